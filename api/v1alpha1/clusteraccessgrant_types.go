@@ -1,0 +1,151 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// GrantFinalizer holds a ClusterAccessGrant until its bindings are gone. Its
+// holders are refused from the moment that it is deleted.
+const GrantFinalizer = "clusteraccessgrant.infrastructure.cluster.x-k8s.io"
+
+// GrantRevokedAnnotation is put on a deleted grant that is still held, and ends it
+// too. `clusterctl move` copies such a grant as if it had never been deleted.
+const GrantRevokedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/revoked"
+
+// ClusterAccessGrantSpec says who may do what in a cluster, and until when.
+type ClusterAccessGrantSpec struct {
+	// clusterName is a Cluster of this namespace. It need not exist yet, and cannot be changed.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +required
+	ClusterName string `json:"clusterName"`
+
+	// subjects hold the grant.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +required
+	Subjects []GrantSubject `json:"subjects"`
+
+	// access is what they may do.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +required
+	Access []GrantAccess `json:"access"`
+
+	// expiresAt is when the grant ends. The object itself stays.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+}
+
+// GrantSubject is a holder of a grant. Give exactly one field.
+type GrantSubject struct {
+	// serviceAccount is one of this namespace. Whoever may mint its token holds the grant.
+	// +optional
+	ServiceAccount *ServiceAccountSubject `json:"serviceAccount,omitempty"`
+
+	// keystoneRole is everyone who has a role in a project, in the Keystone that the gateway was given.
+	// +optional
+	KeystoneRole *KeystoneRoleSubject `json:"keystoneRole,omitempty"`
+}
+
+// ServiceAccountSubject is a service account of the management cluster.
+type ServiceAccountSubject struct {
+	// name is the service account's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +required
+	Name string `json:"name"`
+}
+
+// KeystoneRoleSubject is a role in a project. Both are IDs, since a name can pass to someone else.
+type KeystoneRoleSubject struct {
+	// projectID is the project that the token is scoped to.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +required
+	ProjectID string `json:"projectID"`
+
+	// roleID is a role that the token has.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +required
+	RoleID string `json:"roleID"`
+}
+
+// GrantAccess is a role, and where it applies. Give exactly one of namespaces and clusterWide.
+type GrantAccess struct {
+	// clusterRole is a ClusterRole of the workload cluster, such as view or edit.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +required
+	ClusterRole string `json:"clusterRole"`
+
+	// namespaces of the workload cluster get a RoleBinding each, once they exist.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	// clusterWide gives the role everywhere, with a ClusterRoleBinding.
+	// +optional
+	ClusterWide bool `json:"clusterWide,omitempty"`
+}
+
+// ClusterAccessGrantStatus says whether a grant works.
+type ClusterAccessGrantStatus struct {
+	// conditions has Ready, which is True when the workload cluster has just the
+	// grant's bindings, and the gateway has been told.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// group is the name that the grant's bindings and the workload cluster's audit log have for its holders.
+	// +optional
+	Group string `json:"group,omitempty"`
+}
+
+// ClusterAccessGrant gives roles in a workload cluster, through the gateway. It holds no credential.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=clusteraccessgrants,scope=Namespaced,categories=cluster-api,shortName=cag
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.expiresAt`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type ClusterAccessGrant struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says who may do what, and until when.
+	// +required
+	Spec ClusterAccessGrantSpec `json:"spec"`
+
+	// status says whether the grant works.
+	// +optional
+	Status ClusterAccessGrantStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (g *ClusterAccessGrant) GetConditions() []metav1.Condition { return g.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (g *ClusterAccessGrant) SetConditions(conditions []metav1.Condition) {
+	g.Status.Conditions = conditions
+}
+
+// ClusterAccessGrantList is a list of ClusterAccessGrants.
+//
+// +kubebuilder:object:root=true
+type ClusterAccessGrantList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterAccessGrant `json:"items"`
+}

@@ -1,0 +1,115 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// InForceCondition is True when every Restricted cluster that a list selects
+// admits just its unexpired entries, and the list selects at least one cluster
+// and no Open one.
+const InForceCondition = "InForce"
+
+// OpenStackAllowListSpec has ranges, and the clusters that admit them. Give
+// exactly one of clusterName and clusterSelector.
+type OpenStackAllowListSpec struct {
+	// clusterName is one Cluster of this namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// clusterSelector picks Clusters of this namespace by their labels; {} picks all.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+
+	// entries are the ranges to admit.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Entries []AllowListEntry `json:"entries,omitempty"`
+}
+
+// DescribedRange is a range, and why it is admitted.
+type DescribedRange struct {
+	// cidr is an address or a CIDR.
+	// +kubebuilder:validation:MaxLength=256
+	// +required
+	CIDR string `json:"cidr"`
+
+	// description says whose the range is, or why it is admitted.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Description string `json:"description,omitempty"`
+}
+
+// AllowListEntry is a range that is admitted, perhaps for a time.
+type AllowListEntry struct {
+	DescribedRange `json:",inline"`
+
+	// expiresAt is when the range is withdrawn. The entry itself stays in the list.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// addedBy is who asked for the entry, as their client reported it. The API
+	// server's audit log is the proof.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	AddedBy string `json:"addedBy,omitempty"`
+}
+
+// OpenStackAllowListStatus says where a list is in force.
+type OpenStackAllowListStatus struct {
+	// conditions has InForce, which names the clusters where the list is not, and why.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// clusters is how many clusters the list selects.
+	// +optional
+	Clusters *int32 `json:"clusters,omitempty"`
+
+	// inForce is in how many of them it is in force.
+	// +optional
+	InForce *int32 `json:"inForce,omitempty"`
+}
+
+// OpenStackAllowList adds ranges to the allow-lists of the Restricted clusters
+// that it selects. It never makes a cluster Restricted, nor Open.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=openstackallowlists,scope=Namespaced,categories=cluster-api,shortName=osal
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.clusters`
+// +kubebuilder:printcolumn:name="In force",type=integer,JSONPath=`.status.inForce`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="InForce")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type OpenStackAllowList struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec has the ranges, and the clusters that admit them.
+	// +required
+	Spec OpenStackAllowListSpec `json:"spec"`
+
+	// status says where the list is in force.
+	// +optional
+	Status OpenStackAllowListStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (l *OpenStackAllowList) GetConditions() []metav1.Condition { return l.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (l *OpenStackAllowList) SetConditions(conditions []metav1.Condition) {
+	l.Status.Conditions = conditions
+}
+
+// OpenStackAllowListList is a list of OpenStackAllowLists.
+//
+// +kubebuilder:object:root=true
+type OpenStackAllowListList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []OpenStackAllowList `json:"items"`
+}

@@ -1,0 +1,73 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// OpenStackIdentityProviderSpec says where service-account tokens are exchanged for Keystone's.
+type OpenStackIdentityProviderSpec struct {
+	// authURL is Keystone's HTTPS address, with or without /v3.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	// +required
+	AuthURL string `json:"authURL"`
+
+	// caBundle has the PEM certificates to trust for this cloud. Without it, those of the manager's --ca-certs are trusted, or else the system's.
+	// +kubebuilder:validation:MaxLength=262144
+	// +optional
+	CABundle []byte `json:"caBundle,omitempty"`
+
+	// region is the region to use, unless an identityRef names another. It may be left out if the cloud has only one.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Region string `json:"region,omitempty"`
+
+	// identityProvider is the ID that Keystone knows this management cluster by.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +required
+	IdentityProvider string `json:"identityProvider"`
+
+	// protocol is the ID of that identity provider's protocol in Keystone.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:default=openid
+	// +optional
+	Protocol string `json:"protocol,omitempty"`
+
+	// audience is the only audience of the tokens that are sent to the cloud. It must not be one that the API server accepts.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +required
+	Audience string `json:"audience"`
+
+	// namespaceSelector picks, by their labels, the namespaces that may use the provider. Absent or {}, it picks all.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+}
+
+// OpenStackIdentityProvider is a cloud that trusts this management cluster's service-account tokens.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=openstackidentityproviders,scope=Cluster,categories=cluster-api,shortName=osip
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.authURL`
+// +kubebuilder:printcolumn:name="Audience",type=string,JSONPath=`.spec.audience`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type OpenStackIdentityProvider struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says where tokens go, and whose.
+	// +required
+	Spec OpenStackIdentityProviderSpec `json:"spec"`
+}
+
+// OpenStackIdentityProviderList is a list of OpenStackIdentityProviders.
+//
+// +kubebuilder:object:root=true
+type OpenStackIdentityProviderList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []OpenStackIdentityProvider `json:"items"`
+}

@@ -1,0 +1,66 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// OpenStackWorkloadIdentitySpec picks a service account and a scope. It needs exactly one of projectID and trustID.
+type OpenStackWorkloadIdentitySpec struct {
+	// providerRef is the cloud to log in to. It cannot be changed.
+	// +required
+	ProviderRef ProviderReference `json:"providerRef"`
+
+	// serviceAccountName is a ServiceAccount in the same namespace. Both the author and the manager must be allowed to create its tokens.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +required
+	ServiceAccountName string `json:"serviceAccountName"`
+
+	// projectID is the project to act in, with the roles of the user that Keystone maps the account to. It cannot be changed.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	ProjectID string `json:"projectID,omitempty"`
+
+	// trustID is a trust whose trustee is that user. It can be replaced by another.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	TrustID string `json:"trustID,omitempty"`
+}
+
+// ProviderReference names an OpenStackIdentityProvider.
+type ProviderReference struct {
+	// name is the provider's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +required
+	Name string `json:"name"`
+}
+
+// OpenStackWorkloadIdentity logs in to a cloud as a service account, with no stored secret.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=openstackworkloadidentities,scope=Namespaced,categories=cluster-api,shortName=oswi
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
+// +kubebuilder:printcolumn:name="Provider",type=string,JSONPath=`.spec.providerRef.name`
+// +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccountName`
+// +kubebuilder:printcolumn:name="Project",type=string,JSONPath=`.spec.projectID`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type OpenStackWorkloadIdentity struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec names the provider, the account and the scope.
+	// +required
+	Spec OpenStackWorkloadIdentitySpec `json:"spec"`
+}
+
+// OpenStackWorkloadIdentityList is a list of OpenStackWorkloadIdentities.
+//
+// +kubebuilder:object:root=true
+type OpenStackWorkloadIdentityList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []OpenStackWorkloadIdentity `json:"items"`
+}

@@ -1,0 +1,16 @@
+package v1beta1
+
+const (
+	// AdoptAnnotation lets an OpenStackCluster or OpenStackMachine take over the
+	// cloud resources that CAPO made for it. Its value is "true", or the JSON
+	// object of their IDs that `kubectl portcullis migrate` writes.
+	AdoptAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopt"
+
+	// AdoptedAnnotation is written by the controller once adoption is complete,
+	// and makes AdoptAnnotation inert. Its value is the object's mark.
+	AdoptedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopted"
+
+	// AdoptedCondition is True once those resources bear the object's mark. It is
+	// absent without the annotation.
+	AdoptedCondition = "Adopted"
+)

@@ -1,0 +1,57 @@
+package v1beta1
+
+// Bastion describes a server from which the nodes can be reached over SSH. While
+// the cluster is Restricted, it admits the same sources as the API.
+type Bastion struct {
+	// enabled asks for the bastion. Setting it to false, or removing the whole
+	// block, deletes the server.
+	// +kubebuilder:default=true
+	// +optional
+	Enabled *bool `json:"enabled,omitempty"`
+
+	// spec describes the server. A change replaces it, and keeps its floating IP.
+	// +optional
+	Spec *OpenStackMachineSpec `json:"spec,omitempty"`
+
+	// availabilityZone is the server's zone. A change replaces the server.
+	// +optional
+	AvailabilityZone string `json:"availabilityZone,omitempty"`
+
+	// floatingIP is an existing floating IP of the project to use, which is never
+	// deleted. The default is a new one, if the cluster has an external network.
+	// +optional
+	FloatingIP string `json:"floatingIP,omitempty"`
+}
+
+// BastionStatus describes the bastion.
+type BastionStatus struct {
+	// id is the server's ID.
+	// +optional
+	ID string `json:"id,omitempty"`
+
+	// name is the server's name.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// sshKeyName is the server's key pair.
+	// +optional
+	SSHKeyName string `json:"sshKeyName,omitempty"`
+
+	// state is the server's status in Nova, such as ACTIVE.
+	// +optional
+	State string `json:"state,omitempty"`
+
+	// ip is the server's fixed address.
+	// +optional
+	IP string `json:"ip,omitempty"`
+
+	// floatingIP is the address to connect to.
+	// +optional
+	FloatingIP string `json:"floatingIP,omitempty"`
+
+	// specChecksum tells whether the server was made from the present spec.
+	// +optional
+	SpecChecksum string `json:"specChecksum,omitempty"`
+
+	InstanceStatus `json:",inline"`
+}

@@ -1,0 +1,48 @@
+package v1beta1
+
+// GatewayReadyCondition is True when the gateway can reach the cluster. It is
+// absent unless spec.gateway is enabled, and never touches Ready.
+const GatewayReadyCondition = "GatewayReady"
+
+// Gateway says whether the cluster can be reached through the management
+// cluster's gateway, and from where. It can be changed at any time.
+// +kubebuilder:validation:XValidation:rule="!has(self.allowedCidrs)",fieldPath=".allowedCidrs",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
+type Gateway struct {
+	// enabled gives the cluster a URL on the gateway. Only the holders of a
+	// ClusterAccessGrant get through.
+	// +required
+	Enabled bool `json:"enabled"`
+
+	// allowedCIDRs are the addresses that may use the URL. The gateway goes round
+	// the load balancer's list, so this one is required; for everyone, write
+	// 0.0.0.0/0 and ::/0. Nothing is added to it: no shared list, and no policy's alwaysAllow.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
+
+	// allowedCidrs is a misspelling of allowedCIDRs. It is always refused, because
+	// dropping it silently would leave the earlier list in force.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
+}
+
+// GatewayStatus is what a client needs, besides a token.
+type GatewayStatus struct {
+	// url is the gateway's address, followed by /clusters/<namespace>/<Cluster's name>.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// audience is the one that a service account's token must have.
+	// +optional
+	Audience string `json:"audience,omitempty"`
+
+	// caBundle has the PEM certificates that sign the gateway's. It is absent
+	// where a public authority does.
+	// +optional
+	CABundle []byte `json:"caBundle,omitempty"`
+}

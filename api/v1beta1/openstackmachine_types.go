@@ -1,0 +1,216 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// MachineFinalizer holds an OpenStackMachine until its cloud resources are gone.
+const MachineFinalizer = "openstackmachine.infrastructure.cluster.x-k8s.io"
+
+// OpenStackMachineSpec describes a server. A field cannot be changed after
+// creation unless it says so.
+type OpenStackMachineSpec struct {
+	// providerID is the server's ID as its Node has it. The provider sets it.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+
+	// identityRef names the cloud credentials. It defaults to the cluster's, and
+	// can be changed, within the same project and region.
+	// +optional
+	IdentityRef *OpenStackIdentityReference `json:"identityRef,omitempty"`
+
+	// flavor is the name of a Nova flavor. Give it or flavorID.
+	// +optional
+	Flavor string `json:"flavor,omitempty"`
+
+	// flavorID is the ID of a Nova flavor. It wins over flavor.
+	// +optional
+	FlavorID string `json:"flavorID,omitempty"`
+
+	// image is what the server boots from. Only a disabled bastion can do without.
+	// +optional
+	Image ImageParam `json:"image,omitzero"`
+
+	// sshKeyName is a Nova key pair of the credentials' user.
+	// +optional
+	SSHKeyName string `json:"sshKeyName,omitempty"`
+
+	// ports are the server's network interfaces, in order. The default is one on
+	// the cluster's network.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Ports []PortOpts `json:"ports,omitempty"`
+
+	// securityGroups go on each port that names none of its own, beside the
+	// cluster's managed group.
+	// +listType=atomic
+	// +optional
+	SecurityGroups []SecurityGroupParam `json:"securityGroups,omitempty"`
+
+	// trunk makes each port the parent of a trunk, unless the port says otherwise.
+	// +optional
+	Trunk bool `json:"trunk,omitempty"`
+
+	// floatingIPPoolRef names an IPAM pool of floating IPs. An IPAddressClaim is
+	// made from it, and the address is attached to the server.
+	// +optional
+	FloatingIPPoolRef *corev1.TypedLocalObjectReference `json:"floatingIPPoolRef,omitempty"`
+
+	// rootVolume boots the server from a new Cinder volume instead of local disk.
+	// +optional
+	RootVolume *RootVolume `json:"rootVolume,omitempty"`
+
+	// additionalBlockDevices are further disks, which are deleted with the server.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	AdditionalBlockDevices []AdditionalBlockDevice `json:"additionalBlockDevices,omitempty"`
+
+	// serverGroup is an existing Nova server group to join.
+	// +optional
+	ServerGroup *ServerGroupParam `json:"serverGroup,omitempty"`
+
+	// schedulerHintAdditionalProperties are further hints for Nova's scheduler.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	SchedulerHintAdditionalProperties []SchedulerHintAdditionalProperty `json:"schedulerHintAdditionalProperties,omitempty"`
+
+	// serverMetadata is put in the server's metadata.
+	// +listType=map
+	// +listMapKey=key
+	// +optional
+	ServerMetadata []ServerMetadata `json:"serverMetadata,omitempty"`
+
+	// tags go on the server and its ports, beside the cluster's.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=50
+	// +optional
+	Tags []string `json:"tags,omitempty"`
+
+	// configDrive gives the server its metadata and user data on a disk.
+	// +optional
+	ConfigDrive bool `json:"configDrive,omitempty"`
+}
+
+// OpenStackMachineStatus is what was last seen in the cloud.
+type OpenStackMachineStatus struct {
+	// conditions say what is done, what is under way and what needs a person.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	ProvisioningStatus `json:",inline"`
+
+	// instanceID is the server's ID.
+	// +optional
+	InstanceID string `json:"instanceID,omitempty"`
+
+	// instanceState is the server's status in Nova, such as ACTIVE, or else
+	// DELETING or DELETED.
+	// +optional
+	InstanceState string `json:"instanceState,omitempty"`
+
+	// addresses are the server's fixed addresses, its floating IPs and its name.
+	// +listType=atomic
+	// +optional
+	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`
+
+	// failureDomain is the server's availability zone.
+	// +optional
+	FailureDomain string `json:"failureDomain,omitempty"`
+
+	InstanceStatus `json:",inline"`
+}
+
+// InstanceStatus is what a server was made from, and what was made for it.
+type InstanceStatus struct {
+	// resolved holds the IDs that the spec's names and filters led to when the
+	// server was created. It is not rebuilt after a move.
+	// +optional
+	Resolved *ResolvedMachineSpec `json:"resolved,omitempty"`
+
+	// resources are what was made for the server.
+	// +optional
+	Resources *MachineResources `json:"resources,omitempty"`
+}
+
+// ResolvedMachineSpec holds the IDs that a spec's names and filters led to.
+type ResolvedMachineSpec struct {
+	// flavorID is the flavor.
+	// +optional
+	FlavorID string `json:"flavorID,omitempty"`
+
+	// imageID is the image.
+	// +optional
+	ImageID string `json:"imageID,omitempty"`
+
+	// serverGroupID is the server group.
+	// +optional
+	ServerGroupID string `json:"serverGroupID,omitempty"`
+
+	// ports are the ports to create.
+	// +listType=atomic
+	// +optional
+	Ports []ResolvedPortSpec `json:"ports,omitempty"`
+}
+
+// MachineResources are what was made for a server.
+type MachineResources struct {
+	// ports are the server's ports, in order.
+	// +listType=atomic
+	// +optional
+	Ports []PortStatus `json:"ports,omitempty"`
+}
+
+// OpenStackMachine is a Nova server, with its ports and volumes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=openstackmachines,scope=Namespaced,categories=cluster-api,shortName=osm
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels.cluster\.x-k8s\.io/cluster-name`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.instanceState`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.addresses[?(@.type=="InternalIP")].address`
+// +kubebuilder:printcolumn:name="Zone",type=string,priority=1,JSONPath=`.status.failureDomain`
+// +kubebuilder:printcolumn:name="ProviderID",type=string,priority=1,JSONPath=`.spec.providerID`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type OpenStackMachine struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is what is wanted.
+	// +required
+	Spec OpenStackMachineSpec `json:"spec"`
+
+	// status is what was last seen in the cloud. It is written whole, by the provider alone.
+	// +structType=atomic
+	// +optional
+	Status OpenStackMachineStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (m *OpenStackMachine) GetConditions() []metav1.Condition { return m.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (m *OpenStackMachine) SetConditions(conditions []metav1.Condition) {
+	m.Status.Conditions = conditions
+}
+
+// OpenStackMachineList is a list of OpenStackMachines.
+//
+// +kubebuilder:object:root=true
+type OpenStackMachineList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []OpenStackMachine `json:"items"`
+}
