@@ -1,0 +1,109 @@
+// Package allowlist holds the rules of who may connect to a cluster's API. It
+// is pure: ranges and their sources go in, and the list to enforce comes out.
+package allowlist
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+)
+
+// List is what a listener admits: everyone, or a set of prefixes that is never
+// empty. Octavia reads an empty list as everyone, so the two are kept apart
+// here. The zero List is neither, and cannot be sent.
+type List struct {
+	open     bool
+	prefixes []netip.Prefix // canonical, sorted and distinct
+}
+
+var errEmpty = errors.New("a restricted list has no entry, and Octavia would read that as open to everyone")
+
+// Everyone returns the list that admits every address.
+func Everyone() List { return List{open: true} }
+
+// Only returns the list that admits just these prefixes. With none, it returns
+// the zero List.
+func Only(prefixes ...netip.Prefix) List {
+	var list List
+	for _, prefix := range prefixes {
+		list.prefixes = append(list.prefixes, prefix.Masked())
+	}
+	slices.SortFunc(list.prefixes, netip.Prefix.Compare)
+	list.prefixes = slices.Compact(list.prefixes)
+	return list
+}
+
+// FromOctavia reads a listener's allowed_cidrs.
+func FromOctavia(cidrs []string) (List, error) {
+	if len(cidrs) == 0 {
+		return Everyone(), nil
+	}
+	prefixes := make([]netip.Prefix, len(cidrs))
+	for i, cidr := range cidrs {
+		var ok bool
+		if prefixes[i], ok = parse(cidr); !ok {
+			_, err := Parse(cidr)
+			return List{}, err
+		}
+	}
+	return Only(prefixes...), nil
+}
+
+// ForOctavia returns the value for a listener's allowed_cidrs. It is empty only
+// for Everyone.
+func (l List) ForOctavia() ([]string, error) {
+	switch {
+	case l.open:
+		return []string{}, nil
+	case len(l.prefixes) == 0:
+		return nil, errEmpty
+	}
+	return Strings(l.prefixes), nil
+}
+
+// IsOpen reports whether the list is Everyone.
+func (l List) IsOpen() bool { return l.open }
+
+// Prefixes returns a restricted list's prefixes, sorted.
+func (l List) Prefixes() []netip.Prefix { return slices.Clone(l.prefixes) }
+
+// Equal compares two lists as sets.
+func (l List) Equal(other List) bool {
+	return l.open == other.open && slices.Equal(l.prefixes, other.prefixes)
+}
+
+// Covers reports whether the list admits every address of prefix.
+func (l List) Covers(prefix netip.Prefix) bool {
+	var builder netipx.IPSetBuilder
+	for _, own := range l.prefixes {
+		builder.AddPrefix(own)
+	}
+	set, err := builder.IPSet()
+	return l.open || err == nil && set.ContainsPrefix(prefix)
+}
+
+// Without returns the prefixes of l that are not in other.
+func (l List) Without(other List) []netip.Prefix {
+	return slices.DeleteFunc(l.Prefixes(), other.has)
+}
+
+func (l List) has(prefix netip.Prefix) bool {
+	_, found := slices.BinarySearchFunc(l.prefixes, prefix, netip.Prefix.Compare)
+	return found
+}
+
+// Toward returns the list to send next to get from l, which is in force, to
+// wanted. Octavia deletes rules before it adds them, so a prefix that is on its
+// way out stays for one more step if it overlaps one that is not yet in.
+func (l List) Toward(wanted List) List {
+	if l.open || wanted.open || len(wanted.prefixes) == 0 {
+		return wanted
+	}
+	arriving := wanted.Without(l)
+	bridges := slices.DeleteFunc(l.Without(wanted), func(leaving netip.Prefix) bool {
+		return !slices.ContainsFunc(arriving, leaving.Overlaps)
+	})
+	return Only(append(bridges, wanted.prefixes...)...)
+}

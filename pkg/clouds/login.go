@@ -1,0 +1,72 @@
+package clouds
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Files are a person's own settings, as opposed to a Secret's. Only Clouds is required.
+type Files struct {
+	// Secure is a secure.yaml, whose values win over those of Clouds.
+	Clouds, Secure []byte
+	// Region overrides the files', and Password stands in if they have none.
+	Region   string
+	Password Secret
+}
+
+// Login is all that it takes to get a token.
+type Login struct {
+	Auth     Auth
+	Insecure bool
+	// CAFile is the path of the roots to trust, if the files name one. It has not been opened.
+	CAFile string
+}
+
+// Login reads the cloud of the given name.
+func (f Files) Login(cloudName string) (Login, error) {
+	root, err := readDocument(f.Clouds)
+	if err != nil {
+		return Login{}, fmt.Errorf("clouds.yaml: %w", err)
+	}
+	if len(bytes.TrimSpace(f.Secure)) > 0 {
+		secure, err := readDocument(f.Secure)
+		if err != nil {
+			return Login{}, fmt.Errorf("secure.yaml: %w", err)
+		}
+		root = root.under(secure)
+	}
+	entry, err := findCloud(root, cloudName, "name")
+	if err != nil {
+		return Login{}, fmt.Errorf("clouds.yaml: %w", err)
+	}
+	login, err := f.readLogin(entry)
+	if entry.failure() != nil {
+		err = entry.failure()
+	}
+	if err != nil {
+		return Login{}, fmt.Errorf("clouds.yaml: cloud %s: %w", quote(cloudName), err)
+	}
+	return login, nil
+}
+
+func (f Files) readLogin(entry section) (login Login, err error) {
+	// A token is good in every region, so none need be chosen.
+	region, entry, _ := chooseRegion(entry, strings.TrimSpace(f.Region))
+	if entry.under(entry.section("auth")).text("token", "auth_token") == "" {
+		entry = entry.at(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{
+			{Kind: yaml.ScalarNode, Value: "password"}, {Kind: yaml.ScalarNode, Value: string(f.Password)},
+		}}).under(entry)
+	}
+	if login.Auth, err = readAuth(entry, region); err != nil {
+		return Login{}, err
+	}
+	login.CAFile = entry.text("cacert")
+	if verify := entry.text("verify"); login.CAFile == "" && isPath(verify) {
+		login.CAFile = verify
+	}
+	login.Insecure, err = readTLS(entry)
+	return login, err
+}
