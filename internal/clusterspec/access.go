@@ -1,0 +1,74 @@
+package clusterspec
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// RestrictsAnyPort reports whether the cluster is Restricted, or a port has a list of its own.
+func (s Spec) RestrictsAnyPort() bool {
+	return s.Restricted() || len(s.LoadBalancer().PortAllowedCIDRs) > 0
+}
+
+// RestrictsPort reports whether a port is to have a list, the cluster's or its own.
+func (s Spec) RestrictsPort(port int) bool {
+	return s.Restricted() || slices.ContainsFunc(s.LoadBalancer().PortAllowedCIDRs, func(p infrav1.PortAllowedCIDRs) bool { return int(p.Port) == port })
+}
+
+// PortAllowedCIDRs parses the ports' own lists, and refuses them all if one entry is bad.
+func (s Spec) PortAllowedCIDRs() (map[int][]netip.Prefix, error) {
+	lists := map[int][]netip.Prefix{}
+	for i, own := range s.LoadBalancer().PortAllowedCIDRs {
+		path := fmt.Sprintf("spec.apiServerLoadBalancer.portAllowedCIDRs[%d]", i)
+		if !slices.Contains(s.Ports()[1:], int(own.Port)) {
+			return nil, fmt.Errorf("%s.port: %d is not among additionalPorts", path, own.Port)
+		}
+		prefixes, err := parseAll(path+".allowedCIDRs", own.AllowedCIDRs)
+		if err != nil {
+			return nil, err
+		}
+		lists[int(own.Port)] = prefixes
+	}
+	return lists, nil
+}
+
+func parseAll(path string, texts []string) ([]netip.Prefix, error) {
+	var prefixes []netip.Prefix
+	for i, text := range texts {
+		prefix, err := allowlist.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s[%d]: %w", path, i, err)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return prefixes, nil
+}
+
+// EntriesOn returns the entries that status gives for a port, and whether the port is restricted at all.
+func EntriesOn(access infrav1.APIAccessStatus, port int) (entries []infrav1.APIAccessEntry, restricted bool) {
+	for _, own := range access.Ports {
+		if int(own.Port) == port {
+			return own.Entries, true
+		}
+	}
+	return access.Entries, access.Mode != infrav1.APIAccessOpen
+}
+
+// ListOn returns the list that status gives for a port.
+func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
+	entries, restricted := EntriesOn(access, port)
+	if !restricted {
+		return allowlist.Everyone()
+	}
+	var prefixes []netip.Prefix
+	for _, entry := range entries {
+		if prefix, err := allowlist.Parse(entry.CIDR); err == nil {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return allowlist.Only(prefixes...)
+}

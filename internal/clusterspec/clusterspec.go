@@ -1,0 +1,101 @@
+// Package clusterspec reads what an OpenStackCluster's spec means once its
+// defaults are applied, so that admission and the controllers agree.
+package clusterspec
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+const defaultAPIPort = 6443
+
+// Octavia opens one peer port for each listener to everyone, counting up from
+// FirstPeerPort, so a listener on one of these cannot be restricted.
+const (
+	FirstPeerPort = 1025
+	LastPeerPort  = 1074
+)
+
+// Spec is an OpenStackCluster's spec with the questions that can be asked of it.
+type Spec struct{ *infrav1.OpenStackClusterSpec }
+
+// Of wraps a spec.
+func Of(spec *infrav1.OpenStackClusterSpec) Spec { return Spec{spec} }
+
+// LoadBalancer returns the load balancer's block, or an empty one.
+func (s Spec) LoadBalancer() infrav1.APIServerLoadBalancer {
+	return ptr.Deref(s.APIServerLoadBalancer, infrav1.APIServerLoadBalancer{})
+}
+
+// HasLoadBalancer reports whether the API is behind a load balancer.
+func (s Spec) HasLoadBalancer() bool {
+	return s.APIServerLoadBalancer != nil && ptr.Deref(s.APIServerLoadBalancer.Enabled, true)
+}
+
+// HasFloatingIP reports whether the API has a floating IP.
+func (s Spec) HasFloatingIP() bool { return !ptr.Deref(s.DisableAPIServerFloatingIP, false) }
+
+// HasExternalNetwork reports whether the cluster uses an external network.
+func (s Spec) HasExternalNetwork() bool { return !ptr.Deref(s.DisableExternalNetwork, false) }
+
+// HasBastion reports whether the cluster has a bastion. A block that does not say is enabled.
+func (s Spec) HasBastion() bool { return s.Bastion != nil && ptr.Deref(s.Bastion.Enabled, true) }
+
+// HostedBy reports whether a kind of control plane is known to serve this API somewhere other than on the cluster's nodes.
+func (s Spec) HostedBy(controlPlaneKind string) bool {
+	return !s.HasLoadBalancer() && !s.HasFloatingIP() &&
+		slices.ContainsFunc([]string{"Kamaji", "K0smotron", "Hosted"}, func(name string) bool { return strings.Contains(controlPlaneKind, name) })
+}
+
+// ManagesNetwork reports whether the network is ours to create.
+func (s Spec) ManagesNetwork() bool { return len(s.ManagedSubnets) > 0 }
+
+// Restricted reports whether the user asked for a restriction. Nothing but the
+// spec has a say in that.
+func (s Spec) Restricted() bool {
+	lb := s.LoadBalancer()
+	return len(lb.AllowedCIDRs) > 0 || ptr.Deref(lb.Restricted, false)
+}
+
+// AllowedCIDRs parses the list, and refuses it whole if one entry is bad.
+func (s Spec) AllowedCIDRs() ([]netip.Prefix, error) {
+	return parseAll("spec.apiServerLoadBalancer.allowedCIDRs", s.LoadBalancer().AllowedCIDRs)
+}
+
+// Endpoint returns the control plane's endpoint, or an empty one.
+func (s Spec) Endpoint() infrav1.APIEndpoint {
+	return ptr.Deref(s.ControlPlaneEndpoint, infrav1.APIEndpoint{})
+}
+
+// APIPort returns the API's port.
+func (s Spec) APIPort() int {
+	return int(cmp.Or(ptr.Deref(s.APIServerPort, 0), s.Endpoint().Port, defaultAPIPort))
+}
+
+// Ports returns the API's port, then the additional ones in rising order.
+func (s Spec) Ports() []int {
+	ports := []int{s.APIPort()}
+	for _, port := range slices.Sorted(slices.Values(s.LoadBalancer().AdditionalPorts)) {
+		if !slices.Contains(ports, int(port)) {
+			ports = append(ports, int(port))
+		}
+	}
+	return ports
+}
+
+// Monitor returns the health check's settings, with the defaults filled in.
+func (s Spec) Monitor() infrav1.APIServerLoadBalancerMonitor {
+	m := ptr.Deref(s.LoadBalancer().Monitor, infrav1.APIServerLoadBalancerMonitor{})
+	return infrav1.APIServerLoadBalancerMonitor{
+		Delay:          cmp.Or(m.Delay, 10),
+		Timeout:        cmp.Or(m.Timeout, 5),
+		MaxRetries:     cmp.Or(m.MaxRetries, 5),
+		MaxRetriesDown: cmp.Or(m.MaxRetriesDown, 3),
+	}
+}

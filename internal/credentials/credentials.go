@@ -1,0 +1,164 @@
+// Package credentials turns an identityRef into a connection to a cloud, and
+// holds on to the objects behind it for as long as they are needed.
+package credentials
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// The condition reasons of this package's errors.
+const (
+	reasonIdentityNotFound    = "IdentityNotFound"
+	reasonInvalidCredentials  = "InvalidCredentials" //nolint:gosec // A name, not a secret.
+	reasonInvalidIdentity     = "InvalidIdentity"
+	reasonNamespaceNotAllowed = "NamespaceNotAllowed"
+	reasonSecretNotFound      = "SecretNotFound"
+	reasonTokenRequestDenied  = "TokenRequestDenied"
+)
+
+// Source reads credentials.
+type Source struct {
+	// Client is only written to.
+	Client client.Client
+	// Cache has the Secrets and ServiceAccounts that are held, and no others. Live reads past it.
+	Cache, Live client.Reader
+	Connections *connection.Cache
+	// Manager is who the API server takes this process for.
+	Manager authenticationv1.UserInfo
+}
+
+// Credentials are what an identityRef leads to.
+type Credentials struct {
+	Connection *connection.Connection
+	// Version changes when any object on the way to the cloud does, or the verdict on them. It says nothing about a Secret's content.
+	Version string
+	// Insecure says that the cloud's certificates are not checked.
+	Insecure bool
+}
+
+// Open reads and holds what ref names, and all that this needs. It sends nothing to the cloud.
+func (s Source) Open(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
+	return (&resolution{Source: s, namespace: namespace, ref: ref, holds: true}).resolve(ctx)
+}
+
+// Borrow is Open for a user that owns nothing in the cloud, and so holds nothing.
+func (s Source) Borrow(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
+	return (&resolution{Source: s, namespace: namespace, ref: ref}).resolve(ctx)
+}
+
+// resolution is one walk from an identityRef to a connection.
+type resolution struct {
+	Source
+	namespace string
+	ref       infrav1.OpenStackIdentityReference
+	holds     bool
+	// versions are those of the objects that have been read.
+	versions []string
+}
+
+func (r *resolution) resolve(ctx context.Context) (found Credentials, err error) {
+	switch key := Named(r.namespace, r.ref); key.Kind {
+	case kindClusterIdentity:
+		found, err = r.fromClusterIdentity(ctx, key)
+	case kindWorkloadIdentity:
+		found, err = r.fromWorkloadIdentity(ctx, key)
+	default:
+		found, err = r.fromSecret(ctx, key)
+	}
+	if outcome.Is(err, outcome.Blocked) {
+		r.versions = append(r.versions, err.Error())
+	}
+	found.Version = strings.Join(r.versions, " ")
+	return found, err
+}
+
+// readIdentity reads one of the kinds that are all in the cache.
+func (r *resolution) readIdentity(ctx context.Context, key Key, into client.Object, field string) error {
+	if err := r.Cache.Get(ctx, key.ObjectKey, into); err != nil {
+		return orMissing(err, key, outcome.Block(reasonIdentityNotFound, "there is no %s; create it, or correct %s", key, field))
+	}
+	r.versions = append(r.versions, fmt.Sprint(into.GetUID(), "/", into.GetGeneration()))
+	return nil
+}
+
+// checkNamespace refuses the user's namespace unless it is known to match.
+func (r *resolution) checkNamespace(ctx context.Context, lender Key, selector *metav1.LabelSelector) error {
+	if selector == nil {
+		return nil
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return outcome.Block(reasonInvalidIdentity, "%s: spec.namespaceSelector: %w; no namespace may use it until its owner corrects that", lender, err)
+	}
+	namespace := &metav1.PartialObjectMetadata{}
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	if err := r.Cache.Get(ctx, client.ObjectKey{Name: r.namespace}, namespace); err != nil {
+		return fmt.Errorf("read the labels of namespace %s: %w", r.namespace, err)
+	}
+	if !parsed.Matches(labels.Set(namespace.Labels)) {
+		return outcome.Block(reasonNamespaceNotAllowed, "the namespaceSelector of %s does not match namespace %s; ask its owner to admit the namespace, or use another identity",
+			lender, r.namespace)
+	}
+	return nil
+}
+
+// orMissing turns a failed read into the error for a missing object, if that is what it was.
+func orMissing(err error, what any, missing error) error {
+	if client.IgnoreNotFound(err) == nil {
+		return missing
+	}
+	return fmt.Errorf("read %s: %w", what, err)
+}
+
+// polled is for a missing Secret or ServiceAccount. No watch tells of one until it is held, so it is looked for often.
+func polled(missing error) error { return outcome.Pace(missing, 0, 10*time.Second) }
+
+// CloudOf names the cloud that ref leads to, from the cache alone. It is empty until any Secret on the way is held.
+func (s Source) CloudOf(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) string {
+	cached := func(key Key, into client.Object) bool {
+		return s.Cache.Get(ctx, key.ObjectKey, into, client.UnsafeDisableDeepCopy) == nil
+	}
+	key := Named(namespace, ref)
+	switch key.Kind {
+	case kindWorkloadIdentity:
+		identity, provider := &infrav1alpha1.OpenStackWorkloadIdentity{}, &infrav1alpha1.OpenStackIdentityProvider{}
+		if !cached(key, identity) || !cached(providerOf(identity), provider) {
+			return ""
+		}
+		federation, err := federationOf(identity, provider, ref.Region)
+		if err != nil {
+			return ""
+		}
+		return federation.CloudID()
+	case kindClusterIdentity:
+		identity := &infrav1alpha1.OpenStackClusterIdentity{}
+		if !cached(key, identity) {
+			return ""
+		}
+		key = secretOf(identity)
+	}
+	secret := &corev1.Secret{}
+	if !cached(key, secret) {
+		return ""
+	}
+	cloud, err := clouds.Parse(secret.Data[cloudsKey], ref.CloudName, ref.Region)
+	if err != nil {
+		return ""
+	}
+	return connection.CloudID(cloud)
+}

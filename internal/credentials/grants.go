@@ -1,0 +1,57 @@
+package credentials
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// grantsFor returns the Roles that let the manager create an account's tokens, and their bindings, in a stable order.
+// The API server alone decides whether it may: these are only what must be held.
+func (s Source) grantsFor(ctx context.Context, reader client.Reader, account Key) ([]client.Object, error) {
+	bindings := &rbacv1.RoleBindingList{}
+	if err := reader.List(ctx, bindings, client.InNamespace(account.Namespace)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(bindings.Items, func(a, b rbacv1.RoleBinding) int { return cmp.Compare(a.Name, b.Name) })
+
+	var grants []client.Object
+	for _, binding := range bindings.Items {
+		if binding.RoleRef.Kind != kindRole || !s.bindsManager(&binding) {
+			continue
+		}
+		role := &rbacv1.Role{}
+		if err := reader.Get(ctx, client.ObjectKey{Namespace: account.Namespace, Name: binding.RoleRef.Name}, role); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+			return GrantsTokens(rule) && (len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, account.Name))
+		}) {
+			grants = append(grants, role, &binding)
+		}
+	}
+	return grants, nil
+}
+
+func (s Source) bindsManager(binding *rbacv1.RoleBinding) bool {
+	return slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool {
+		switch subject.Kind {
+		case rbacv1.ServiceAccountKind:
+			return s.Manager.Username == accountPrefix+cmp.Or(subject.Namespace, binding.Namespace)+":"+subject.Name
+		case rbacv1.GroupKind:
+			return slices.Contains(s.Manager.Groups, subject.Name)
+		}
+		return s.Manager.Username == subject.Name
+	})
+}
+
+// GrantsTokens reports whether a rule allows the creation of some account's tokens.
+func GrantsTokens(rule rbacv1.PolicyRule) bool {
+	has := func(values []string, wanted string) bool {
+		return slices.Contains(values, wanted) || slices.Contains(values, "*")
+	}
+	return has(rule.APIGroups, "") && has(rule.Verbs, "create") && (has(rule.Resources, "serviceaccounts/token") || has(rule.Resources, "*/token"))
+}

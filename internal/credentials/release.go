@@ -1,0 +1,143 @@
+package credentials
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+// Behind returns what may have been held for the sake of an object: a cluster, a machine, or one of the Kinds.
+func (s Source) Behind(ctx context.Context, object client.Object) ([]Key, error) {
+	switch object := object.(type) {
+	case *infrav1alpha1.OpenStackClusterIdentity:
+		return []Key{secretOf(object)}, nil
+	case *infrav1alpha1.OpenStackWorkloadIdentity:
+		grants, err := s.heldGrants(ctx, object.Namespace)
+		return append(grants, providerOf(object), accountOf(object)), err
+	case *rbacv1.Role, *rbacv1.RoleBinding:
+		return s.heldGrants(ctx, object.GetNamespace())
+	}
+	key, ok := namedBy(object)
+	if !ok {
+		return nil, nil
+	}
+	identity := key.newObject()
+	if err := s.Cache.Get(ctx, key.ObjectKey, identity, client.UnsafeDisableDeepCopy); err != nil {
+		return []Key{key}, client.IgnoreNotFound(err)
+	}
+	further, err := s.Behind(ctx, identity)
+	return append(further, key), err
+}
+
+func (s Source) heldGrants(ctx context.Context, namespace string) (held []Key, err error) {
+	for _, grants := range []client.ObjectList{&rbacv1.RoleList{}, &rbacv1.RoleBindingList{}} {
+		err = errors.Join(err, s.Cache.List(ctx, grants, client.InNamespace(namespace), client.UnsafeDisableDeepCopy), meta.EachListItem(grants, func(item runtime.Object) error {
+			if grant := item.(client.Object); IsHeld(grant) {
+				held = append(held, KeyOf(grant))
+			}
+			return nil
+		}))
+	}
+	return held, err
+}
+
+// Release undoes as much of the hold on an object as nothing needs any more. It reports whether
+// the object's deletion waits for a user that the cache cannot see, and so may never tell of.
+func (s Source) Release(ctx context.Context, key Key) (waitsUnseen bool, err error) {
+	object := key.newObject()
+	cached := s.Cache.Get(ctx, key.ObjectKey, object) == nil
+	used, err := s.usedInCache(ctx, key)
+	if err != nil || len(used) > 0 && !dropLenders(object, used) || cached && !IsHeld(object) {
+		return false, err
+	}
+
+	object = key.newObject()
+	if err := s.Live.Get(ctx, key.ObjectKey, object); err != nil || !IsHeld(object) {
+		return false, client.IgnoreNotFound(err)
+	}
+	if used, err = s.usedAnywhere(ctx, key); err != nil {
+		return false, err
+	}
+	patch := patchFrom(object)
+	changed := dropLenders(object, used)
+	if len(used) == 0 {
+		if err := s.disownSecrets(ctx, object); err != nil {
+			return false, err
+		}
+		dropHold(object)
+	} else if !changed {
+		return !object.GetDeletionTimestamp().IsZero(), nil
+	}
+	return false, client.IgnoreNotFound(s.Client.Patch(ctx, object, patch))
+}
+
+// Abandon takes off all that a hold put on, for when Portcullis itself is being removed.
+func Abandon(object *metav1.ObjectMeta) {
+	held := &metav1.PartialObjectMetadata{ObjectMeta: *object}
+	if held.Labels[infrav1.CredentialsLabel] == Lent {
+		dropOwners(held, func(ref metav1.OwnerReference) bool { return ref.Kind == kindClusterIdentity })
+	}
+	dropHold(held)
+	*object = held.ObjectMeta
+}
+
+func dropHold(object client.Object) {
+	controllerutil.RemoveFinalizer(object, infrav1.CredentialsFinalizer)
+	labels := object.GetLabels()
+	delete(labels, infrav1.CredentialsLabel)
+	if labels[clusterctlv1.ClusterctlMoveLabel] == moveLabelValue {
+		delete(labels, clusterctlv1.ClusterctlMoveLabel)
+	}
+}
+
+// dropLenders removes the ClusterIdentities among a Secret's owners, but for those that are in use.
+func dropLenders(object client.Object, used []Key) (changed bool) {
+	_, isSecret := object.(*corev1.Secret)
+	return isSecret && dropOwners(object, func(ref metav1.OwnerReference) bool {
+		return ref.Kind == kindClusterIdentity && !slices.Contains(used, newKey(kindClusterIdentity, "", ref.Name))
+	})
+}
+
+func dropOwners(object client.Object, unwanted func(metav1.OwnerReference) bool) (changed bool) {
+	before := object.GetOwnerReferences()
+	object.SetOwnerReferences(slices.DeleteFunc(slices.Clone(before), unwanted))
+	return len(object.GetOwnerReferences()) < len(before)
+}
+
+// disownSecrets keeps the garbage collector from deleting a ClusterIdentity's Secret, or an earlier one, along with it.
+func (s Source) disownSecrets(ctx context.Context, object client.Object) error {
+	identity, ok := object.(*infrav1alpha1.OpenStackClusterIdentity)
+	if !ok {
+		return nil
+	}
+	lent, owned := &corev1.SecretList{}, []Key{secretOf(identity)}
+	if err := s.Cache.List(ctx, lent, client.MatchingLabels{infrav1.CredentialsLabel: Lent}, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for _, secret := range lent.Items {
+		if isOwnedBy(&secret, identity) && KeyOf(&secret) != owned[0] {
+			owned = append(owned, KeyOf(&secret))
+		}
+	}
+	for _, key := range owned {
+		secret := &corev1.Secret{}
+		if err := s.update(ctx, key, secret, func() bool {
+			return dropOwners(secret, func(ref metav1.OwnerReference) bool { return ref.UID == identity.UID })
+		}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package credentials
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// The keys of a credentials Secret.
+const (
+	cloudsKey = "clouds.yaml"
+	caKey     = "cacert"
+)
+
+func (r *resolution) fromSecret(ctx context.Context, key Key) (Credentials, error) {
+	secret := &corev1.Secret{}
+	if err := r.read(ctx, key, secret, watched, moved); err != nil {
+		return Credentials{}, orMissing(err, key, polled(outcome.Block(reasonSecretNotFound,
+			"there is no %s; create it with the key %s, or correct identityRef.name", key, cloudsKey)))
+	}
+	r.versions = append(r.versions, secret.ResourceVersion)
+	return r.connect(secret)
+}
+
+// oneWord cannot end the part of a URL that it is put in.
+var oneWord = regexp.MustCompile(`^[\w-]*$`)
+
+// fromClusterIdentity keeps the Secret's content out of its errors, which tenants read.
+func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credentials, error) {
+	identity, secret := &infrav1alpha1.OpenStackClusterIdentity{}, &corev1.Secret{}
+	if err := r.readIdentity(ctx, key, identity, "identityRef.name"); err != nil {
+		return Credentials{}, err
+	}
+	if err := r.checkNamespace(ctx, key, identity.Spec.NamespaceSelector); err != nil {
+		return Credentials{}, err
+	}
+	if err := r.hold(ctx, identity); err != nil {
+		return Credentials{}, err
+	}
+	if err := r.read(ctx, secretOf(identity), secret, lentBy(identity)); err != nil {
+		return Credentials{}, orMissing(err, "the Secret of "+key.String(), polled(outcome.Block(reasonSecretNotFound,
+			"the Secret of %s does not exist; ask the identity's owner to create it, or to correct spec.secretRef", key)))
+	}
+	r.versions = append(r.versions, secret.ResourceVersion)
+
+	// The tenant chooses the region, and must not thereby choose the host that gets the password.
+	if bytes.Contains(secret.Data[cloudsKey], []byte("{region_name}")) && !oneWord.MatchString(r.ref.Region) {
+		return Credentials{}, outcome.Block(reasonInvalidIdentity, "with %s, identityRef.region may have only letters, digits, - and _", key)
+	}
+	found, err := r.connect(secret)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot use an identity's Secret", "identity", key.Name)
+		_, reason := outcome.Of(err)
+		return found, outcome.Block(reason, "the Secret of %s gives no usable login for cloud %q; check identityRef.cloudName and region with the identity's owner. "+
+			"The cause is in the manager's log, under \"Cannot use an identity's Secret\"", key, r.ref.CloudName)
+	}
+	return found, nil
+}
+
+func (r *resolution) connect(secret *corev1.Secret) (found Credentials, err error) {
+	data, ok := secret.Data[cloudsKey]
+	if !ok {
+		return found, outcome.Block(reasonInvalidCredentials, "Secret %s has no key %s; put the cloud's clouds.yaml there", secret.Name, cloudsKey)
+	}
+	cloud, err := clouds.Parse(data, r.ref.CloudName, r.ref.Region)
+	if err != nil {
+		return found, outcome.Block(reasonInvalidCredentials, "Secret %s: %w", secret.Name, err)
+	}
+	found.Insecure = cloud.Insecure
+	if found.Connection, err = r.Connections.Get(cloud, secret.Data[caKey]); err != nil {
+		return found, fmt.Errorf("in Secret %s: %w", secret.Name, err)
+	}
+	return found, nil
+}

@@ -1,0 +1,120 @@
+package instance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/openstack/port"
+	"github.com/portcullis-capi/portcullis/internal/openstack/server"
+	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
+)
+
+// Former is what CAPO recorded of an instance.
+type Former struct {
+	Server owner.Hint
+	// OnlyByID says that a namesake would be another node.
+	OnlyByID bool
+	// PortIDs are the annotation's, and Resources are from status. Both are in the order of the spec.
+	PortIDs   []string
+	Resources *infrav1.MachineResources
+}
+
+// Adopt finds the server, ports, trunks and volumes that CAPO made. It returns
+// the server or nil, and the ports if the server has them all.
+func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (*servers.Server, *infrav1.MachineResources, error) {
+	nova, err := i.Cloud.Compute(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	neutron, err := i.Cloud.Network(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	wanted := server.Former{Hint: former.Server, Name: i.Name, Metadata: i.Metadata, Nearby: func(id string) (bool, error) {
+		networkID, known := i.networkOf(0)
+		if !known {
+			return true, nil
+		}
+		var groups []string // They tell two clusters on one network apart.
+		if len(i.ports()[0].SecurityGroups) == 0 {
+			groups = slices.DeleteFunc(slices.Concat(i.DefaultGroups, i.RequiredGroups), func(id string) bool { return id == "" })
+		}
+		return port.OnNetwork(ctx, neutron, id, networkID, groups)
+	}}
+	if former.OnlyByID {
+		wanted.Name = ""
+	}
+	found, err := server.Adopt(ctx, nova, t, i.Owner, wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	serverID, resources := ptr.Deref(found, servers.Server{}).ID, &infrav1.MachineResources{}
+	for index, spec := range i.ports() {
+		networkID, known := i.networkOf(index)
+		p, err := port.Adopt(ctx, neutron, t, i.Owner, port.Former{
+			Hint: former.portHint(index, found != nil), Name: i.portName(index), ServerID: serverID, NetworkID: networkID,
+			OnlyByID: known && networkID == "" && found == nil, Trunk: ptr.Deref(spec.Trunk, i.Spec.Trunk),
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		if p != nil {
+			resources.Ports = append(resources.Ports, portStatus(*p, spec))
+		}
+	}
+	if found == nil || len(resources.Ports) < len(i.ports()) {
+		resources = nil
+	}
+	return found, resources, i.adoptVolumes(ctx, t, serverID)
+}
+
+// networkOf returns the network of a port that the spec leaves on the cluster's.
+func (i Instance) networkOf(index int) (id string, known bool) {
+	if spec := i.ports()[index]; network.Given(spec.Network) || len(spec.FixedIPs) > 0 {
+		return "", false
+	}
+	return i.Network.ID, true
+}
+
+// portHint does not insist on the port of a server that is gone.
+func (f Former) portHint(index int, hasServer bool) owner.Hint {
+	hint := owner.Hint{Key: "ports", Expected: hasServer, Optional: !hasServer}
+	if index < len(f.PortIDs) {
+		hint.IDs = append(hint.IDs, f.PortIDs[index])
+	}
+	if f.Resources != nil && index < len(f.Resources.Ports) {
+		hint.IDs = append(hint.IDs, f.Resources.Ports[index].ID)
+	}
+	return hint
+}
+
+func (i Instance) adoptVolumes(ctx context.Context, t *owner.Takeover, serverID string) error {
+	if !HasVolumes(i.Spec) {
+		return nil
+	}
+	cinder, err := i.Cloud.Volume(ctx)
+	if err != nil {
+		return err
+	}
+	var specs []volume.Spec
+	if i.Spec.RootVolume != nil {
+		specs = append(specs, i.rootVolume())
+	}
+	for _, device := range i.Spec.AdditionalBlockDevices {
+		if device.Storage.Type == infrav1.VolumeBlockDevice {
+			specs = append(specs, i.additionalVolume(device))
+		}
+	}
+	for _, spec := range specs {
+		if err := volume.Adopt(ctx, cinder, t, i.Owner, spec, serverID); err != nil {
+			return err
+		}
+	}
+	return nil
+}

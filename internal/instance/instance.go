@@ -1,0 +1,250 @@
+// Package instance builds and removes a server together with its ports, trunks
+// and volumes. Machines and the bastion are both made here.
+package instance
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/openstack/port"
+	"github.com/portcullis-capi/portcullis/internal/openstack/server"
+	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Instance is a server that should exist, and its surroundings.
+type Instance struct {
+	Cloud *connection.Connection
+	Owner owner.Owner
+	Name  string
+	// KnownID is the server's ID, if it has been seen.
+	KnownID string
+
+	Spec infrav1.OpenStackMachineSpec
+	// Path is where Spec is in its object, for messages.
+	Path string
+	Zone string
+	// Metadata is the provider's own, beside the spec's.
+	Metadata map[string]string
+
+	// Network is the cluster's.
+	Network infrav1.NetworkStatusWithSubnets
+	// DefaultGroups go on the ports that name no groups, and RequiredGroups on all.
+	DefaultGroups, RequiredGroups []string
+
+	// ImageByRef returns the ID in one of ORC's Image objects.
+	ImageByRef func(ctx context.Context, name string) (string, error)
+	// UserData, if set, is read just before the server is created.
+	UserData func(ctx context.Context) ([]byte, error)
+}
+
+// Find returns the server, or nil.
+func (i Instance) Find(ctx context.Context) (*servers.Server, error) {
+	nova, err := i.Cloud.Compute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return server.Find(ctx, nova, i.Owner, i.Name, i.KnownID)
+}
+
+// Create makes what the server needs and, once that is ready, the server. It
+// takes what an earlier call resolved, and returns what to give the next.
+func (i Instance) Create(ctx context.Context, resolved *infrav1.ResolvedMachineSpec) (id string, _ *infrav1.ResolvedMachineSpec, err error) {
+	if resolved == nil || resolved.FlavorID == "" || resolved.ImageID == "" || len(resolved.Ports) != len(i.ports()) {
+		if resolved, err = i.resolve(ctx); err != nil {
+			return "", nil, err
+		}
+	}
+	if id, err = i.create(ctx, resolved); err != nil && !outcome.Is(err, outcome.Waiting) {
+		resolved = nil // The mend may be another image of the same name.
+	}
+	return id, resolved, err
+}
+
+func (i Instance) create(ctx context.Context, resolved *infrav1.ResolvedMachineSpec) (string, error) {
+	spec := server.Spec{
+		Name: i.Name, FlavorID: resolved.FlavorID, ImageID: resolved.ImageID, KeyName: i.Spec.SSHKeyName, Zone: i.Zone,
+		ConfigDrive: i.Spec.ConfigDrive, Hints: i.hints(resolved.ServerGroupID), Metadata: map[string]string{},
+	}
+	for _, item := range i.Spec.ServerMetadata {
+		spec.Metadata[item.Key] = item.Value
+	}
+	maps.Copy(spec.Metadata, i.Metadata)
+
+	var err error
+	if spec.Disks, err = i.ensureDisks(ctx, resolved.ImageID); err != nil {
+		return "", err
+	}
+	neutron, err := i.Cloud.Network(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, wanted := range resolved.Ports {
+		created, err := port.Ensure(ctx, neutron, i.Owner, wanted)
+		if err != nil {
+			return "", err
+		}
+		spec.PortIDs = append(spec.PortIDs, created.ID)
+	}
+	if i.UserData != nil {
+		if spec.UserData, err = i.UserData(ctx); err != nil {
+			return "", err
+		}
+	}
+	nova, err := i.Cloud.Compute(ctx)
+	if err != nil {
+		return "", err
+	}
+	return server.Create(ctx, nova, i.Owner, spec)
+}
+
+func (i Instance) hints(groupID string) map[string]any {
+	hints := map[string]any{}
+	for _, hint := range i.Spec.SchedulerHintAdditionalProperties {
+		hints[hint.Name] = map[string]any{"Bool": hint.Value.Bool, "Number": hint.Value.Number, "String": hint.Value.String}[hint.Value.Type]
+	}
+	if groupID != "" {
+		hints["group"] = groupID
+	}
+	return hints
+}
+
+// ensureDisks starts all the volumes before it waits for any.
+func (i Instance) ensureDisks(ctx context.Context, imageID string) ([]server.Disk, error) {
+	var disks []server.Disk
+	var errs []error
+	if root := i.Spec.RootVolume; root != nil {
+		spec := i.rootVolume()
+		spec.ImageID = imageID
+		id, err := i.ensureVolume(ctx, &root.BlockDeviceVolume, spec)
+		disks, errs = append(disks, server.Disk{VolumeID: id}), append(errs, err)
+	}
+	for _, device := range i.Spec.AdditionalBlockDevices {
+		disk := server.Disk{Tag: device.Name, SizeGiB: int(device.SizeGiB)}
+		if device.Storage.Type == infrav1.VolumeBlockDevice {
+			var err error
+			disk.VolumeID, err = i.ensureVolume(ctx, device.Storage.Volume, i.additionalVolume(device))
+			errs = append(errs, err)
+		}
+		disks = append(disks, disk)
+	}
+	return disks, outcome.Worst(errs...)
+}
+
+func (i Instance) rootVolume() volume.Spec {
+	return volume.Spec{Name: i.Name + "-root", Description: "Root volume for " + i.Name, SizeGiB: int(i.Spec.RootVolume.SizeGiB)}
+}
+
+func (i Instance) additionalVolume(device infrav1.AdditionalBlockDevice) volume.Spec {
+	return volume.Spec{Name: i.Name + "-" + device.Name, Description: "Additional block device for " + i.Name, SizeGiB: int(device.SizeGiB)}
+}
+
+func (i Instance) ensureVolume(ctx context.Context, options *infrav1.BlockDeviceVolume, spec volume.Spec) (string, error) {
+	if options == nil {
+		options = &infrav1.BlockDeviceVolume{}
+	}
+	spec.Type = options.Type
+	switch zone := options.AvailabilityZone; {
+	case zone == nil:
+	case zone.From != infrav1.VolumeZoneFromMachine:
+		spec.Zone = zone.Name
+	case i.Zone == "":
+		return "", outcome.Block("InvalidSpec", "volume %s takes its zone from the machine, which has none; give the Machine a failureDomain, or name the zone", spec.Name)
+	default:
+		spec.Zone = i.Zone
+	}
+	cinder, err := i.Cloud.Volume(ctx)
+	if err != nil {
+		return "", err
+	}
+	return volume.Ensure(ctx, cinder, i.Owner, spec)
+}
+
+// SyncPorts brings the ports of a server up to date, and returns them in the spec's order.
+func (i Instance) SyncPorts(ctx context.Context, before *infrav1.MachineResources) ([]port.Port, *infrav1.MachineResources, error) {
+	neutron, err := i.Cloud.Network(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	attached, err := port.OfServer(ctx, neutron, i.Owner, i.KnownID)
+	if err != nil {
+		return nil, nil, err
+	}
+	var found []port.Port
+	resources := &infrav1.MachineResources{}
+	for index, spec := range i.ports() {
+		var known infrav1.PortStatus
+		if before != nil && index < len(before.Ports) {
+			known = before.Ports[index]
+		}
+		at := slices.IndexFunc(attached, func(p port.Port) bool { return p.ID == known.ID || p.Plays(i.portName(index)) })
+		if at < 0 {
+			return nil, nil, outcome.Block("PortMissing", "port %s is no longer attached to server %s; attach it again, or replace the server", i.portName(index), i.KnownID)
+		}
+		p := attached[at]
+		change := port.Change{Pairs: spec.AllowedAddressPairs, PairsBefore: known.AllowedAddressPairs, Groups: i.RequiredGroups}
+		if len(spec.SecurityGroups) == 0 {
+			change.Groups = slices.Concat(i.RequiredGroups, i.DefaultGroups)
+		}
+		if err := port.Update(ctx, neutron, &p, change); err != nil {
+			return nil, nil, err
+		}
+		found, resources.Ports = append(found, p), append(resources.Ports, portStatus(p, spec))
+	}
+	return found, resources, nil
+}
+
+func portStatus(p port.Port, spec infrav1.PortOpts) infrav1.PortStatus {
+	status := infrav1.PortStatus{ID: p.ID, NetworkID: p.NetworkID, AllowedAddressPairs: spec.AllowedAddressPairs}
+	for _, ip := range p.FixedIPs {
+		status.FixedIPs = append(status.FixedIPs, infrav1.ResolvedFixedIP(ip))
+	}
+	// IPv4 first, and otherwise in an order that does not depend on Neutron's.
+	slices.SortFunc(status.FixedIPs, func(a, b infrav1.ResolvedFixedIP) int {
+		first, _ := netip.ParseAddr(a.IPAddress)
+		second, _ := netip.ParseAddr(b.IPAddress)
+		return first.Compare(second)
+	})
+	return status
+}
+
+// Delete removes the server, then its ports and volumes, and returns nil once
+// all are gone. It goes by the mark alone, and looks up nothing that the spec names.
+func (i Instance) Delete(ctx context.Context, mayHaveVolumes bool) error {
+	nova, err := i.Cloud.Compute(ctx)
+	if err == nil {
+		err = server.Delete(ctx, nova, i.Owner, i.Name, i.KnownID)
+	}
+	if err != nil && (i.KnownID != "" || !errors.Is(err, connection.ErrNoService)) {
+		return err
+	}
+	neutron, err := i.Cloud.Network(ctx)
+	if err != nil {
+		return err
+	}
+	if err := port.Delete(ctx, neutron, i.Owner); err != nil || !mayHaveVolumes {
+		return err
+	}
+	cinder, err := i.Cloud.Volume(ctx)
+	if errors.Is(err, connection.ErrNoService) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return volume.Delete(ctx, cinder, i.Owner)
+}
+
+// HasVolumes reports whether a spec asks for any.
+func HasVolumes(spec infrav1.OpenStackMachineSpec) bool {
+	return spec.RootVolume != nil || slices.ContainsFunc(spec.AdditionalBlockDevices, func(d infrav1.AdditionalBlockDevice) bool {
+		return d.Storage.Type == infrav1.VolumeBlockDevice
+	})
+}

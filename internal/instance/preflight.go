@@ -1,0 +1,46 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/server"
+	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
+)
+
+// Preflight resolves the spec, and also checks the names that otherwise only the
+// create request would. It is for a caller about to give up a working server.
+func (i Instance) Preflight(ctx context.Context) (*infrav1.ResolvedMachineSpec, error) {
+	resolved, err := i.resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nova, err := i.Cloud.Compute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := server.CheckNames(ctx, nova, i.Spec.SSHKeyName, i.Zone, resolved.ServerGroupID); err != nil {
+		return nil, fmt.Errorf("%s: %w", i.Path, err)
+	}
+	options := []*infrav1.BlockDeviceVolume{}
+	if root := i.Spec.RootVolume; root != nil {
+		options = append(options, &root.BlockDeviceVolume)
+	}
+	for _, device := range i.Spec.AdditionalBlockDevices {
+		options = append(options, device.Storage.Volume)
+	}
+	for _, option := range options {
+		if option == nil {
+			continue
+		}
+		cinder, err := i.Cloud.Volume(ctx)
+		if err == nil {
+			err = volume.CheckType(ctx, cinder, option.Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", i.Path, err)
+		}
+	}
+	return resolved, nil
+}

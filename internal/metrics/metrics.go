@@ -1,0 +1,63 @@
+// Package metrics defines what the manager tells Prometheus, on
+// controller-runtime's registry.
+//
+// Counters start at zero for every value of their labels: Prometheus sees no
+// increase in a series whose first sample is 1.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+)
+
+var (
+	factory = promauto.With(metrics.Registry)
+
+	// CloudRequests is labelled with the service and the result.
+	CloudRequests = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "portcullis_cloud_requests_total", Help: "Requests sent to OpenStack, by service and result.",
+	}, []string{"service", "result"})
+
+	// DriftListingFailures is labelled with the resource that could not be listed.
+	DriftListingFailures = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "portcullis_drift_listing_failures_total", Help: "Listings that failed, so that drift could have gone unnoticed.",
+	}, []string{"resource"})
+
+	// Waiting is labelled with the controller.
+	Waiting = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "portcullis_reconciles_waiting", Help: "Objects that wait because their cloud has its share of the workers. workqueue_depth leaves them out.",
+	}, []string{"controller"})
+
+	changeDuration = factory.NewHistogram(prometheus.HistogramOpts{
+		Name:    "portcullis_api_access_change_duration_seconds",
+		Help:    "Time from when a cluster's wanted ranges first differ from those in force until they are in force.",
+		Buckets: []float64{0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 900},
+	})
+
+	drift = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "portcullis_drift_total", Help: "Changes made in the cloud by somebody else, by kind.",
+	}, clusterLabels("kind"))
+
+	restricted = clusterGauge("portcullis_api_access_restricted", "1 for a Restricted cluster, 0 for an Open one.")
+	enforced   = clusterGauge("portcullis_api_access_enforced", "1 while the condition APIAccessEnforced is True.")
+	paused     = clusterGauge("portcullis_cluster_paused", "1 while the cluster is paused, and so gets no revocation and no expiry.")
+	info       = clusterGauge("portcullis_api_access_info", "Always 1. The labels say what enforces the list, and the reason of APIAccessEnforced.",
+		"enforced_by", "reason")
+
+	credentialsExpiry = clusterGauge("portcullis_credentials_expiry_timestamp_seconds", "When the cluster's credentials end. Absent if they do not, or the cloud does not tell.")
+)
+
+// These avoid "namespace" and "cluster", which Prometheus usually gives to the scraped pod.
+const (
+	namespaceLabel = "cluster_namespace"
+	nameLabel      = "openstackcluster"
+)
+
+func clusterLabels(more ...string) []string {
+	return append([]string{namespaceLabel, nameLabel}, more...)
+}
+
+func clusterGauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, clusterLabels(labels...))
+}

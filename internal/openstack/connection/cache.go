@@ -1,0 +1,168 @@
+package connection
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// idleLimit is longer than any usual sync period, and than the usual life of a token.
+	idleLimit     = 24 * time.Hour
+	sweepInterval = time.Minute
+)
+
+// Options are the manager's settings for every cloud.
+type Options struct {
+	// CACerts are the PEM roots for a cloud that is given none of its own. With neither,
+	// the system's are used.
+	CACerts   []byte
+	UserAgent string
+	// MaxRequests bounds the requests in flight to each service of a cloud. Zero is no bound.
+	MaxRequests int
+}
+
+// Cache shares a Connection among all who hold the same credential. It has no
+// limit on size, so a large fleet cannot push out connections that are in use.
+type Cache struct {
+	options Options
+	now     func() time.Time
+
+	mu          sync.Mutex
+	connections map[connectionKey]*cached[*Connection]
+	// Credentials that trust the same roots share their sockets.
+	transports map[trust]*cached[*http.Transport]
+	swept      time.Time
+	// Credentials for the same cloud share its bound on requests.
+	slots map[string]*cached[slots]
+}
+
+type connectionKey struct {
+	cloud      clouds.Cloud
+	federation Federation
+	trust      trust
+}
+
+func (k connectionKey) view() string {
+	k.cloud.Auth, k.federation = clouds.Auth{URL: k.cloud.Auth.URL}, Federation{}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%#v", k))
+	return string(digest[:])
+}
+
+type trust struct {
+	roots    [sha256.Size]byte
+	insecure bool
+}
+
+type cached[T any] struct {
+	value T
+	used  time.Time
+}
+
+// NewCache returns an empty cache.
+func NewCache(options Options) *Cache {
+	return &Cache{
+		options:     options,
+		now:         time.Now,
+		connections: map[connectionKey]*cached[*Connection]{},
+		transports:  map[trust]*cached[*http.Transport]{},
+		slots:       map[string]*cached[slots]{},
+	}
+}
+
+// Get returns the connection for a cloud and the Secret's cacert, which may be
+// empty. It makes no request. Changed content gives a new connection, which is
+// how a rotated Secret takes effect.
+func (c *Cache) Get(cloud clouds.Cloud, caCert []byte) (*Connection, error) {
+	return c.get(cloud, Federation{}, caCert)
+}
+
+func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*Connection, error) {
+	roots, source := bytes.TrimSpace(caCert), federation.places().roots
+	if len(roots) == 0 {
+		roots, source = bytes.TrimSpace(c.options.CACerts), "the manager's --ca-certs file"
+	}
+	key := connectionKey{cloud: cloud, federation: federation, trust: trust{roots: sha256.Sum256(roots), insecure: cloud.Insecure}}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.now()
+	c.sweep(now)
+
+	base := c.transports[key.trust]
+	if base == nil {
+		config, err := tlsConfig(roots, source, cloud.Insecure)
+		if err != nil {
+			return nil, err
+		}
+		base = &cached[*http.Transport]{value: newBaseTransport(config)}
+		c.transports[key.trust] = base
+	}
+	shared := c.slots[CloudID(cloud)]
+	if shared == nil {
+		shared = &cached[slots]{value: newSlots(c.options.MaxRequests)}
+		c.slots[CloudID(cloud)] = shared
+	}
+	connection := c.connections[key]
+	if connection == nil {
+		connection = &cached[*Connection]{value: &Connection{
+			cloud: cloud, federation: federation, places: federation.places(), view: key.view(),
+			base: base.value, slots: shared.value, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
+		}}
+		c.connections[key] = connection
+	}
+	base.used, shared.used, connection.used = now, now, now
+	return connection.value, nil
+}
+
+// sweep only forgets: whoever still holds a connection can go on using it,
+// and idle sockets close by themselves.
+func (c *Cache) sweep(now time.Time) {
+	if now.Sub(c.swept) < sweepInterval {
+		return
+	}
+	c.swept = now
+	forgetIdle(c.connections, now)
+	forgetIdle(c.transports, now)
+	forgetIdle(c.slots, now)
+}
+
+func forgetIdle[K comparable, T any](entries map[K]*cached[T], now time.Time) {
+	maps.DeleteFunc(entries, func(_ K, entry *cached[T]) bool { return now.Sub(entry.used) > idleLimit })
+}
+
+func tlsConfig(roots []byte, source string, insecure bool) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: insecure} //nolint:gosec // Only with verify: false.
+	if len(roots) > 0 {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(roots, []byte("\ufeff"))) {
+			return nil, outcome.Block(reasonInvalidCACertificate,
+				"%s holds no PEM certificate; put the CA's certificate itself there, from its BEGIN CERTIFICATE line on", source)
+		}
+	}
+	return config, nil
+}
+
+func newBaseTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: requestTimeout}).DialContext,
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: requestTimeout,
+		MaxIdleConnsPerHost: 64,
+		// Below the 5 s for which Apache keeps an idle socket. A write that meets
+		// a closing socket fails, and is not sent again.
+		IdleConnTimeout: 4 * time.Second,
+	}
+}

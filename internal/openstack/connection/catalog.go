@@ -1,0 +1,134 @@
+package connection
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// ErrNoService means that the catalog lacks a service in this region and
+// interface. An unknown region is a different error.
+var ErrNoService = outcome.Mark(outcome.Blocked, reasonServiceNotFound, errors.New("the catalog lacks the service"))
+
+type service struct {
+	name string
+	// kind is the type in the catalog, and alias is an older one.
+	kind, alias string
+	// version is the path of the API below the service's root.
+	version string
+}
+
+var (
+	keystone = service{name: "Keystone", kind: "identity", version: "v3"}
+	neutron  = service{name: "Neutron", kind: "network", version: "v2.0"}
+	octavia  = service{name: "Octavia", kind: "load-balancer", version: "v2.0"}
+	nova     = service{name: "Nova", kind: "compute", version: "v2.1"}
+	glance   = service{name: "Glance", kind: "image", version: "v2"}
+	cinder   = service{name: "Cinder", kind: "block-storage", alias: "volumev3", version: "v3"}
+
+	// keystoneRecords is Keystone for what is not a login. As a service apart, it can
+	// neither take the logins' slots nor have them wait out its 429.
+	keystoneRecords = service{name: "Keystone", kind: "identity"}
+
+	services = []service{keystone, keystoneRecords, neutron, octavia, nova, glance, cinder}
+)
+
+// versionSuffix matches the version that a catalog's URL may end in, and a project after it.
+var versionSuffix = regexp.MustCompile(`[^/](/v\d+(\.\d+)?(/[^/]+)?)$`)
+
+// paths returns gophercloud's Endpoint and ResourceBase for a URL from the catalog.
+func (s service) paths(endpoint string) (root, resources string) {
+	endpoint = strings.TrimRight(endpoint, "/")
+	match := versionSuffix.FindStringSubmatch(endpoint)
+	switch mayHoldProject := s == nova || s == cinder; {
+	case mayHoldProject && match != nil:
+		return endpoint + "/", ""
+	case mayHoldProject:
+		return endpoint + "/" + s.version + "/", ""
+	case match != nil:
+		endpoint = strings.TrimSuffix(endpoint, match[1])
+	}
+	return endpoint + "/", endpoint + "/" + s.version + "/"
+}
+
+func (s *session) endpoint(svc service, cloud clouds.Cloud, settings clouds.Service) (string, error) {
+	region, err := s.catalog.chooseRegion(cloud.Region)
+	if err != nil {
+		return "", err
+	}
+	if settings.Endpoint != "" {
+		return strings.ReplaceAll(settings.Endpoint, clouds.ProjectPlaceholder, s.identity.ProjectID), nil
+	}
+	iface := cmp.Or(settings.Interface, cloud.Interface)
+	// An endpoint with no region serves them all.
+	if found := cmp.Or(s.catalog.find(svc, iface, region), s.catalog.find(svc, iface, "")); found != "" {
+		return found, nil
+	}
+	return "", newError(outcome.Blocked, reasonServiceNotFound, ErrNoService,
+		"the catalog has no %s endpoint for %s (%s) in region %q; check the region and interface, or ask the cloud's operator",
+		iface, svc.name, svc.kind, region)
+}
+
+type catalog []tokens.CatalogEntry
+
+func (c catalog) find(svc service, iface, region string) string {
+	// The alias comes first: it names the version, where the type may lead to an unversioned root.
+	return cmp.Or(c.findType(svc.alias, iface, region), c.findType(svc.kind, iface, region))
+}
+
+func (c catalog) findType(kind, iface, region string) string {
+	for _, entry := range c {
+		for _, endpoint := range entry.Endpoints {
+			if entry.Type == kind && endpoint.Interface == iface && regionOf(endpoint) == region {
+				return endpoint.URL
+			}
+		}
+	}
+	return ""
+}
+
+func (c catalog) chooseRegion(wanted string) (string, error) {
+	regions := c.regions()
+	switch {
+	case len(regions) == 0, slices.Contains(regions, wanted):
+		return wanted, nil
+	case wanted != "":
+		return "", outcome.Block(reasonInvalidRegion, "the cloud has no region %q; set identityRef.region to one of %s",
+			wanted, clip(strings.Join(regions, ", ")))
+	case len(regions) > 1:
+		return "", outcome.Block(reasonInvalidRegion, "the cloud has several regions; set identityRef.region to one of %s",
+			clip(strings.Join(regions, ", ")))
+	}
+	return regions[0], nil
+}
+
+// regions leaves out those that hold only Keystone, which is often listed in a
+// region of its own, unless there are no others.
+func (c catalog) regions() []string {
+	var regions, ofKeystone []string
+	for _, entry := range c {
+		for _, endpoint := range entry.Endpoints {
+			switch region := regionOf(endpoint); {
+			case region == "":
+			case entry.Type == keystone.kind:
+				ofKeystone = append(ofKeystone, region)
+			default:
+				regions = append(regions, region)
+			}
+		}
+	}
+	if len(regions) == 0 {
+		regions = ofKeystone
+	}
+	slices.Sort(regions)
+	return slices.Compact(regions)
+}
+
+func regionOf(endpoint tokens.Endpoint) string { return cmp.Or(endpoint.RegionID, endpoint.Region) }

@@ -1,0 +1,111 @@
+// Package connection logs in to a cloud and hands out gophercloud clients that
+// are safe to use from a reconcile: they share one token, time out, never
+// repeat a write, and return errors that are ready to become conditions.
+package connection
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// Connection is one credential's access to one region. It is safe for concurrent use.
+type Connection struct {
+	cloud clouds.Cloud
+	// federation is zero unless the login is federated.
+	federation Federation
+	places     places
+	view       string
+	base       http.RoundTripper
+	slots      slots
+	userAgent  string
+	timeout    time.Duration
+	now        func() time.Time
+
+	mu      sync.Mutex
+	source  TokenSource
+	expiry  *expiryLookup // the latest
+	session *session
+	login   *login // the latest, running or finished
+	// quietUntil is when each service that answered 429 may be asked again.
+	quietUntil map[service]time.Time
+}
+
+// String keeps the credential out of a log that prints the connection.
+func (c *Connection) String() string { return "connection to " + c.cloud.Auth.URL }
+
+// View is the same for connections that reach the same endpoints and trust them
+// alike, so that what one reads of a project holds for the others.
+func (c *Connection) View() string { return c.view }
+
+// Network returns a client for Neutron.
+func (c *Connection) Network(ctx context.Context) (*gophercloud.ServiceClient, error) {
+	return c.client(ctx, neutron, c.cloud.Network)
+}
+
+// LoadBalancer returns a client for Octavia.
+func (c *Connection) LoadBalancer(ctx context.Context) (*gophercloud.ServiceClient, error) {
+	return c.client(ctx, octavia, c.cloud.LoadBalancer)
+}
+
+// Compute returns a client for Nova.
+func (c *Connection) Compute(ctx context.Context) (*gophercloud.ServiceClient, error) {
+	return c.client(ctx, nova, c.cloud.Compute)
+}
+
+// Image returns a client for Glance.
+func (c *Connection) Image(ctx context.Context) (*gophercloud.ServiceClient, error) {
+	return c.client(ctx, glance, c.cloud.Image)
+}
+
+// Volume returns a client for Cinder.
+func (c *Connection) Volume(ctx context.Context) (*gophercloud.ServiceClient, error) {
+	return c.client(ctx, cinder, c.cloud.Volume)
+}
+
+// client costs no request but the login. gophercloud's constructors are not
+// used because they do discovery, and ignore the context while they do. Each
+// caller gets its own value, and so may set a microversion on it.
+func (c *Connection) client(ctx context.Context, svc service, settings clouds.Service) (*gophercloud.ServiceClient, error) {
+	session, err := c.currentSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := session.endpoint(svc, c.cloud, settings)
+	if err != nil {
+		return nil, err
+	}
+	root, resources := svc.paths(endpoint)
+	return c.newClient(&transport{service: svc, roles: session.roles}, root, resources)
+}
+
+// newClient binds a transport to the connection and to the host of root.
+func (c *Connection) newClient(t *transport, root, resources string) (*gophercloud.ServiceClient, error) {
+	home, err := url.Parse(root)
+	if err != nil || home.Host == "" || home.Scheme != "http" && home.Scheme != "https" {
+		return nil, newError(outcome.Blocked, reasonInvalidEndpoint, nil,
+			"the endpoint of %s is not an http or https URL; %s", t.service.name, c.places.endpointMend(t.service))
+	}
+	t.connection, t.home = c, home
+	provider := &gophercloud.ProviderClient{
+		HTTPClient: http.Client{
+			Transport:     t,
+			CheckRedirect: followReadsOnly,
+		},
+		// An error from RetryFunc replaces the original, and nothing is retried.
+		RetryFunc: func(_ context.Context, _, _ string, _ *gophercloud.RequestOpts, err error, _ uint) error {
+			return t.translate(err)
+		},
+	}
+	if c.userAgent != "" {
+		provider.UserAgent.Prepend(c.userAgent)
+	}
+	return &gophercloud.ServiceClient{ProviderClient: provider, Type: t.service.kind, Endpoint: root, ResourceBase: resources}, nil
+}

@@ -1,0 +1,121 @@
+package connection
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"syscall"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// The condition reasons of this package's errors.
+const (
+	reasonAddressesExhausted   = "AddressesExhausted"
+	reasonAuthenticationFailed = "AuthenticationFailed"
+	reasonCloudUnavailable     = "CloudUnavailable"
+	reasonConflict             = "Conflict"
+	reasonForbidden            = "Forbidden"
+	reasonInvalidCACertificate = "InvalidCACertificate"
+	reasonInvalidEndpoint      = "InvalidEndpoint"
+	reasonInvalidIdentity      = "InvalidIdentity"
+	reasonInvalidRegion        = "InvalidRegion"
+	reasonInvalidRequest       = "InvalidRequest"
+	reasonLoadBalancerBusy     = "LoadBalancerBusy"
+	reasonMissingRole          = "MissingRole"
+	reasonNotFound             = "NotFound"
+	reasonQuotaExceeded        = "QuotaExceeded"
+	reasonRateLimited          = "RateLimited"
+	reasonServiceNotFound      = "ServiceNotFound"
+	reasonSubjectNotMapped     = "SubjectNotMapped"
+	reasonTokenRefused         = "TokenRefused"
+	reasonUnanswered           = "Unanswered"
+	reasonUnsupported          = "Unsupported"
+	reasonUntrustedCertificate = "UntrustedCertificate"
+)
+
+// cloudError has a message fit for a condition, and keeps its cause for
+// errors.Is and errors.As without printing it.
+type cloudError struct {
+	message string
+	cause   error
+}
+
+func (e *cloudError) Error() string { return e.message }
+func (e *cloudError) Unwrap() error { return e.cause }
+
+func newError(class outcome.Class, reason string, cause error, format string, args ...any) error {
+	return outcome.Mark(class, reason, &cloudError{message: fmt.Sprintf(format, args...), cause: cause})
+}
+
+// translate is the one place where a failed request gets its message, class and reason.
+func (t *transport) translate(err error) error {
+	svc, host := t.service, t.home.Host
+	wrapper, fromTransport := errors.AsType[*url.Error](err)
+	if fromTransport {
+		err = wrapper.Err
+	}
+	if _, done := errors.AsType[*cloudError](err); done {
+		return err
+	}
+	if reply, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+		return t.translateReply(reply)
+	}
+	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return newError(outcome.Blocked, reasonUntrustedCertificate, err,
+			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.places.roots))
+	}
+	// What does not come from the transport comes from gophercloud's decoder.
+	if !fromTransport || errors.Is(err, errNotJSON) {
+		return newError(outcome.Failed, reasonCloudUnavailable, err,
+			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointMend())
+	}
+	return newError(outcome.Failed, reasonCloudUnavailable, err,
+		"%s at %s is unavailable: %s; if this lasts, check the way there from the management cluster", svc.name, host, networkFault(err, t.secret))
+}
+
+// interrupted is the error of a caller whose own context ended.
+func interrupted(svc service, cause error) error {
+	return newError(outcome.Failed, reasonCloudUnavailable, cause, "stopped waiting for %s: %v", svc.name, cause)
+}
+
+// certificateFault does not quote crypto/x509, whose messages hold the current time.
+func certificateFault(err error, roots string) string {
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "is for another host; use the name that it was issued for, since no CA in " + roots + " can vouch for this one"
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "or its CA has expired or is not yet valid; ask the cloud's operator, and check " + roots
+	}
+	return "is not trusted; put its CA's certificate in " + roots
+}
+
+// networkFault does not quote package net, whose messages hold the local port.
+func networkFault(err error, secret clouds.Secret) string {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "its name, or the proxy's, does not resolve"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "it does not speak TLS, though its URL says https"
+	}
+	if netErr, ok := errors.AsType[net.Error](err); errors.Is(err, context.DeadlineExceeded) || ok && netErr.Timeout() {
+		return "the request timed out"
+	}
+	for _, lost := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
+		if errors.Is(err, lost) {
+			return "the connection was lost"
+		}
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return tidy(withoutSecret(err.Error(), secret))
+}

@@ -1,0 +1,147 @@
+package connection
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/authoptions"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+// tokenReply is what Keystone says of a token that it issues.
+type tokenReply struct {
+	IssuedAt  keystoneTime `json:"issued_at"`
+	ExpiresAt keystoneTime `json:"expires_at"`
+	Project   named        `json:"project"`
+	User      struct {
+		named
+		PasswordExpiresAt keystoneTime `json:"password_expires_at"`
+	} `json:"user"`
+	Roles      []named `json:"roles"`
+	Credential named   `json:"application_credential"`
+	Trust      struct {
+		ID      string `json:"id"`
+		Trustor named  `json:"trustor_user"`
+		Trustee named  `json:"trustee_user"`
+	} `json:"OS-TRUST:trust"`
+	Catalog catalog `json:"catalog"`
+}
+
+type named struct{ ID, Name string }
+
+// keystoneTime is in UTC, whether or not it says so. Even a token's expiry has no
+// zone when it is that of its application credential. What is not a time is zero.
+type keystoneTime struct{ time.Time }
+
+func (t *keystoneTime) UnmarshalJSON(data []byte) error {
+	var text string
+	_ = json.Unmarshal(data, &text)
+	for _, zone := range []string{"", "Z"} {
+		if parsed, err := time.Parse(time.RFC3339, text+zone); err == nil {
+			t.Time = parsed.UTC()
+		}
+	}
+	return nil
+}
+
+func (c *Connection) logIn(ctx context.Context) (*session, error) {
+	auth := c.cloud.Auth
+	userName := auth.User.Name
+	if c.federation.inUse() {
+		var err error
+		if auth.Secret, userName, err = c.exchangeToken(ctx); err != nil {
+			return nil, err
+		}
+	}
+	client, err := c.newClient(&transport{service: keystone, secret: auth.Secret, refusal: c.loginRefusal}, auth.URL, "")
+	if err != nil {
+		return nil, err
+	}
+	started := c.now()
+	result := tokens.Create(ctx, client, authoptions.Of(auth))
+	if result.Err != nil {
+		return nil, result.Err
+	}
+	var reply tokenReply
+	token := result.Header.Get("X-Subject-Token")
+	if err := result.ExtractInto(&reply); err != nil || token == "" || reply.ExpiresAt.IsZero() {
+		return nil, c.noToken()
+	}
+	if reply.Project.ID == "" {
+		mend := "add auth.project_id to clouds.yaml"
+		if auth.TrustID != "" {
+			mend = "use a trust that was made for one"
+		}
+		return nil, newError(outcome.Blocked, reasonAuthenticationFailed, nil, "the login leads to no project; %s", mend)
+	}
+	// Both ends of the token's life are on Keystone's clock, which may differ from ours.
+	life := reply.ExpiresAt.Sub(reply.IssuedAt.Time)
+	if reply.IssuedAt.IsZero() {
+		life = reply.ExpiresAt.Sub(started)
+	}
+	return &session{
+		token:      token,
+		identity:   c.identityOf(reply, userName),
+		roles:      reply.roleNames(),
+		delegation: reply.delegation(),
+		catalog:    reply.Catalog,
+		renewAt:    started.Add(life - min(renewalMargin, life/4)),
+		expires:    started.Add(life - min(expiryMargin, life/8)),
+		octavia:    versionCache{turn: make(chan struct{}, 1)},
+	}, nil
+}
+
+func (c *Connection) noToken() error {
+	return newError(outcome.Failed, reasonCloudUnavailable, nil, "the reply to the login holds no token; check that %s is Keystone's", c.places.authURL)
+}
+
+// identityOf takes the name that was logged in with, since an impersonating trust's token describes only the trustor.
+func (c *Connection) identityOf(reply tokenReply, userName string) Identity {
+	if trustee := reply.Trust.Trustee.ID; trustee != "" && trustee != reply.User.ID {
+		reply.User.named, reply.User.PasswordExpiresAt = named{ID: trustee, Name: userName}, keystoneTime{}
+	}
+	identity := Identity{
+		ProjectID: reply.Project.ID, ProjectName: reply.Project.Name,
+		UserID: reply.User.ID, UserName: reply.User.Name,
+		TrustID: reply.Trust.ID, TrustorID: reply.Trust.Trustor.ID,
+	}
+	switch method := c.cloud.Auth.Method; {
+	case c.federation.inUse():
+		identity.Method = "WorkloadIdentity"
+	case method == clouds.ApplicationCredential:
+		identity.Method = "ApplicationCredential"
+	case method == clouds.Token:
+		// A token that is made from another expires with it.
+		identity.Method, identity.ExpiresAt = "Token", reply.ExpiresAt.Time
+	default:
+		identity.Method, identity.ExpiresAt = "Password", reply.User.PasswordExpiresAt.Time
+	}
+	return identity
+}
+
+// roleNames are sorted, so that a message is the same after every login.
+func (r tokenReply) roleNames() []string {
+	var names []string
+	for _, role := range r.Roles {
+		names = append(names, role.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (r tokenReply) delegation() string {
+	switch {
+	case r.Trust.ID != "":
+		return "OS-TRUST/trusts/" + url.PathEscape(r.Trust.ID)
+	case r.Credential.ID != "":
+		return strings.Join([]string{"users", url.PathEscape(r.User.ID), "application_credentials", url.PathEscape(r.Credential.ID)}, "/")
+	}
+	return ""
+}

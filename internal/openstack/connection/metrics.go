@@ -1,0 +1,50 @@
+package connection
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/portcullis-capi/portcullis/internal/metrics"
+)
+
+// The results of a request. A healthy manager has some that are refused, such
+// as 404 for what is gone and 409 from a busy load balancer.
+const (
+	resultSuccess     = "success"
+	resultRefused     = "refused"
+	resultDenied      = "denied"
+	resultThrottled   = "throttled"
+	resultServerError = "server_error"
+	resultNoReply     = "no_reply"
+	resultCanceled    = "canceled"
+)
+
+func init() {
+	for _, svc := range services {
+		for _, result := range []string{resultSuccess, resultRefused, resultDenied, resultThrottled, resultServerError, resultNoReply, resultCanceled} {
+			metrics.CloudRequests.WithLabelValues(strings.ToLower(svc.name), result)
+		}
+	}
+}
+
+// count records one request that was sent.
+func (s service) count(ctx context.Context, response *http.Response, err error) {
+	result := resultSuccess
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.Canceled):
+		result = resultCanceled
+	case err != nil:
+		result = resultNoReply
+	case response.StatusCode >= http.StatusInternalServerError:
+		result = resultServerError
+	case response.StatusCode == http.StatusTooManyRequests:
+		result = resultThrottled
+	case response.StatusCode == http.StatusUnauthorized, response.StatusCode == http.StatusForbidden:
+		result = resultDenied
+	case response.StatusCode >= http.StatusBadRequest:
+		result = resultRefused
+	}
+	metrics.CloudRequests.WithLabelValues(strings.ToLower(s.name), result).Inc()
+}

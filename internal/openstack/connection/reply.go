@@ -1,0 +1,144 @@
+package connection
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/clouds"
+)
+
+const maxQuotedRunes = 300
+
+// Octavia and Nova pass Neutron's faults on under their own status and without
+// its type, so these match the words too.
+var (
+	overQuota = regexp.MustCompile(`(?i)OverQuota|quota (exceeded|has been met)|exceeds.* quota\b|LimitExceeded|maximum number of .*exceeded`)
+	exhausted = regexp.MustCompile(`(?i)IpAddressGenerationFailure|IpAddressExhausted|no more (IP addresses|fixed IPs)|unable to find any IP address|enough available IPs|no fixed IP addresses available`)
+	busy      = regexp.MustCompile(`(?i)immutable|PENDING_`)
+
+	markup     = regexp.MustCompile(`(?is)<(!doctype|html)\b.*|</?(br|p|h\d|b|pre|div|body|head|title)\b[^>]*>`)
+	requestIDs = regexp.MustCompile(`(?i)(Neutron server returns request_ids: *\[[^\]]*\]|\(?(Request-ID: *)?\breq-[0-9a-f]{8}[0-9a-f-]*\)?)`)
+	// Python prints objects with their address in memory.
+	addresses = regexp.MustCompile(` at 0x[0-9a-f]+`)
+)
+
+// fault is what a service says of a request that it refused.
+type fault struct {
+	Type        string `json:"type"`
+	Message     string `json:"message"`
+	FaultString string `json:"faultstring"`
+}
+
+type verdict struct {
+	class  outcome.Class
+	reason string
+	mend   string
+}
+
+// refusal judges a login that was turned down.
+type refusal func(status int, isJSON bool) verdict
+
+func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) error {
+	isJSON := json.Valid(reply.Body) || reply.Method == http.MethodHead
+	fault := readFault(reply.Body)
+	verdict := t.judge(reply.Actual, isJSON, fault.Type+" "+fault.Message)
+
+	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", t.service.name, reply.Actual, http.StatusText(reply.Actual)))
+	if said := tidy(withoutSecret(fault.Message, t.secret)); said != "" {
+		message += ": " + said
+	}
+	if verdict.mend != "" {
+		message += "; " + verdict.mend
+	}
+
+	// Callers take a 404 to mean that their resource is gone. One from a proxy means no such
+	// thing. Nor does any reply to a login that their request set off, and that may echo a secret.
+	var cause error = reply
+	if t.service == keystone || reply.Actual == http.StatusNotFound && !isJSON {
+		cause = nil
+	}
+	return newError(verdict.class, verdict.reason, cause, "%s", message)
+}
+
+func (t *transport) judge(status int, isJSON bool, words string) verdict {
+	unavailable := verdict{outcome.Failed, reasonCloudUnavailable, "if this lasts, ask the cloud's operator"}
+	switch {
+	case t.refusal != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound && isJSON):
+		return t.refusal(status, isJSON)
+	case status == http.StatusUnauthorized && t.connection.cloud.Auth.Method != clouds.ApplicationCredential:
+		return verdict{outcome.Blocked, reasonAuthenticationFailed, "it refuses a new token, so ask the cloud's operator"}
+	case status == http.StatusUnauthorized:
+		return verdict{outcome.Blocked, reasonAuthenticationFailed, "it refuses a new token, so check the application credential's access rules, or ask the cloud's operator"}
+	case status >= 300 && status < 400:
+		return verdict{outcome.Blocked, reasonInvalidEndpoint, "this redirect is not followed, so " + t.endpointMend()}
+	case exhausted.MatchString(words):
+		return verdict{outcome.Blocked, reasonAddressesExhausted, "free some addresses, or use another network"}
+	case overQuota.MatchString(words):
+		return verdict{outcome.Blocked, reasonQuotaExceeded, "free some of the project's resources, or have its quota raised"}
+	case status == http.StatusForbidden:
+		return judgeForbidden(t.service, t.roles)
+	case status == http.StatusNotImplemented:
+		return verdict{outcome.Blocked, reasonUnsupported, "remove the setting, or use a provider that supports it"}
+	case status >= 500:
+		return unavailable
+	case !isJSON:
+		return verdict{outcome.Failed, reasonCloudUnavailable, "the reply is not from its API, so if this lasts, " + t.endpointMend()}
+	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
+		return verdict{outcome.Blocked, reasonInvalidRequest, "correct the setting that it names"}
+	case status == http.StatusNotFound:
+		return verdict{class: outcome.Failed, reason: reasonNotFound}
+	case status == http.StatusConflict && t.service == octavia && busy.MatchString(words):
+		return verdict{class: outcome.Waiting, reason: reasonLoadBalancerBusy}
+	case status == http.StatusConflict:
+		return verdict{class: outcome.Failed, reason: reasonConflict}
+	}
+	return unavailable
+}
+
+// readFault finds the fault at the top of the body, where Octavia puts it, or
+// under a key, as in {"NeutronError": …}, {"error": …} and {"badRequest": …}.
+func readFault(body []byte) fault {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(body, &fields) != nil {
+		return fault{}
+	}
+	candidates := []json.RawMessage{body}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		candidates = append(candidates, fields[key])
+	}
+	for _, candidate := range candidates {
+		var found fault
+		if json.Unmarshal(candidate, &found) == nil && cmp.Or(found.Message, found.FaultString) != "" {
+			return fault{Type: found.Type, Message: cmp.Or(found.Message, found.FaultString)}
+		}
+	}
+	var found fault
+	_ = json.Unmarshal(fields["NeutronError"], &found.Message) // Sometimes a bare string.
+	return found
+}
+
+// tidy makes the cloud's words one short line that is the same on every retry.
+func tidy(text string) string {
+	text = markup.ReplaceAllString(text, " ")
+	text = requestIDs.ReplaceAllString(text, "")
+	text = addresses.ReplaceAllString(text, "")
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return clip(strings.TrimRight(strings.Join(words, " "), ". "))
+}
+
+func clip(text string) string {
+	if runes := []rune(text); len(runes) > maxQuotedRunes {
+		return string(runes[:maxQuotedRunes]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,110 @@
+package connection
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/portcullis-capi/portcullis/internal/latewrites"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// The resources that hold a list, as latewrites knows them.
+const (
+	Listeners          = "listeners"
+	SecurityGroupRules = "security-group-rules"
+)
+
+// lastCall is how long a write is still waited for once there is newer work.
+const lastCall = 250 * time.Millisecond
+
+// write sends a request that changes something. The cloud carries it out whether
+// or not we wait, so it is never cancelled, and is noted if its answer is not seen.
+func (t *transport) write(request *http.Request) reply {
+	ctx, writer := request.Context(), latewrites.From(request.Context())
+	write := identify(request)
+	if !writer.Send(write) {
+		closeBody(request)
+		return reply{err: newError(outcome.Waiting, reasonUnanswered, nil,
+			"%s did not answer an earlier request to create it; waiting to see if that lands, so as not to make two", t.service.name)}
+	}
+	release, err := t.takeSlot(ctx)
+	if err != nil {
+		closeBody(request)
+		return reply{err: err}
+	}
+
+	var sent atomic.Bool
+	detached := httptrace.WithClientTrace(context.WithoutCancel(ctx), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	inDoubt := func(r reply) bool {
+		if r.err != nil {
+			return sent.Load()
+		}
+		// These come from a proxy, behind which the service may still be at work.
+		return r.StatusCode == http.StatusBadGateway || r.StatusCode == http.StatusGatewayTimeout
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		defer release()
+		replies <- t.exchange(request.WithContext(detached))
+	}()
+
+	r, answered := await(ctx, replies)
+	if !answered {
+		settle := writer.Unanswered(write, t.connection.timeout)
+		go func() {
+			if !inDoubt(<-replies) {
+				settle()
+			}
+		}()
+		return reply{err: interrupted(t.service, ctx.Err())}
+	}
+	if inDoubt(r) {
+		writer.Unanswered(write, 0)
+	}
+	return r
+}
+
+// await gives up only for newer work, which may be a revocation. A manager that
+// is shutting down waits, since its successor would not know of the write.
+func await(ctx context.Context, replies <-chan reply) (reply, bool) {
+	select {
+	case r := <-replies:
+		return r, true
+	case <-ctx.Done():
+	}
+	if !errors.Is(context.Cause(ctx), outcome.ErrOvertaken) {
+		return <-replies, true
+	}
+	select {
+	case r := <-replies:
+		return r, true
+	case <-time.After(lastCall):
+		return reply{}, false
+	}
+}
+
+func identify(request *http.Request) latewrites.Write {
+	digest := sha256.New()
+	_, _ = io.WriteString(digest, request.Method)
+	if request.GetBody != nil {
+		if body, err := request.GetBody(); err == nil {
+			_, _ = io.Copy(digest, body)
+		}
+	}
+	write := latewrites.Write{URL: request.URL.String(), Digest: string(digest.Sum(nil))}
+	for _, resource := range []string{Listeners, SecurityGroupRules} {
+		if strings.Contains(request.URL.Path+"/", "/"+resource+"/") {
+			write.Resource = resource
+		}
+	}
+	// The cloud refuses the twin of a listener or a rule, so no list waits for a window to close.
+	write.Creates = request.Method == http.MethodPost && write.Resource == ""
+	return write
+}

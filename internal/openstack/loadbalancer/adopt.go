@@ -1,0 +1,162 @@
+package loadbalancer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/monitors"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// OnPort returns the project's load balancer whose address is on a port, or the zero one.
+func OnPort(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, portID string) (loadbalancers.LoadBalancer, error) {
+	if portID == "" {
+		return loadbalancers.LoadBalancer{}, nil
+	}
+	all, err := list(ctx, octavia, loadbalancers.ListOpts{VipPortID: portID, ProjectID: o.ProjectID})
+	if at := slices.IndexFunc(all, func(lb loadbalancers.LoadBalancer) bool { return lb.VipPortID == portID }); at >= 0 {
+		return all[at], nil
+	}
+	return loadbalancers.LoadBalancer{}, err
+}
+
+// Former describes a load balancer that CAPO may have made.
+type Former struct {
+	owner.Hint
+	// NetworkID is where its address must be, and Address, if set, what it must be.
+	NetworkID, Address string
+}
+
+// Adopt finds the load balancer that CAPO made, or returns nil. AdoptParts marks it.
+func Adopt(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*loadbalancers.LoadBalancer, error) {
+	return owner.Inherit(t, o, owner.Heirloom[loadbalancers.LoadBalancer]{
+		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint,
+		List: func(id, name string) ([]loadbalancers.LoadBalancer, error) {
+			return list(ctx, octavia, loadbalancers.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+		},
+		Label: func(lb loadbalancers.LoadBalancer) owner.Label {
+			return owner.Label{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
+		},
+		Placed: func(lb loadbalancers.LoadBalancer) bool {
+			return lb.VipNetworkID == want.NetworkID && (want.Address == "" || lb.VipAddress == want.Address) && !owner.NamesAnother(lb.Name, o.LoadBalancerName())
+		},
+		Parent: strings.TrimSpace("this cluster on network " + want.NetworkID + " " + want.Address),
+	})
+}
+
+// Parts describes what CAPO made under a load balancer.
+type Parts struct {
+	Ports []int
+	// Restricts reports whether the spec has a list for a port.
+	Restricts func(port int) bool
+	// Found are the discovered entries, to record on each listener with its mark.
+	Found []allowlist.Entry
+}
+
+// AdoptParts finds a load balancer's listeners, pools and monitors, and reports whether it has any listener.
+func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, lb *loadbalancers.LoadBalancer, want Parts) (listens bool, err error) {
+	tag := tagger(octavia, t, o, lb.ID)
+	tag("loadbalancer", "loadbalancers", lb.ID, lb.Tags)
+	allListeners, err := lookup.All(ctx, listeners.List(octavia, listeners.ListOpts{LoadbalancerID: lb.ID}), listeners.ExtractListeners)
+	if err != nil {
+		return false, fmt.Errorf("list the listeners: %w", err)
+	}
+	allPools, err := listPools(ctx, octavia, lb.ID)
+	if err != nil {
+		return false, err
+	}
+	for _, port := range want.Ports {
+		listener, err := owner.Inherit(t, o, owner.Heirloom[listeners.Listener]{
+			Kind: "listener", Name: o.ListenerName(port),
+			List:  func(_, _ string) ([]listeners.Listener, error) { return allListeners, nil },
+			Label: func(l listeners.Listener) owner.Label { return owner.Label{ID: l.ID, Name: l.Name, Texts: l.Tags} },
+			Placed: func(l listeners.Listener) bool {
+				return l.ProvisioningStatus != statusDeleted && l.ProtocolPort == port && slices.Contains(l.Loadbalancers, listeners.LoadBalancerID{ID: lb.ID})
+			},
+		})
+		if err != nil {
+			return false, err
+		}
+		var poolHint owner.Hint
+		if listener != nil {
+			if len(listener.AllowedCIDRs) > 0 && !want.Restricts(port) && !t.Deleting && !o.Mark.On(listener.Tags...) {
+				return false, outcome.Block("WouldOpenAPI", "listener %s admits only %s, but the spec has no list, so adopting it would open port %d to everyone; "+
+					"put the ranges in spec.apiServerLoadBalancer.allowedCIDRs, or clear the listener's list", listener.ID, lookup.Some(listener.AllowedCIDRs), port)
+			}
+			listens, poolHint.IDs = true, []string{listener.DefaultPoolID}
+			tag("listener", "listeners", listener.ID, withFound(listener.Tags, want.Found))
+		}
+		pool, err := owner.Inherit(t, o, owner.Heirloom[pools.Pool]{
+			Kind: "pool", Name: o.ListenerName(port), Hint: poolHint,
+			List:  func(_, _ string) ([]pools.Pool, error) { return allPools, nil },
+			Label: func(p pools.Pool) owner.Label { return owner.Label{ID: p.ID, Name: p.Name, Texts: p.Tags} },
+		})
+		if err != nil {
+			return false, err
+		}
+		if pool == nil {
+			continue
+		}
+		if tag("pool", "pools", pool.ID, pool.Tags); pool.MonitorID == "" {
+			continue
+		}
+		monitor, err := monitors.Get(ctx, octavia, pool.MonitorID).Extract()
+		if err != nil {
+			return false, fmt.Errorf("read the monitor of pool %s: %w", pool.Name, err)
+		}
+		if err := o.CheckUnclaimed("monitor", owner.Label{ID: monitor.ID, Texts: monitor.Tags}); err != nil {
+			return false, err
+		}
+		tag("healthmonitor", "healthmonitors", monitor.ID, monitor.Tags)
+	}
+	return listens, nil
+}
+
+// AdoptMembers finds the members that CAPO made for a machine in the cluster's pools. The owner is the machine.
+func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o, cluster owner.Owner, balancerID, machine string) error {
+	all, err := ownPools(ctx, octavia, cluster, balancerID)
+	if err != nil {
+		return err
+	}
+	for _, pool := range all {
+		members, err := listMembers(ctx, octavia, pool.ID)
+		if err != nil {
+			return err
+		}
+		for _, m := range members {
+			if m.Name != o.ListenerName(m.ProtocolPort)+"-"+machine {
+				continue
+			}
+			if err := o.CheckUnclaimed("member", owner.Label{ID: m.ID, Texts: m.Tags}); err != nil {
+				return err
+			}
+			tagger(octavia, t, o, balancerID)("member", "pools/"+pool.ID+"/members", m.ID, m.Tags)
+		}
+	}
+	return nil
+}
+
+// tagger returns a function that adds the mark to some tags, unless they have it.
+// The request holds nothing but the tags, so a listener keeps its list.
+func tagger(octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, balancerID string) func(kind, collection, id string, tags []string) {
+	return func(kind, collection, id string, tags []string) {
+		if o.Mark.On(tags...) {
+			return
+		}
+		t.Later(func(ctx context.Context) error {
+			body := map[string]any{kind: map[string]any{"tags": append(slices.Clone(tags), string(o.Mark))}}
+			_, err := octavia.Put(ctx, octavia.ServiceURL("lbaas", collection, id), body, nil, &gophercloud.RequestOpts{OkCodes: []int{200, 202}})
+			return started("mark "+kind+" "+id, explainBusy(ctx, octavia, balancerID, err))
+		})
+	}
+}

@@ -1,0 +1,114 @@
+package loadbalancer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Member describes a machine's place in a load balancer's pools.
+type Member struct {
+	BalancerID string
+	Pools      []infrav1.LoadBalancerPool
+	Machine    string
+	Address    infrav1.ResolvedFixedIP
+}
+
+// Join takes one step toward having the machine in every pool, and returns nil
+// once it is. The owner is the machine.
+func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, want Member) error {
+	for _, pool := range want.Pools {
+		members, err := listMembers(ctx, octavia, pool.ID)
+		if err != nil {
+			return err
+		}
+		name := o.ListenerName(int(pool.Port)) + "-" + want.Machine
+		// Octavia takes an address once, so one that somebody else has put there serves as well.
+		isWanted := func(m pools.Member) bool {
+			return m.Address == want.Address.IPAddress && m.ProtocolPort == int(pool.Port)
+		}
+		if !slices.ContainsFunc(members, isWanted) {
+			return changedMember(ctx, octavia, want.BalancerID, "add member "+name, pools.CreateMember(ctx, octavia, pool.ID, pools.CreateMemberOpts{
+				Name: name, Tags: o.MarkedTags(), Address: want.Address.IPAddress, SubnetID: want.Address.SubnetID, ProtocolPort: int(pool.Port),
+			}).Err)
+		}
+		for _, m := range members {
+			switch {
+			case !o.Mark.On(m.Tags...):
+			case pending(m.ProvisioningStatus):
+				return started("add member "+name, nil)
+			case !isWanted(m):
+				return removeMember(ctx, octavia, want.BalancerID, pool.ID, m)
+			case m.ProvisioningStatus == statusError:
+				return outcome.Block("MemberError", "member %s of pool %s is in ERROR; delete it to have it added again", m.ID, pool.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// Leave takes one step toward having no member with a machine's mark in the
+// cluster's pools, and returns nil once there is none.
+func Leave(ctx context.Context, octavia *gophercloud.ServiceClient, cluster owner.Owner, balancerID string, machine owner.Mark) error {
+	all, err := ownPools(ctx, octavia, cluster, balancerID)
+	if err != nil {
+		return lookup.IgnoreGone(err)
+	}
+	for _, pool := range all {
+		members, err := listMembers(ctx, octavia, pool.ID)
+		if lookup.IgnoreGone(err) != nil {
+			return err
+		}
+		if i := slices.IndexFunc(members, func(m pools.Member) bool { return machine.On(m.Tags...) }); i >= 0 {
+			return removeMember(ctx, octavia, balancerID, pool.ID, members[i])
+		}
+	}
+	return nil
+}
+
+func removeMember(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, poolID string, m pools.Member) error {
+	var err error
+	if m.ProvisioningStatus != "PENDING_DELETE" {
+		err = lookup.IgnoreGone(pools.DeleteMember(ctx, octavia, poolID, m.ID).Err)
+	}
+	return changedMember(ctx, octavia, balancerID, "remove member "+m.Name, err)
+}
+
+func changedMember(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, action string, err error) error {
+	return started(action, explainBusy(ctx, octavia, balancerID, err))
+}
+
+// MemberAddresses returns the addresses that our pools forward to.
+func MemberAddresses(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, balancerID string) ([]string, error) {
+	ours, err := ownPools(ctx, octavia, o, balancerID)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for _, pool := range ours {
+		members, err := listMembers(ctx, octavia, pool.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, member := range members {
+			addresses = append(addresses, member.Address)
+		}
+	}
+	return addresses, nil
+}
+
+func listMembers(ctx context.Context, octavia *gophercloud.ServiceClient, poolID string) ([]pools.Member, error) {
+	all, err := lookup.All(ctx, pools.ListMembers(octavia, poolID, nil), pools.ExtractMembers)
+	if err != nil {
+		return nil, fmt.Errorf("list the members of pool %s: %w", poolID, err)
+	}
+	return slices.DeleteFunc(all, func(m pools.Member) bool { return m.ProvisioningStatus == statusDeleted }), nil
+}

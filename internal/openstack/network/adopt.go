@@ -1,0 +1,164 @@
+package network
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Adopt finds the network and subnet that CAPO made. It returns nil unless both exist.
+func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, networkHint, subnetHint owner.Hint) (*infrav1.NetworkStatusWithSubnets, error) {
+	network, err := owner.Inherit(t, o, owner.Heirloom[networks.Network]{
+		Kind: "network", Name: o.NetworkName(), Hint: networkHint,
+		List: func(id, name string) ([]networks.Network, error) {
+			return listNetworks(ctx, neutron, networks.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+		},
+		Label:  func(n networks.Network) owner.Label { return label(n.ID, n.Name, n.Description) },
+		Placed: func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
+	})
+	if network == nil {
+		return nil, err
+	}
+	t.Describe(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
+
+	subnet, err := owner.Inherit(t, o, owner.Heirloom[subnets.Subnet]{
+		Kind: "subnet", Name: o.NetworkName(), Hint: subnetHint,
+		List: func(id, name string) ([]subnets.Subnet, error) {
+			return listSubnets(ctx, neutron, subnets.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+		},
+		Label:  func(s subnets.Subnet) owner.Label { return label(s.ID, s.Name, s.Description) },
+		Placed: func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
+	})
+	if subnet == nil {
+		return nil, err
+	}
+	t.Describe(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
+	return &infrav1.NetworkStatusWithSubnets{
+		NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: sorted(network.Tags)},
+		Subnets:       []infrav1.Subnet{subnetStatus(*subnet)},
+	}, nil
+}
+
+// AdoptRouter finds the router that CAPO made: one that is on the network, or as yet on none.
+func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
+	elsewhere := map[string]bool{}
+	router, err := owner.Inherit(t, o, owner.Heirloom[routers.Router]{
+		Kind: "router", Name: o.NetworkName(), Hint: hint,
+		List: func(id, name string) ([]routers.Router, error) {
+			all, err := listRouters(ctx, neutron, routers.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+			for _, r := range all {
+				interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", r.ID))
+				if err != nil {
+					return nil, err
+				}
+				// A router that carries the nodes' traffic is never one with no interface.
+				elsewhere[r.ID] = (len(interfaces) > 0 || hint.Expected && id == "") &&
+					!slices.ContainsFunc(interfaces, func(p ports.Port) bool { return p.NetworkID == networkID })
+			}
+			return all, err
+		},
+		Label:  func(r routers.Router) owner.Label { return label(r.ID, r.Name, r.Description) },
+		Placed: func(r routers.Router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
+	})
+	if router == nil {
+		return nil, err
+	}
+	t.Describe(neutron, o.Mark, "router", router.ID, router.Description, o.Mark.Append(router.Description))
+	return routerStatus(*router), nil
+}
+
+// AdoptInterface finds the port by which CAPO attached its network to a router, which may be the user's.
+func AdoptInterface(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, routerID, networkID string) error {
+	interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", routerID).With("network_id", networkID))
+	for _, port := range interfaces {
+		if err := o.CheckUnclaimed("port", label(port.ID, port.Name, port.Description)); err != nil {
+			return err
+		}
+		t.Describe(neutron, o.Mark, "port", port.ID, port.Description, o.Description("router interface"))
+	}
+	return err
+}
+
+// PortBehind returns the ID of the port that one of the project's floating IPs is on, if any.
+func PortBehind(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, address netip.Addr) (string, error) {
+	if !address.Is4() {
+		return "", nil
+	}
+	found, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{FloatingIP: address.String(), ProjectID: o.ProjectID})
+	if len(found) == 0 {
+		return "", err
+	}
+	return found[0].PortID, nil
+}
+
+// FormerAddress describes a floating IP that CAPO may have made.
+type FormerAddress struct {
+	Role string
+	// Field is where the spec can name it. Named says that it does, and so that it is the user's.
+	Field string
+	Named bool
+	// Address is valid if the spec has it, in that field or as the endpoint.
+	Address netip.Addr
+	// PortID is where it must be, if it is attached and that is known.
+	PortID string
+	// Stray, if set, tells the ports on which to look for it otherwise, by CAPO's description. The ID "" is none.
+	Stray func(portID string) bool
+}
+
+// AdoptFloatingIP returns the address, if there is one. It is marked only if CAPO made it and the spec does not name it.
+func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want FormerAddress) (string, error) {
+	all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{ProjectID: o.ProjectID})
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(all, func(ip floatingips.FloatingIP) bool {
+		if want.Address.IsValid() {
+			return ip.FloatingIP == want.Address.String()
+		}
+		return want.PortID != "" && ip.PortID == want.PortID || ip.Description == o.Description(want.Role)
+	})
+	if at < 0 && !want.Address.IsValid() && want.Stray != nil {
+		var candidates []string
+		for i, ip := range all {
+			if ip.Description == o.CAPODescription() && want.Stray(ip.PortID) {
+				at, candidates = i, append(candidates, ip.FloatingIP)
+			}
+		}
+		if len(candidates) > 1 {
+			return "", outcome.Block(owner.ReasonAmbiguous, "more than one floating IP could be the %s (%s), so nothing is adopted; clear the description of those that are not",
+				want.Role, lookup.Some(sorted(candidates)))
+		}
+	}
+	if at < 0 {
+		return "", nil
+	}
+
+	ip := all[at]
+	switch err := o.CheckUnclaimed("floating IP", label(ip.FloatingIP, "", ip.Description)); {
+	case err != nil:
+		return "", err
+	case want.Named, o.Mark.On(ip.Description):
+	case ip.Description != o.CAPODescription() && (want.Address.IsValid() || t.Deleting):
+	case ip.Description != o.CAPODescription():
+		return "", outcome.Block("FloatingIPUnnamed", "floating IP %s is the %s, but CAPO did not make it and the spec does not name it, so it would be replaced; "+
+			"set %s to it or, to have it deleted with the cluster, give it the description %q", ip.FloatingIP, want.Role, want.Field, o.CAPODescription())
+	case want.PortID != "" && ip.PortID != "" && ip.PortID != want.PortID:
+		return "", outcome.Block(owner.ReasonWrongParent, "floating IP %s is the %s, but is on port %s and not on %s, so nothing is adopted; correct the IDs in the annotation %s",
+			ip.FloatingIP, want.Role, ip.PortID, want.PortID, infrav1.AdoptAnnotation)
+	default:
+		t.Describe(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))
+	}
+	return ip.FloatingIP, nil
+}

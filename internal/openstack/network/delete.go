@@ -1,0 +1,132 @@
+package network
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// neutronsOwn are the owners of ports that Neutron removes with their network or interface.
+var neutronsOwn = []string{"network:dhcp", "network:distributed", "network:router_centralized_snat"}
+
+// Delete removes the owner's networks and routers. While anything foreign is on
+// a network it changes nothing, so that whatever that is keeps its route.
+func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
+	allNetworks, err := listNetworks(ctx, neutron, networks.ListOpts{ProjectID: o.ProjectID})
+	if err != nil {
+		return fmt.Errorf("list networks: %w", err)
+	}
+	allRouters, err := listRouters(ctx, neutron, routers.ListOpts{ProjectID: o.ProjectID})
+	if err != nil {
+		return fmt.Errorf("list routers: %w", err)
+	}
+	var ownRouters []string
+	for _, router := range allRouters {
+		if o.Mark.On(router.Description) {
+			ownRouters = append(ownRouters, router.ID)
+		}
+	}
+	for _, network := range allNetworks {
+		if !o.Mark.On(network.Description) {
+			continue
+		}
+		if err := deleteNetwork(ctx, neutron, o, network.ID, ownRouters); err != nil {
+			return err
+		}
+	}
+	for _, id := range ownRouters {
+		if err := deleteRouter(ctx, neutron, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, id string, ownRouters []string) error {
+	allSubnets, err := listSubnets(ctx, neutron, subnets.ListOpts{NetworkID: id})
+	if err != nil {
+		return fmt.Errorf("list subnets: %w", err)
+	}
+	allPorts, err := listPorts(ctx, neutron, ports.ListOpts{NetworkID: id})
+	if err != nil {
+		return err
+	}
+	var blockers []string
+	for _, subnet := range allSubnets {
+		if !o.Mark.On(subnet.Description) {
+			blockers = append(blockers, fmt.Sprintf("subnet %s (%s)", subnet.ID, subnet.CIDR))
+		}
+	}
+	var ours []ports.Port
+	for _, port := range allPorts {
+		switch {
+		case o.Mark.On(port.Description), isRouterInterface(port) && slices.Contains(ownRouters, port.DeviceID):
+			ours = append(ours, port)
+		case !slices.Contains(neutronsOwn, port.DeviceOwner):
+			blockers = append(blockers, describePort(port))
+		}
+	}
+	if len(blockers) > 0 {
+		return inUse("network", id, blockers)
+	}
+
+	for _, port := range ours {
+		if isRouterInterface(port) {
+			err = routers.RemoveInterface(ctx, neutron, port.DeviceID, routers.RemoveInterfaceOpts{PortID: port.ID}).Err
+		} else {
+			err = ports.Delete(ctx, neutron, port.ID).Err
+		}
+		if lookup.IgnoreGone(err) != nil {
+			return fmt.Errorf("remove port %s: %w", port.ID, err)
+		}
+	}
+	// This takes the subnets with it.
+	if err := lookup.IgnoreGone(networks.Delete(ctx, neutron, id).Err); err != nil {
+		return fmt.Errorf("delete network %s: %w", id, err)
+	}
+	return nil
+}
+
+func deleteRouter(ctx context.Context, neutron *gophercloud.ServiceClient, id string) error {
+	err := lookup.IgnoreGone(routers.Delete(ctx, neutron, id).Err)
+	if gophercloud.ResponseCodeIs(err, 409) {
+		interfaces, _ := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", id))
+		var blockers []string
+		for _, port := range interfaces {
+			blockers = append(blockers, describePort(port))
+		}
+		if len(blockers) > 0 {
+			return inUse("router", id, blockers)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("delete router %s: %w", id, err)
+	}
+	return nil
+}
+
+func describePort(port ports.Port) string {
+	text := "port " + port.ID
+	if port.Name != "" {
+		text += fmt.Sprintf(" %q", port.Name)
+	}
+	if port.DeviceID != "" {
+		text += fmt.Sprintf(" (%s %s)", port.DeviceOwner, port.DeviceID)
+	}
+	return text
+}
+
+func inUse(kind, id string, blockers []string) error {
+	return outcome.Block("InUse", "%s %s is used by what this cluster does not own: %s; remove that, and deletion will go on",
+		kind, id, lookup.Some(sorted(blockers)))
+}

@@ -1,0 +1,137 @@
+package network
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Floating describes a floating IP to have.
+type Floating struct {
+	// Role tells an owner's floating IPs apart, since they have no names.
+	Role string
+	// Address, if valid, must exist already: choosing one needs an administrator.
+	Address           netip.Addr
+	ExternalNetworkID string
+	// PortID, if set, is where to attach it.
+	PortID string
+	// Alternatives are ports that serve as well as PortID, if it is already on one.
+	Alternatives []string
+	// Former are ports of ours that it may be taken from, even if it is the user's.
+	Former []string
+}
+
+// EnsureFloatingIP finds or creates a floating IP, attaches it, and returns its
+// address. Attached is enough: nothing waits for it to turn ACTIVE.
+func EnsureFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Floating) (netip.Addr, error) {
+	ip, err := findFloatingIP(ctx, neutron, o, want)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	if ip == nil {
+		opts := floatingips.CreateOpts{Description: o.Description(want.Role), FloatingNetworkID: want.ExternalNetworkID, PortID: want.PortID}
+		if ip, err = floatingips.Create(ctx, neutron, opts).Extract(); err != nil {
+			return netip.Addr{}, fmt.Errorf("create a floating IP: %w", err)
+		}
+	}
+	ours := o.Mark.On(ip.Description)
+	if !ours && owner.Marked(ip.Description) { // Its owner would take it back, or delete it.
+		return netip.Addr{}, outcome.Block("FloatingIPInUse", "floating IP %s belongs to another cluster (%s); "+
+			"use another address (in a copied manifest, leave out controlPlaneEndpoint) or, if that cluster is gone, clear the floating IP's description", ip.FloatingIP, ip.Description)
+	}
+	if want.PortID != "" && ip.PortID != want.PortID && !slices.Contains(want.Alternatives, ip.PortID) {
+		if ip.PortID != "" && !ours && !slices.Contains(want.Former, ip.PortID) {
+			return netip.Addr{}, outcome.Block("FloatingIPInUse", "floating IP %s is attached to port %s; detach it there", ip.FloatingIP, ip.PortID)
+		}
+		if err := floatingips.Update(ctx, neutron, ip.ID, floatingips.UpdateOpts{PortID: &want.PortID}).Err; err != nil {
+			return netip.Addr{}, fmt.Errorf("attach floating IP %s: %w", ip.FloatingIP, err)
+		}
+	}
+	if ours {
+		if _, err := o.TagNeutron(ctx, neutron, "floatingips", ip.ID, ip.Tags); err != nil {
+			return netip.Addr{}, err
+		}
+	}
+	return netip.ParseAddr(ip.FloatingIP)
+}
+
+func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Floating) (*floatingips.FloatingIP, error) {
+	if !want.Address.IsValid() {
+		return owner.Find(o, owner.Search[floatingips.FloatingIP]{
+			Kind: "floating IP", Name: o.Description(want.Role), // The description stands in for a name.
+			List: func(description string) ([]floatingips.FloatingIP, error) {
+				all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{Description: description, ProjectID: o.ProjectID})
+				return slices.DeleteFunc(all, func(ip floatingips.FloatingIP) bool { // Those of other roles bear the mark too.
+					return !strings.HasSuffix(ip.Description, o.Description(want.Role))
+				}), err
+			},
+			Label: func(ip floatingips.FloatingIP) owner.Label { return label(ip.ID, "", ip.Description) },
+		})
+	}
+	found, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{FloatingIP: want.Address.String(), ProjectID: o.ProjectID})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, outcome.Block("FloatingIPNotFound", "this project has no floating IP %s; have an administrator allocate that address to it", want.Address)
+	}
+	return &found[0], nil
+}
+
+// DetachForeign frees a port of ours from the floating IPs that are neither the
+// owner's nor the one to keep. They stay in the project.
+func DetachForeign(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, portID, keep string) error {
+	attached, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{PortID: portID})
+	if err != nil {
+		return err
+	}
+	for _, ip := range attached {
+		if ip.FloatingIP == keep || o.Mark.On(ip.Description) {
+			continue
+		}
+		if err := floatingips.Update(ctx, neutron, ip.ID, floatingips.UpdateOpts{PortID: new("")}).Err; err != nil {
+			return fmt.Errorf("detach floating IP %s: %w", ip.FloatingIP, err)
+		}
+	}
+	return nil
+}
+
+// DeleteFloatingIPs deletes those that bear the owner's mark. One that the user
+// has since named in the spec is theirs to keep, and only loses the mark.
+func DeleteFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, keep ...string) error {
+	all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{ProjectID: o.ProjectID})
+	if err != nil {
+		return err
+	}
+	for _, ip := range all {
+		switch {
+		case !o.Mark.On(ip.Description):
+			continue
+		case slices.Contains(keep, ip.FloatingIP):
+			err = floatingips.Update(ctx, neutron, ip.ID, floatingips.UpdateOpts{Description: new("")}).Err
+		default:
+			err = floatingips.Delete(ctx, neutron, ip.ID).Err
+		}
+		if lookup.IgnoreGone(err) != nil {
+			return fmt.Errorf("release floating IP %s: %w", ip.FloatingIP, err)
+		}
+	}
+	return nil
+}
+
+func listFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, opts floatingips.ListOpts) ([]floatingips.FloatingIP, error) {
+	all, err := lookup.All(ctx, floatingips.List(neutron, opts), floatingips.ExtractFloatingIPs)
+	if err != nil {
+		return nil, fmt.Errorf("list floating IPs: %w", err)
+	}
+	return all, nil
+}

@@ -1,0 +1,143 @@
+package network
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+)
+
+// Gateway describes the router to create.
+type Gateway struct {
+	KnownID           string
+	ExternalNetworkID string
+	ExternalIPs       []infrav1.ExternalRouterIPParam
+}
+
+// EnsureRouter creates the owner's router, or gives it back its gateway.
+func EnsureRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Gateway) (*infrav1.Router, error) {
+	router, err := findOwnRouter(ctx, neutron, o, want.KnownID)
+	if err != nil {
+		return nil, err
+	}
+	if router == nil || router.GatewayInfo.NetworkID == "" {
+		gateway, err := gatewayInfo(ctx, neutron, want)
+		if err != nil {
+			return nil, err
+		}
+		if router == nil {
+			opts := routers.CreateOpts{Name: o.NetworkName(), Description: o.Description("router"), GatewayInfo: gateway}
+			if router, err = routers.Create(ctx, neutron, opts).Extract(); err != nil {
+				return nil, fmt.Errorf("create the router: %w", err)
+			}
+		} else if router, err = routers.Update(ctx, neutron, router.ID, routers.UpdateOpts{GatewayInfo: gateway}).Extract(); err != nil {
+			return nil, fmt.Errorf("set the router's gateway: %w", err)
+		}
+	}
+	if router.Tags, err = o.TagNeutron(ctx, neutron, "routers", router.ID, router.Tags); err != nil {
+		return nil, err
+	}
+	return routerStatus(*router), nil
+}
+
+func gatewayInfo(ctx context.Context, neutron *gophercloud.ServiceClient, want Gateway) (*routers.GatewayInfo, error) {
+	info := &routers.GatewayInfo{NetworkID: want.ExternalNetworkID}
+	for i, ip := range want.ExternalIPs {
+		// An ID is taken on trust: a tenant cannot list the external subnets.
+		id := ip.Subnet.ID
+		if id == "" {
+			var err error
+			path := fmt.Sprintf("spec.externalRouterIPs[%d].subnet", i)
+			if id, err = ResolveSubnet(ctx, neutron, path, ip.Subnet, want.ExternalNetworkID); err != nil {
+				return nil, err
+			}
+		}
+		info.ExternalFixedIPs = append(info.ExternalFixedIPs, routers.ExternalFixedIP{SubnetID: id, IPAddress: ip.FixedIP})
+	}
+	return info, nil
+}
+
+// ResolveRouter finds the existing router that a parameter names.
+func ResolveRouter(ctx context.Context, neutron *gophercloud.ServiceClient, param infrav1.RouterParam) (*infrav1.Router, error) {
+	matches, err := listRouters(ctx, neutron, lookup.Neutron(param.ID, param.Filter))
+	if err != nil {
+		return nil, fmt.Errorf("spec.router: %w", err)
+	}
+	router, err := lookup.One("spec.router", "router", matches, func(r routers.Router) string { return r.Name + " " + r.ID })
+	if err != nil {
+		return nil, err
+	}
+	return routerStatus(router), nil
+}
+
+// Attach connects the owner's subnet to a router. It goes through a marked port
+// of our own, which tells deletion that this interface is ours to remove even
+// when the router is not.
+func Attach(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, routerID, networkID, subnetID string) error {
+	all, err := listPorts(ctx, neutron, ports.ListOpts{NetworkID: networkID})
+	if err != nil {
+		return err
+	}
+	var port *ports.Port
+	for i, candidate := range all {
+		if isRouterInterface(candidate) && candidate.DeviceID == routerID && onSubnets(candidate, subnetID) {
+			if !o.Mark.On(candidate.Description) {
+				return nil
+			}
+			_, err := o.TagNeutron(ctx, neutron, "ports", candidate.ID, candidate.Tags)
+			return err
+		}
+		if o.Mark.On(candidate.Description) && candidate.Name == o.NetworkName() {
+			port = &all[i]
+		}
+	}
+	if port == nil {
+		subnet, err := subnets.Get(ctx, neutron, subnetID).Extract()
+		if err != nil {
+			return fmt.Errorf("read the subnet: %w", err)
+		}
+		port, err = ports.Create(ctx, neutron, ports.CreateOpts{
+			NetworkID: networkID, Name: o.NetworkName(), Description: o.Description("router interface"),
+			FixedIPs: []ports.IP{{SubnetID: subnetID, IPAddress: subnet.GatewayIP}}, SecurityGroups: &[]string{},
+		}).Extract()
+		if err != nil {
+			return fmt.Errorf("create the router's port: %w", err)
+		}
+	}
+	if err := routers.AddInterface(ctx, neutron, routerID, routers.AddInterfaceOpts{PortID: port.ID}).Err; err != nil {
+		return fmt.Errorf("attach the subnet to router %s: %w", routerID, err)
+	}
+	_, err = o.TagNeutron(ctx, neutron, "ports", port.ID, port.Tags)
+	return err
+}
+
+func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string) (*routers.Router, error) {
+	return owner.Find(o, owner.Search[routers.Router]{
+		Kind: "router", Name: o.NetworkName(), KnownID: knownID,
+		List: func(name string) ([]routers.Router, error) {
+			return listRouters(ctx, neutron, routers.ListOpts{Name: name, ProjectID: o.ProjectID})
+		},
+		Label: func(r routers.Router) owner.Label { return label(r.ID, r.Name, r.Description) },
+	})
+}
+
+func listRouters(ctx context.Context, neutron *gophercloud.ServiceClient, opts routers.ListOptsBuilder) ([]routers.Router, error) {
+	return lookup.All(ctx, routers.List(neutron, opts), routers.ExtractRouters)
+}
+
+func routerStatus(router routers.Router) *infrav1.Router {
+	status := &infrav1.Router{ID: router.ID, Name: router.Name, Tags: sorted(router.Tags)}
+	for _, ip := range router.GatewayInfo.ExternalFixedIPs {
+		status.IPs = append(status.IPs, ip.IPAddress)
+	}
+	slices.Sort(status.IPs)
+	return status
+}

@@ -1,0 +1,79 @@
+package owner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// ReasonNameTaken is an unmarked resource with the name that ours would have.
+const ReasonNameTaken = "NameTaken"
+
+// Label is what tells whose a resource is.
+type Label struct {
+	ID, Name string
+	// Texts are where a mark would be: the description, or the tags.
+	Texts []string
+}
+
+// Search describes the one resource of a kind that an owner should have.
+type Search[T any] struct {
+	Kind, Name string
+	// KnownID is the ID in status, if there is one.
+	KnownID string
+	// List returns the project's resources of that name; with "", all of them.
+	List  func(name string) ([]T, error)
+	Label func(T) Label
+}
+
+// Find returns the owner's resource, or nil if it is safe to create one.
+func Find[T any](o Owner, search Search[T]) (*T, error) {
+	found, err := pick(o, search, search.Name)
+	mayBeRenamed := search.Name != "" && (search.KnownID != "" || o.Established)
+	if found == nil && mayBeRenamed && !outcome.Is(err, outcome.Failed) {
+		return pick(o, search, "")
+	}
+	return found, err
+}
+
+func pick[T any](o Owner, search Search[T], name string) (*T, error) {
+	items, err := search.List(name)
+	if err != nil {
+		return nil, fmt.Errorf("look for the %s: %w", search.Kind, err)
+	}
+	var found *T
+	var ours, unmarked []string
+	for i, item := range items {
+		label := search.Label(item)
+		switch {
+		case o.Mark.On(label.Texts...) && label.ID == search.KnownID:
+			return &items[i], nil
+		case o.Mark.On(label.Texts...):
+			found, ours = &items[i], append(ours, label.ID)
+		case label.ID == search.KnownID && !Marked(label.Texts...):
+			return nil, outcome.Block("MarkRemoved", "%s %s has lost its ownership mark; put %q back at the end of its description, or in its tags for Octavia",
+				search.Kind, label.ID, o.Mark)
+		case label.Name == search.Name && label.Name != "" && !Marked(label.Texts...):
+			unmarked = append(unmarked, label.ID)
+		}
+	}
+	switch {
+	case len(ours) > 1:
+		slices.Sort(ours)
+		return nil, outcome.Block("Duplicates", "more than one %s bears this cluster's mark (%s); delete those that are not in use",
+			search.Kind, strings.Join(ours, ", "))
+	case found == nil && len(unmarked) > 0:
+		return nil, outcome.Block(ReasonNameTaken, "%s %s is named %s but has no ownership mark, so another provider probably made it; "+
+			"rename it, or give this cluster another name; or, if CAPO made it for this very object, set the annotation %s to \"true\"",
+			search.Kind, slices.Min(unmarked), search.Name, infrav1.AdoptAnnotation)
+	}
+	return found, nil
+}
+
+// Marked reports whether a description, or one of a list of tags, bears any owner's mark.
+func Marked(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, markPrefix) })
+}

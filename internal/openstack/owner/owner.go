@@ -1,0 +1,99 @@
+// Package owner names and marks the cloud resources that an object owns, and
+// finds them again. A name proves nothing, since two clusters can share one;
+// only the mark does. What lacks our mark is never changed or deleted.
+package owner
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/attributestags"
+)
+
+const (
+	markPrefix = "portcullis.v1="
+	// maxText is the longest name or description that OpenStack takes.
+	maxText = 255
+)
+
+// Mark is what an object's resources bear. Its format is stored in users'
+// clouds, and must never change.
+type Mark string
+
+// NewMark derives the mark of an object from its random ID. The namespace and
+// name go in too, so that a copy of a manifest does not own the original's resources.
+func NewMark(namespace, name, id string) Mark {
+	sum := sha256.Sum256([]byte(namespace + "/" + name + "/" + id))
+	return Mark(fmt.Sprintf("%s%x", markPrefix, sum[:16]))
+}
+
+// On reports whether a description, or one of a list of tags, bears the mark.
+func (m Mark) On(texts ...string) bool {
+	return m != "" && slices.ContainsFunc(texts, func(text string) bool { return strings.HasSuffix(text, string(m)) })
+}
+
+// Append ends a description with the mark, cutting the text to leave room.
+func (m Mark) Append(text string) string {
+	return cut(text, maxText-len(m)-1) + " " + string(m)
+}
+
+func cut(text string, length int) string {
+	runes := []rune(text)
+	return string(runes[:min(len(runes), length)])
+}
+
+// Owner is an object that owns cloud resources.
+type Owner struct {
+	Mark Mark
+	// Namespace and Cluster name the Cluster API Cluster, as resource names do.
+	Namespace, Cluster string
+	// ProjectID narrows listings, which an administrator would see all of.
+	ProjectID string
+	// Tags are the user's, for every resource that takes tags.
+	Tags []string
+	// Established says that the resources have existed before, so that one that
+	// is not found by name may have been renamed.
+	Established bool
+}
+
+// NetworkName is the name of the managed network, subnet and router.
+func (o Owner) NetworkName() string {
+	return "k8s-clusterapi-cluster-" + o.Namespace + "-" + o.Cluster
+}
+
+// LoadBalancerName is the name of the API's load balancer.
+func (o Owner) LoadBalancerName() string { return o.NetworkName() + "-kubeapi" }
+
+// ListenerName is the name of a port's listener, pool and monitor.
+func (o Owner) ListenerName(port int) string { return fmt.Sprintf("%s-%d", o.LoadBalancerName(), port) }
+
+// SecurityGroupName is the name of the group for a role.
+func (o Owner) SecurityGroupName(role string) string {
+	return "k8s-cluster-" + o.Namespace + "-" + o.Cluster + "-secgroup-" + role
+}
+
+// Description is the marked description of the resource that plays a role.
+func (o Owner) Description(role string) string {
+	return o.Mark.Append(fmt.Sprintf("Portcullis %s of cluster %s/%s", role, o.Namespace, o.Cluster))
+}
+
+// MarkedTags are the tags of an Octavia resource.
+func (o Owner) MarkedTags() []string { return append(slices.Clone(o.Tags), string(o.Mark)) }
+
+// TagNeutron adds the user's tags to a Neutron resource that has the given
+// ones, and returns all that it then has. Neutron takes no tags at creation.
+func (o Owner) TagNeutron(ctx context.Context, neutron *gophercloud.ServiceClient, collection, id string, has []string) ([]string, error) {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(has, o.Tags))))
+	if len(all) == len(has) {
+		return all, nil
+	}
+	err := attributestags.ReplaceAll(ctx, neutron, collection, id, attributestags.ReplaceAllOpts{Tags: all}).Err
+	if err != nil {
+		return nil, fmt.Errorf("tag %s/%s: %w", collection, id, err)
+	}
+	return all, nil
+}

@@ -1,0 +1,177 @@
+package owner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/adoption"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// The reasons for which a takeover stops before it has marked anything.
+const (
+	ReasonAmbiguous       = "Ambiguous"
+	ReasonOwnedByAnother  = "OwnedByAnother"
+	ReasonResourceMissing = "ResourceMissing"
+	ReasonWrongParent     = "WrongParent"
+)
+
+// Takeover gathers the marks that CAPO's resources lack, so that none is written
+// until every resource has been found.
+type Takeover struct {
+	// Deleting says that nothing will be built, so that a missing resource is only noted.
+	Deleting bool
+	// Missing names those resources.
+	Missing []string
+
+	marks []func(context.Context) error
+}
+
+// Later adds the writing of a mark.
+func (t *Takeover) Later(mark func(context.Context) error) { t.marks = append(t.marks, mark) }
+
+// Describe adds the writing of a Neutron resource's description, unless that bears
+// the mark already. The kind is spelt as in a request's body.
+func (t *Takeover) Describe(neutron *gophercloud.ServiceClient, mark Mark, kind, id, has, wanted string) {
+	if mark.On(has) {
+		return
+	}
+	t.Later(func(ctx context.Context) error {
+		url := neutron.ServiceURL(strings.ReplaceAll(kind, "_", "-")+"s", id)
+		body := map[string]any{kind: map[string]string{"description": strings.TrimSpace(wanted)}}
+		if _, err := neutron.Put(ctx, url, body, nil, &gophercloud.RequestOpts{OkCodes: []int{200}}); err != nil {
+			return fmt.Errorf("mark %s %s: %w", kind, id, err)
+		}
+		return nil
+	})
+}
+
+// Mark writes the marks in order, and stops at the first that is not done.
+func (t *Takeover) Mark(ctx context.Context) error {
+	for _, mark := range t.marks {
+		if err := mark(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Hint is what is known of a resource besides its name.
+type Hint struct {
+	// IDs are tried in order. Any can be empty, or adoption.None.
+	IDs []string
+	// Expected says that it exists even if there is no ID, and Optional that it may not even if there is one.
+	Expected, Optional bool
+	// Key is where the annotation takes its ID, if it does.
+	Key string
+}
+
+// Heirloom describes the one resource of a kind that CAPO may have made for an owner.
+type Heirloom[T any] struct {
+	Kind, Name string
+	Hint
+	// List returns the project's resources with the ID or, if that is empty, with the name.
+	List  func(id, name string) ([]T, error)
+	Label func(T) Label
+	// Placed, if set, reports whether a resource is under the right Parent.
+	Placed func(T) bool
+	Parent string
+}
+
+// Inherit returns the resource that the owner may mark or has marked, or nil if there is none.
+func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
+	placed := func(item T) bool { return h.Placed == nil || h.Placed(item) }
+	ids := slices.DeleteFunc(slices.Clone(h.IDs), func(id string) bool { return id == "" || id == adoption.None })
+	for _, id := range slices.Compact(slices.Clone(ids)) {
+		items, err := h.List(id, "")
+		if err != nil {
+			return nil, fmt.Errorf("look for %s %s: %w", h.Kind, id, err)
+		}
+		at := slices.IndexFunc(items, func(item T) bool { return h.Label(item).ID == id })
+		if at < 0 {
+			continue
+		}
+		if err := o.CheckUnclaimed(h.Kind, h.Label(items[at])); err != nil {
+			return nil, err
+		}
+		if !placed(items[at]) {
+			return nil, outcome.Block(ReasonWrongParent, "%s %s does not belong to %s, so nothing is adopted; correct the IDs in the annotation %s",
+				h.Kind, id, h.Parent, infrav1.AdoptAnnotation)
+		}
+		return &items[at], nil
+	}
+
+	var named []T
+	if h.Name != "" {
+		var err error
+		if named, err = h.List("", h.Name); err != nil {
+			return nil, fmt.Errorf("look for %s %s: %w", h.Kind, h.Name, err)
+		}
+	}
+	var found *T
+	var candidates []string
+	var anothers error
+	for i, item := range named {
+		switch label := h.Label(item); {
+		case label.Name != h.Name || !placed(item):
+		case o.Mark.On(label.Texts...):
+			return &named[i], nil
+		case Marked(label.Texts...):
+			anothers = o.CheckUnclaimed(h.Kind, label)
+		default:
+			found, candidates = &named[i], append(candidates, label.ID)
+		}
+	}
+	switch expected := (h.Expected || len(ids) > 0) && !h.Optional && !slices.Contains(h.IDs, adoption.None); {
+	case len(candidates) > 1:
+		slices.Sort(candidates)
+		return nil, outcome.Block(ReasonAmbiguous, "more than one %s is named %s (%s), so nothing is adopted; rename those that are not this object's%s",
+			h.Kind, h.Name, strings.Join(candidates, ", "), h.orRecord("or give the right one's ID"))
+	case found != nil || !expected:
+		return found, nil
+	case anothers != nil:
+		return nil, anothers
+	}
+	what := strings.Join(strings.Fields(h.Kind+" "+h.Name+" "+strings.Join(slices.Compact(ids), " ")), " ")
+	if t.Deleting {
+		t.Missing = append(t.Missing, what)
+		return nil, nil //nolint:nilnil // There is nothing to delete.
+	}
+	if h.Parent != "" {
+		what += " of " + h.Parent
+	}
+	return nil, outcome.Block(ReasonResourceMissing, "%s is not in project %s, so nothing is adopted and no other is built; check the credentials%s",
+		what, o.ProjectID, h.orRecord(`or give its ID or, to go on without it, "`+adoption.None+`"`))
+}
+
+func (h Hint) orRecord(mend string) string {
+	if h.Key == "" {
+		return ""
+	}
+	return fmt.Sprintf(", %s under %s in the annotation %s", mend, h.Key, infrav1.AdoptAnnotation)
+}
+
+// CheckUnclaimed blocks if a resource bears another owner's mark.
+func (o Owner) CheckUnclaimed(kind string, label Label) error {
+	if !Marked(label.Texts...) || o.Mark.On(label.Texts...) {
+		return nil
+	}
+	return outcome.Block(ReasonOwnedByAnother, "%s %s bears another object's ownership mark, so nothing is adopted or deleted; if this object is a copy, remove its finalizer and delete it. "+
+		"If it has adopted these resources before, restore the annotation %s that it had then, and erase status.ownerID", kind, label.ID, infrav1.OwnerIDAnnotation)
+}
+
+// NamesAnother reports whether a name is one that CAPO gives to a cluster's resource, but is not
+// the wanted one. An ID may lead to a resource that has been renamed, but not to another cluster's.
+func NamesAnother(name, wanted string) bool {
+	return name != wanted && strings.HasPrefix(name, "k8s-cluster")
+}
+
+// CAPODescription is what CAPO writes on the resources of the owner's cluster.
+func (o Owner) CAPODescription() string {
+	return "Created by cluster-api-provider-openstack cluster " + o.Namespace + "-" + o.Cluster
+}

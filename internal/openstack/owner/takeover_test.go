@@ -1,0 +1,65 @@
+package owner
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+func TestInherit(t *testing.T) {
+	o := Owner{Mark: NewMark("ns", "a", "1")}
+	var (
+		plain     = Label{ID: "plain", Name: "net"}
+		twin      = Label{ID: "twin", Name: "net"}
+		renamed   = Label{ID: "renamed", Name: "other"}
+		misplaced = Label{ID: "misplaced", Name: "net"}
+		ours      = Label{ID: "ours", Name: "net", Texts: []string{string(o.Mark)}}
+		theirs    = Label{ID: "theirs", Name: "net", Texts: []string{string(NewMark("ns", "b", "1"))}}
+	)
+	ids := func(ids ...string) Hint { return Hint{IDs: ids} }
+	for name, c := range map[string]struct {
+		cloud         []Label
+		hint          Hint
+		deleting      bool
+		found, reason string
+	}{
+		"nothing to adopt":                  {cloud: []Label{theirs, misplaced, renamed}},
+		"the only fit namesake":             {cloud: []Label{theirs, misplaced, plain}, found: "plain"},
+		"two namesakes":                     {cloud: []Label{plain, twin}, reason: ReasonAmbiguous},
+		"one that is marked already":        {cloud: []Label{plain, twin, ours}, found: "ours"},
+		"an ID before a name":               {cloud: []Label{plain, renamed}, hint: ids("", "renamed", "plain"), found: "renamed"},
+		"a stale ID":                        {cloud: []Label{plain}, hint: ids("gone"), found: "plain"},
+		"an ID under the wrong parent":      {cloud: []Label{plain, misplaced}, hint: ids("misplaced"), reason: ReasonWrongParent},
+		"an ID with another's mark":         {cloud: []Label{plain, theirs}, hint: ids("theirs"), reason: ReasonOwnedByAnother},
+		"the same, in a deletion":           {cloud: []Label{theirs}, hint: ids("theirs"), deleting: true, reason: ReasonOwnedByAnother},
+		"expected, and only another's":      {cloud: []Label{theirs}, hint: Hint{Expected: true}, reason: ReasonOwnedByAnother},
+		"expected, and missing":             {hint: Hint{Expected: true}, reason: ReasonResourceMissing},
+		"recorded, and missing":             {hint: ids("gone"), reason: ReasonResourceMissing},
+		"missing, with the user's leave":    {hint: Hint{IDs: []string{"none", "gone"}, Expected: true}},
+		"missing, when it is to be deleted": {hint: ids("gone"), deleting: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			takeover := &Takeover{Deleting: c.deleting}
+			label, err := Inherit(takeover, o, Heirloom[Label]{
+				Kind: "network", Name: "net", Hint: c.hint,
+				List:   func(_, _ string) ([]Label, error) { return slices.Clone(c.cloud), nil },
+				Label:  func(l Label) Label { return l },
+				Placed: func(l Label) bool { return l.ID != misplaced.ID },
+			})
+			var found, reason string
+			if label != nil {
+				found = label.ID
+			}
+			if err != nil {
+				_, reason = outcome.Of(err)
+			}
+			if found != c.found || reason != c.reason {
+				t.Errorf("found %q with reason %q (%v); want %q with %q", found, reason, err, c.found, c.reason)
+			}
+			if noted := len(takeover.Missing) > 0; noted != (c.deleting && err == nil) {
+				t.Errorf("noted as missing: %v", takeover.Missing)
+			}
+		})
+	}
+}

@@ -1,0 +1,70 @@
+package port
+
+import (
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+// request is the body of a port's POST. A field that the spec leaves out is not
+// sent, since it may belong to an extension that the cloud lacks, or to administrators.
+type request map[string]any
+
+// ToPortCreateMap implements ports.CreateOptsBuilder.
+func (r request) ToPortCreateMap() (map[string]any, error) { return map[string]any{"port": r}, nil }
+
+func newRequest(spec infrav1.ResolvedPortSpec, description string) request {
+	r := request{}
+	for _, extra := range spec.ValueSpecs { // First, so that none can replace the mark.
+		r[extra.Key] = extra.Value
+	}
+	r["name"], r["description"], r["network_id"] = spec.Name, description, spec.NetworkID
+
+	for key, text := range map[string]string{"mac_address": spec.MACAddress, "binding:host_id": spec.HostID, "binding:vnic_type": spec.VNICType} {
+		if text != "" {
+			r[key] = text
+		}
+	}
+	for key, flag := range map[string]*bool{"admin_state_up": spec.AdminStateUp, "propagate_uplink_status": spec.PropagateUplinkStatus} {
+		if flag != nil {
+			r[key] = *flag
+		}
+	}
+	if spec.DisablePortSecurity != nil {
+		r["port_security_enabled"] = !*spec.DisablePortSecurity
+	}
+	if len(spec.SecurityGroups) > 0 {
+		r["security_groups"] = spec.SecurityGroups
+	}
+	if profile := bindingProfile(ptr.Deref(spec.Profile, infrav1.BindingProfile{})); len(profile) > 0 {
+		r["binding:profile"] = profile
+	}
+
+	var fixedIPs []ports.IP
+	for _, ip := range spec.FixedIPs {
+		fixedIPs = append(fixedIPs, ports.IP(ip))
+	}
+	if len(fixedIPs) > 0 {
+		r["fixed_ips"] = fixedIPs
+	}
+	var pairs []ports.AddressPair
+	for _, pair := range spec.AllowedAddressPairs {
+		pairs = append(pairs, ports.AddressPair(pair))
+	}
+	if len(pairs) > 0 {
+		r["allowed_address_pairs"] = pairs
+	}
+	return r
+}
+
+func bindingProfile(wanted infrav1.BindingProfile) map[string]any {
+	profile := map[string]any{}
+	if ptr.Deref(wanted.OVSHWOffload, false) {
+		profile["capabilities"] = []string{"switchdev"}
+	}
+	if ptr.Deref(wanted.TrustedVF, false) {
+		profile["trusted"] = true
+	}
+	return profile
+}

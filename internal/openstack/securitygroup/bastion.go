@@ -1,0 +1,59 @@
+package securitygroup
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// SSHPort is the port that the bastion is reached on, and reaches the nodes on.
+const SSHPort = 22
+
+// EnsureBastion creates the bastion's group, which admits SSH from the list and
+// nothing else. It returns the group's ID if the group exists, even with an error.
+// If it has just been created, nothing else of the bastion exists.
+func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, from allowlist.List, knownID string) (id string, created bool, err error) {
+	g, err := ensureGroup(ctx, neutron, o, Bastion, knownID)
+	if g == nil {
+		return "", false, err
+	}
+	missing, stray := difference(g.Rules, bastionRules(from, g.ID))
+	if err := outcome.Worst(err, changeAccess(ctx, neutron, missing, stray)); err != nil {
+		return g.ID, g.justCreated, fmt.Errorf("group %s: %w", g.Name, err)
+	}
+	return g.ID, g.justCreated, nil
+}
+
+func bastionRules(from allowlist.List, groupID string) []rule {
+	sources := from.Prefixes()
+	if from.IsOpen() {
+		sources = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
+	}
+	all := slices.Concat(fullEgress(), fromPrefixes(portRule("SSH", "tcp", SSHPort, SSHPort), sources))
+	for i := range all {
+		all[i].GroupID = groupID
+	}
+	return all
+}
+
+// DeleteBastion removes the bastion's group, if it exists, after calling empty to
+// remove what is in it. The group is the first of the bastion to come and the last
+// to go, so without it there is nothing else. Neutron removes the rules that name it.
+func DeleteBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string, empty func() error) error {
+	o.Established = false // One request, since most clusters have no bastion.
+	g, err := findOwn(ctx, neutron, o, Bastion, knownID)
+	if err != nil || g == nil && knownID == "" {
+		return err
+	}
+	if err := empty(); err != nil || g == nil {
+		return err
+	}
+	return deleteGroup(ctx, neutron, *g)
+}

@@ -1,0 +1,107 @@
+package securitygroup
+
+import (
+	"net/netip"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+func TestMatch(t *testing.T) {
+	number := func(n int32) *int32 { return &n }
+	for name, test := range map[string]struct {
+		a, b  rule
+		alike bool
+	}{
+		"a protocol's name and number": {rule{Protocol: "IPIP"}, rule{Protocol: "4"}, true},
+		"protocol 0 and none":          {rule{Protocol: "0"}, rule{}, true},
+		"ICMP's names under IPv6":      {rule{EtherType: ipv6, Protocol: "icmp"}, rule{EtherType: ipv6, Protocol: "ipv6-icmp"}, true},
+		"every port and no range":      {rule{PortMin: number(1), PortMax: number(65535)}, rule{}, true},
+		"everyone and no remote":       {rule{EtherType: ipv6, RemotePrefix: "::/0"}, rule{EtherType: ipv6}, true},
+		"host bits":                    {rule{RemotePrefix: "192.0.2.7/24"}, rule{RemotePrefix: "192.0.2.0/24"}, true},
+		"descriptions":                 {rule{Description: "a"}, rule{Description: "b"}, true},
+		"ICMP type 0 and any":          {rule{Protocol: "icmp", PortMin: number(0)}, rule{Protocol: "icmp"}, false},
+		"a group and everyone":         {rule{RemoteGroup: "g"}, rule{}, false},
+		"an address group and all":     {rule{RemoteAddressGroup: "g"}, rule{}, false},
+		"directions":                   {rule{Direction: ingress}, rule{Direction: egress}, false},
+	} {
+		if alike := test.a.match() == test.b.match(); alike != test.alike {
+			t.Errorf("%s: alike is %t", name, alike)
+		}
+	}
+}
+
+func TestAdmitsAddressesTo(t *testing.T) {
+	for name, test := range map[string]struct {
+		rule rule
+		want bool
+	}{
+		"the port":         {portRule("", "tcp", 6443, 6443), true},
+		"a range round it": {portRule("", "6", 6000, 7000), true},
+		"any protocol":     {rule{Direction: ingress}, true},
+		"an address group": {rule{Direction: ingress, RemoteAddressGroup: "g"}, true},
+		"the ports below":  {portRule("", "tcp", 22, 6442), false},
+		"the ports above":  {portRule("", "tcp", 6444, 7000), false},
+		"UDP":              {portRule("", "udp", 6443, 6443), false},
+		"a security group": {rule{Direction: ingress, RemoteGroup: "g"}, false},
+		"egress":           {rule{Direction: egress}, false},
+	} {
+		if got := test.rule.admitsAddressesTo(6443); got != test.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestApplyingTheDifferenceLeavesNone(t *testing.T) {
+	rules := rapid.SliceOf(rapid.Custom(func(t *rapid.T) rule {
+		return rule{
+			Protocol:     rapid.SampledFrom([]string{"", "0", "tcp", "6", "udp"}).Draw(t, "protocol"),
+			RemotePrefix: rapid.SampledFrom([]string{"", "0.0.0.0/0", "192.0.2.0/24"}).Draw(t, "remote"),
+		}
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		existing, wanted := rules.Draw(t, "existing"), rules.Draw(t, "wanted")
+		missing, stray := difference(existing, wanted)
+		for _, r := range missing {
+			if slices.ContainsFunc(existing, func(other rule) bool { return other.match() == r.match() }) {
+				t.Fatalf("Neutron would refuse %+v as a duplicate", r)
+			}
+			existing = append(existing, r)
+		}
+		existing = slices.DeleteFunc(existing, func(r rule) bool { return slices.Contains(stray, r) })
+		if missing, stray = difference(existing, wanted); len(missing)+len(stray) > 0 {
+			t.Fatalf("still missing %+v, still stray %+v", missing, stray)
+		}
+	})
+}
+
+func TestRestrictingOnlyDeletesTheRulesThatAdmitEveryone(t *testing.T) {
+	g := NewWithT(t)
+	ids := IDs{ControlPlane: "c", Worker: "w"}
+	policy := Policy{APIPorts: []int{8443, 8132}, Subnets: []netip.Prefix{netip.MustParsePrefix("10.6.0.0/24"), netip.MustParsePrefix("fd00::/64")}}
+	open := policy.rulesFor(ControlPlane, ids)
+	policy.Restricted = true
+	restricted := policy.rulesFor(ControlPlane, ids)
+
+	missing, stray := difference(open, restricted)
+	g.Expect(missing).To(BeEmpty())
+	g.Expect(stray).To(HaveLen(4), "one for each port and family")
+	for _, r := range restricted {
+		if slices.ContainsFunc(policy.APIPorts, r.admitsAddressesTo) {
+			g.Expect(r.remote()).To(BeElementOf(policy.Subnets))
+		}
+	}
+}
+
+func TestUsersRules(t *testing.T) {
+	g := NewWithT(t)
+	ids := IDs{ControlPlane: "c", Worker: "w"}
+	g.Expect(usersRules(infrav1.SecurityGroupRuleSpec{Name: "SSH", Protocol: "TCP", RemoteIPPrefix: "2001:db8::1"}, ids)).To(
+		ConsistOf(rule{Description: "SSH", Protocol: "tcp", EtherType: ipv6, RemotePrefix: "2001:db8::1/128"}))
+	g.Expect(usersRules(infrav1.SecurityGroupRuleSpec{RemoteManagedGroups: []infrav1.ManagedSecurityGroupName{"bastion", "worker"}}, ids)).To(
+		ConsistOf(rule{EtherType: ipv4, RemoteGroup: "w"}), "a group that does not exist must not become everyone")
+}

@@ -1,0 +1,201 @@
+// Package securitygroup keeps a cluster's managed security groups and their rules.
+package securitygroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+type group struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Tags        []string `json:"tags"`
+	Rules       []rule   `json:"security_group_rules"`
+
+	justCreated bool
+}
+
+// Ensure creates the owner's groups and gives them the policy's rules and no
+// others. It returns the groups that exist, even with an error.
+func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs) (IDs, error) {
+	roles := []Role{ControlPlane, Worker}
+	ids, found := IDs{}, map[Role]*group{}
+	for _, role := range roles {
+		g, err := ensureGroup(ctx, neutron, o, role, known[role])
+		if err != nil {
+			return ids, err
+		}
+		ids[role], found[role] = g.ID, g
+	}
+	remotes := maps.Clone(ids)
+	if policy.Bastion {
+		bastion, err := findOwn(ctx, neutron, o, Bastion, known[Bastion])
+		if err != nil {
+			return ids, err
+		}
+		if bastion != nil {
+			remotes[Bastion] = bastion.ID
+		}
+	}
+	var errs []error
+	for _, role := range roles {
+		missing, stray := difference(found[role].Rules, policy.rulesFor(role, remotes))
+		if role == ControlPlane && policy.Clients != nil { // APIRules keeps those.
+			missing, stray = slices.DeleteFunc(missing, policy.isAPIRule), slices.DeleteFunc(stray, policy.isAPIRule)
+		}
+		if err := syncRules(ctx, neutron, missing, stray); err != nil {
+			errs = append(errs, fmt.Errorf("group %s: %w", found[role].Name, err))
+		}
+	}
+	return ids, outcome.Worst(errs...)
+}
+
+func ensureGroup(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+	g, err := find(ctx, neutron, o, role, knownID)
+	if err != nil {
+		return nil, err
+	}
+	if g == nil {
+		g = &group{justCreated: true}
+		opts := groups.CreateOpts{Name: o.SecurityGroupName(string(role)), Description: description(o, role)}
+		if err := groups.Create(ctx, neutron, opts).ExtractIntoStructPtr(g, "security_group"); err != nil {
+			return nil, fmt.Errorf("create the %s security group: %w", role, err)
+		}
+	}
+	_, err = o.TagNeutron(ctx, neutron, "security-groups", g.ID, g.Tags)
+	return g, err
+}
+
+// syncRules adds before it deletes, so that traffic wanted throughout is never cut.
+func syncRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing, stray []rule) error {
+	if err := addRules(ctx, neutron, missing); err != nil {
+		return err
+	}
+	return deleteRules(ctx, neutron, stray)
+}
+
+func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing []rule) error {
+	if len(missing) == 0 {
+		return nil
+	}
+	body := map[string]any{"security_group_rules": missing}
+	_, err := neutron.Post(ctx, neutron.ServiceURL("security-group-rules"), body, nil, nil)
+	if gophercloud.ResponseCodeIs(err, 404) {
+		err = outcome.Block("NoMatch", "%w; check each remoteGroupID", err)
+	}
+	if err != nil {
+		return fmt.Errorf("add rules: %w", err)
+	}
+	return nil
+}
+
+func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray []rule) error {
+	for _, r := range stray {
+		if err := lookup.IgnoreGone(rules.Delete(ctx, neutron, r.ID).Err); err != nil {
+			return fmt.Errorf("delete rule %s: %w", r.ID, err)
+		}
+	}
+	return nil
+}
+
+// Delete removes the groups that bear the owner's mark.
+func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
+	all, err := list(ctx, neutron, groups.ListOpts{ProjectID: o.ProjectID})
+	if err != nil {
+		return fmt.Errorf("list security groups: %w", err)
+	}
+	var errs []error
+	for _, g := range all {
+		if o.Mark.On(g.Description) {
+			errs = append(errs, deleteGroup(ctx, neutron, g))
+		}
+	}
+	return outcome.Worst(errs...)
+}
+
+func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g group) error {
+	err := lookup.IgnoreGone(groups.Delete(ctx, neutron, g.ID).Err)
+	if gophercloud.ResponseCodeIs(err, 409) {
+		users, _ := lookup.All(ctx, ports.List(neutron, ports.ListOpts{SecurityGroups: []string{g.ID}}), ports.ExtractPorts)
+		var blockers []string
+		for _, port := range users {
+			blockers = append(blockers, "port "+port.ID)
+		}
+		if len(blockers) > 0 {
+			slices.Sort(blockers)
+			return outcome.Block("InUse", "security group %s is used by what this cluster does not own: %s; take the group off that, and deletion will go on",
+				g.Name, lookup.Some(blockers))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("delete security group %s: %w", g.Name, err)
+	}
+	return nil
+}
+
+func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+	wantedName := o.SecurityGroupName(string(role))
+	return owner.Find(o, owner.Search[group]{
+		Kind: "security group", Name: wantedName, KnownID: knownID,
+		List: func(name string) ([]group, error) {
+			all, err := list(ctx, neutron, groups.ListOpts{Name: name, ProjectID: o.ProjectID})
+			return slices.DeleteFunc(all, func(g group) bool { // The other roles' groups bear the mark too.
+				return g.ID != knownID && g.Name != wantedName && g.Description != description(o, role)
+			}), err
+		},
+		Label: func(g group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
+	})
+}
+
+// findOwn is find for a caller that will create nothing, and so has no quarrel with a namesake.
+func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+	g, err := find(ctx, neutron, o, role, knownID)
+	if _, reason := outcome.Of(err); reason == owner.ReasonNameTaken {
+		err = nil
+	}
+	return g, err
+}
+
+func description(o owner.Owner, role Role) string { return o.Description(string(role) + " group") }
+
+// list decodes each page once. A project's groups come with all their rules, and
+// gophercloud's pager would hold them in several forms at a time.
+func list(ctx context.Context, neutron *gophercloud.ServiceClient, opts groups.ListOpts) ([]group, error) {
+	query, err := gophercloud.BuildQueryString(opts)
+	if err != nil {
+		return nil, err
+	}
+	var all []group
+	for next := neutron.ServiceURL("security-groups") + query.String(); next != ""; {
+		var page struct {
+			Groups []group            `json:"security_groups"`
+			Links  []gophercloud.Link `json:"security_groups_links"`
+		}
+		if _, err := neutron.Get(ctx, next, &page, nil); err != nil {
+			return nil, err
+		}
+		if page.Groups == nil {
+			return nil, errors.New("the reply holds no list of groups")
+		}
+		if all = append(all, page.Groups...); len(page.Groups) == 0 {
+			break
+		}
+		if next, err = gophercloud.ExtractNextURL(page.Links); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}

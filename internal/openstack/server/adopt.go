@@ -1,0 +1,86 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Former describes a server that CAPO may have made.
+type Former struct {
+	owner.Hint
+	// Name is empty if only an ID will do.
+	Name string
+	// Nearby reports whether a server that is found by name is on the right network.
+	Nearby func(id string) (bool, error)
+	// Metadata is written with the mark.
+	Metadata map[string]string
+}
+
+// Adopt finds the server that CAPO made, or returns nil.
+func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*servers.Server, error) {
+	found, err := owner.Inherit(t, o, owner.Heirloom[servers.Server]{
+		Kind: "server", Name: want.Name, Hint: want.Hint, Label: label,
+		List: func(id, name string) ([]servers.Server, error) {
+			if id == "" {
+				return namedNearby(ctx, nova, name, want.Nearby)
+			}
+			known, err := get(ctx, nova, id) // An administrator can read any project's.
+			return slices.DeleteFunc(known, func(s servers.Server) bool { return s.TenantID != o.ProjectID }), err
+		},
+	})
+	if found == nil || o.Mark.On(label(*found).Texts...) {
+		return found, err
+	}
+	if err := markable(found); err != nil {
+		return nil, err
+	}
+	metadata := servers.MetadataOpts(o.Mark.Metadata())
+	maps.Copy(metadata, want.Metadata)
+	t.Later(func(ctx context.Context) error {
+		if err := servers.UpdateMetadata(ctx, nova, found.ID, metadata).Err; err != nil {
+			return fmt.Errorf("mark server %s: %w", found.ID, err)
+		}
+		return nil
+	})
+	return found, nil
+}
+
+func namedNearby(ctx context.Context, nova *gophercloud.ServiceClient, name string, nearby func(id string) (bool, error)) ([]servers.Server, error) {
+	all, err := named(ctx, nova, name)
+	var near []servers.Server
+	for _, s := range all {
+		if s.Status == "BUILD" { // It has no ports to tell by.
+			return nil, markable(&s)
+		}
+		if isNear, err := nearby(s.ID); err != nil {
+			return nil, err
+		} else if isNear {
+			near = append(near, s)
+		}
+	}
+	return near, err
+}
+
+// TakesMetadata is false for the states in which Nova refuses it until a person acts.
+func TakesMetadata(status string) bool {
+	return !slices.Contains([]string{"ERROR", "RESCUE", "SHELVED", "SHELVED_OFFLOADED", "SOFT_DELETED", "VERIFY_RESIZE"}, status)
+}
+
+// markable says why Nova takes no metadata for a server, if it does not.
+func markable(s *servers.Server) error {
+	if !TakesMetadata(s.Status) {
+		return outcome.Block("ServerNotMarkable", "server %s is %s, and Nova takes no metadata for it then; bring it back into service, or delete it yourself", s.ID, s.Status)
+	}
+	if s.Status == "BUILD" || s.TaskState != "" {
+		return outcome.Wait("InstanceBusy", "waiting for Nova to finish its work on server %s", s.ID)
+	}
+	return nil
+}

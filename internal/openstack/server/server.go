@@ -1,0 +1,204 @@
+// Package server keeps Nova servers, and finds the flavors, server groups and
+// zones that they are made with.
+package server
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// microversion is Queens', the first with server tags, device tags and multi-attach volumes.
+const microversion = "2.60"
+
+// Active is the status of a server that runs.
+const Active = "ACTIVE"
+
+// Disk is a block device of a server: a volume, or else blank local storage.
+type Disk struct {
+	VolumeID string
+	SizeGiB  int
+	// Tag is empty for the root volume.
+	Tag string
+}
+
+// Spec describes a server to create.
+type Spec struct {
+	Name, FlavorID, ImageID, KeyName, Zone string
+	PortIDs                                []string
+	Disks                                  []Disk
+	UserData                               []byte
+	Metadata                               map[string]string
+	Hints                                  map[string]any
+	ConfigDrive                            bool
+}
+
+// Find returns the owner's server, or nil.
+func Find(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name, knownID string) (*servers.Server, error) {
+	o.Established = false // A renamed server is found by its ID, so the project need never be listed.
+	return owner.Find(o, owner.Search[servers.Server]{
+		Kind: "server", Name: name, KnownID: knownID, Label: label,
+		List: func(name string) ([]servers.Server, error) {
+			if name == "" {
+				return nil, nil
+			}
+			if known, err := get(ctx, nova, knownID); len(known) > 0 || err != nil {
+				return known, err
+			}
+			return named(ctx, nova, name)
+		},
+	})
+}
+
+// Create asks for a server. Its ports and volumes must exist.
+func Create(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, spec Spec) (id string, err error) {
+	opts := servers.CreateOpts{
+		Name: spec.Name, FlavorRef: spec.FlavorID, ImageRef: spec.ImageID, AvailabilityZone: spec.Zone,
+		Tags: o.Tags, Metadata: o.Mark.Metadata(), ConfigDrive: &spec.ConfigDrive, BlockDevice: blockDevices(spec),
+	}
+	if slices.ContainsFunc(spec.Disks, func(d Disk) bool { return d.Tag == "" }) {
+		opts.ImageRef = ""
+	}
+	metadata := maps.Clone(spec.Metadata)
+	if metadata != nil {
+		maps.Copy(metadata, opts.Metadata)
+		opts.Metadata = metadata
+	}
+	if len(spec.UserData) > 0 {
+		// Gophercloud would not encode data that happens to be valid base64.
+		opts.UserData = base64.StdEncoding.AppendEncode(nil, spec.UserData)
+	}
+	networks := make([]servers.Network, len(spec.PortIDs))
+	for i, port := range spec.PortIDs {
+		networks[i].Port = port
+	}
+	opts.Networks = networks
+
+	nova.Microversion = microversion
+	created, err := servers.Create(ctx, nova, keypairs.CreateOptsExt{CreateOptsBuilder: opts, KeyName: spec.KeyName},
+		servers.SchedulerHintOpts{AdditionalProperties: spec.Hints}).Extract()
+	if err != nil {
+		return "", fmt.Errorf("create the server: %w", withoutUserData(err, string(opts.UserData)))
+	}
+	return created.ID, nil
+}
+
+// withoutUserData keeps a machine's secrets out of its conditions: Nova quotes
+// the value of a field that it refuses.
+func withoutUserData(err error, encoded string) error {
+	if encoded == "" || !strings.Contains(err.Error(), encoded[:min(len(encoded), 16)]) {
+		return err
+	}
+	return outcome.Block("InvalidRequest", "Nova refuses the bootstrap data, which is %d bytes in base64; it takes at most 65535", len(encoded))
+}
+
+func blockDevices(spec Spec) []servers.BlockDevice {
+	var devices []servers.BlockDevice
+	for _, disk := range spec.Disks {
+		device := servers.BlockDevice{
+			SourceType: servers.SourceVolume, DestinationType: servers.DestinationVolume, UUID: disk.VolumeID,
+			BootIndex: -1, Tag: disk.Tag, DeleteOnTermination: true,
+		}
+		if disk.Tag == "" {
+			device.BootIndex = 0
+		}
+		if disk.VolumeID == "" {
+			device.SourceType, device.DestinationType, device.VolumeSize = servers.SourceBlank, servers.DestinationLocal, disk.SizeGiB
+		}
+		devices = append(devices, device)
+	}
+	// Once there is a mapping, Nova wants the boot device in it.
+	if len(devices) > 0 && !slices.ContainsFunc(devices, func(d servers.BlockDevice) bool { return d.BootIndex == 0 }) {
+		devices = slices.Insert(devices, 0, servers.BlockDevice{
+			SourceType: servers.SourceImage, DestinationType: servers.DestinationLocal, UUID: spec.ImageID, DeleteOnTermination: true,
+		})
+	}
+	return devices
+}
+
+// Running says why a server does not run, if it does not. The mend is how to get another.
+func Running(s *servers.Server, mend string) error {
+	switch s.Status {
+	case Active, "MIGRATING", "PASSWORD":
+		return nil
+	case "ERROR":
+		return outcome.Block("InstanceError", "server %s is in ERROR: %s; %s", s.ID, faultOf(s), mend)
+	case "BUILD", "REBOOT", "HARD_REBOOT", "REBUILD", "RESIZE", "REVERT_RESIZE":
+		return outcome.Wait("InstanceStarting", "server %s is in %s", s.ID, s.Status)
+	}
+	return outcome.Block("InstanceNotRunning", "server %s is %s; start it, or %s", s.ID, s.Status, mend)
+}
+
+func faultOf(s *servers.Server) string {
+	if message := strings.TrimRight(strings.Join(strings.Fields(s.Fault.Message), " "), "."); message != "" {
+		return message
+	}
+	return "Nova gives no reason"
+}
+
+// Delete removes the owner's servers, and returns nil once they are gone.
+func Delete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name, knownID string) error {
+	all, err := get(ctx, nova, knownID)
+	if err == nil && len(all) == 0 {
+		all, err = named(ctx, nova, name)
+	}
+	if err != nil {
+		return fmt.Errorf("look for the server: %w", err)
+	}
+	var errs []error
+	for _, s := range all {
+		switch {
+		case o.Mark.On(label(s).Texts...):
+			errs = append(errs, deleteOne(ctx, nova, s))
+		case s.ID == knownID:
+			// Its ports and volumes are ours, but it is using them.
+			errs = append(errs, outcome.Block("MarkRemoved", "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
+				"delete it yourself, or put the mark back", s.ID, o.Mark))
+		}
+	}
+	return outcome.Worst(errs...)
+}
+
+func deleteOne(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
+	var err error
+	switch {
+	case s.Status == "SOFT_DELETED": // It would hold on to its ports and volumes.
+		err = servers.ForceDelete(ctx, nova, s.ID).Err
+	case s.TaskState != "deleting":
+		err = servers.Delete(ctx, nova, s.ID).Err
+	}
+	if lookup.IgnoreGone(err) != nil {
+		return fmt.Errorf("delete server %s: %w", s.ID, err)
+	}
+	return outcome.Wait("InstanceDeleting", "waiting for Nova to delete server %s", s.ID)
+}
+
+func get(ctx context.Context, nova *gophercloud.ServiceClient, id string) ([]servers.Server, error) {
+	if id == "" {
+		return nil, nil
+	}
+	found, err := servers.Get(ctx, nova, id).Extract()
+	if err != nil || found.Status == "DELETED" {
+		return nil, lookup.IgnoreGone(err)
+	}
+	return []servers.Server{*found}, nil
+}
+
+func named(ctx context.Context, nova *gophercloud.ServiceClient, name string) ([]servers.Server, error) {
+	// Nova reads this filter as a regular expression.
+	return lookup.All(ctx, servers.List(nova, servers.ListOpts{Name: "^" + regexp.QuoteMeta(name) + "$"}), servers.ExtractServers)
+}
+
+func label(s servers.Server) owner.Label { return owner.MetadataLabel(s.ID, s.Name, s.Metadata) }

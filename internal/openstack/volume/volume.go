@@ -1,0 +1,119 @@
+// Package volume keeps the Cinder volumes of a server.
+package volume
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumetypes"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Spec describes a volume to create.
+type Spec struct {
+	Name, Description, Type, Zone string
+	SizeGiB                       int
+	// ImageID, if set, fills the volume.
+	ImageID string
+}
+
+// Ensure creates a volume, and returns its ID once it can be attached.
+func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, spec Spec) (string, error) {
+	found, err := owner.Find(o, owner.Search[volumes.Volume]{
+		Kind: "volume", Name: spec.Name, Label: label,
+		List: func(string) ([]volumes.Volume, error) { return list(ctx, cinder, volumes.ListOpts{Name: spec.Name}) },
+	})
+	if err != nil {
+		return "", err
+	}
+	if found == nil {
+		found, err = volumes.Create(ctx, cinder, volumes.CreateOpts{
+			Name: spec.Name, Description: spec.Description, Metadata: o.Mark.Metadata(),
+			Size: spec.SizeGiB, VolumeType: spec.Type, AvailabilityZone: spec.Zone, ImageID: spec.ImageID,
+		}, nil).Extract()
+		if gophercloud.ResponseCodeIs(err, 404) { // Cinder's answer to an unknown type.
+			err = outcome.Mark(outcome.Blocked, "NoMatch", err)
+		}
+		if err != nil {
+			return "", fmt.Errorf("create volume %s: %w", spec.Name, err)
+		}
+	}
+	switch {
+	case found.Status == "available":
+		return found.ID, nil
+	case strings.HasPrefix(found.Status, "error"):
+		return "", outcome.Block("VolumeError", "volume %s (%s) is in %s%s; delete it to have it made again", spec.Name, found.ID, found.Status, cause(ctx, cinder, found.ID))
+	}
+	return "", outcome.Wait("WaitingForVolume", "volume %s is %s", spec.Name, found.Status)
+}
+
+// CheckType blocks unless a volume type, given by name or ID, exists or is empty.
+func CheckType(ctx context.Context, cinder *gophercloud.ServiceClient, name string) error {
+	if name == "" {
+		return nil
+	}
+	all, err := lookup.All(ctx, volumetypes.List(cinder, nil), volumetypes.ExtractVolumeTypes)
+	if err == nil && !slices.ContainsFunc(all, func(t volumetypes.VolumeType) bool { return t.Name == name || t.ID == name }) {
+		return outcome.Block("NoMatch", "Cinder has no volume type %q; name another", name)
+	}
+	return err
+}
+
+// cause returns Cinder's latest message about a volume, where it has and shows one.
+func cause(ctx context.Context, cinder *gophercloud.ServiceClient, id string) string {
+	var body struct {
+		Messages []struct {
+			Text string `json:"user_message"`
+		} `json:"messages"`
+	}
+	opts := &gophercloud.RequestOpts{MoreHeaders: map[string]string{"OpenStack-API-Version": "volume 3.5"}}
+	if _, err := cinder.Get(ctx, cinder.ServiceURL("messages")+"?resource_uuid="+id, &body, opts); err != nil || len(body.Messages) == 0 {
+		return ""
+	}
+	return ": " + strings.TrimSuffix(body.Messages[0].Text, ".")
+}
+
+// Delete removes the volumes that bear the owner's mark, and returns nil once they are gone.
+func Delete(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner) error {
+	all, err := list(ctx, cinder, volumes.ListOpts{Metadata: o.Mark.Metadata()})
+	if err != nil {
+		return fmt.Errorf("list volumes: %w", err)
+	}
+	var errs []error
+	for _, v := range all {
+		if o.Mark.On(label(v).Texts...) {
+			errs = append(errs, deleteOne(ctx, cinder, v))
+		}
+	}
+	return outcome.Worst(errs...)
+}
+
+func deleteOne(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes.Volume) error {
+	if v.Status == "error_deleting" {
+		return outcome.Block("VolumeError", "Cinder failed to delete volume %s (%s); ask the cloud's operator", v.Name, v.ID)
+	}
+	if slices.Contains([]string{"available", "error"}, v.Status) {
+		err := lookup.IgnoreGone(volumes.Delete(ctx, cinder, v.ID, nil).Err)
+		if gophercloud.ResponseCodeIs(err, 400) { // Its answer lists every possible cause.
+			return outcome.Block("InUse", "Cinder will not delete volume %s (%s), usually because it has snapshots; delete those, and deletion will go on", v.Name, v.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("delete volume %s: %w", v.Name, err)
+		}
+		v.Status = "deleting"
+	}
+	return outcome.Wait("WaitingForVolume", "volume %s (%s) is %s", v.Name, v.ID, v.Status)
+}
+
+func list(ctx context.Context, cinder *gophercloud.ServiceClient, opts volumes.ListOpts) ([]volumes.Volume, error) {
+	return lookup.All(ctx, volumes.List(cinder, opts), volumes.ExtractVolumes)
+}
+
+func label(v volumes.Volume) owner.Label { return owner.MetadataLabel(v.ID, v.Name, v.Metadata) }

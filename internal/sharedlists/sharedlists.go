@@ -1,0 +1,78 @@
+// Package sharedlists reads what allow-lists and access policies select and
+// admit, so that the controllers, admission and the plug-in agree.
+package sharedlists
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// Selects reports whether a list is for a Cluster. One that is being deleted, or
+// that does not say clearly which clusters it is for, selects none.
+func Selects(list *infrav1alpha1.OpenStackAllowList, cluster metav1.Object) bool {
+	byName, bySelector := list.Spec.ClusterName != "", list.Spec.ClusterSelector != nil
+	if byName == bySelector || list.Namespace != cluster.GetNamespace() || !list.DeletionTimestamp.IsZero() {
+		return false
+	}
+	return list.Spec.ClusterName == cluster.GetName() || matches(list.Spec.ClusterSelector, cluster)
+}
+
+// Covers reports whether a policy is for a Namespace.
+func Covers(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
+	return policy.DeletionTimestamp.IsZero() && (policy.Spec.NamespaceSelector == nil || matches(policy.Spec.NamespaceSelector, namespace))
+}
+
+// Binds reports whether a policy's limits hold in a Namespace. A policy whose
+// selector cannot be read admits nobody anywhere, but limits everywhere.
+func Binds(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
+	_, err := metav1.LabelSelectorAsSelector(policy.Spec.NamespaceSelector)
+	return Covers(policy, namespace) || err != nil && policy.DeletionTimestamp.IsZero()
+}
+
+func matches(selector *metav1.LabelSelector, object metav1.Object) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(object.GetLabels()))
+}
+
+// Entries returns a list's entries, expired ones too. One that does not parse
+// admits nobody, and must not keep the others from being withdrawn.
+func Entries(list *infrav1alpha1.OpenStackAllowList) []allowlist.Entry {
+	var entries []allowlist.Entry
+	for _, written := range list.Spec.Entries {
+		if entry, ok := entryOf(written.DescribedRange, allowlist.AllowList, list.Name); ok {
+			entry.ExpiresAt = expiryOf(written)
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// expiryOf is zero only for an entry that never expires. It is in whole seconds,
+// which is all that status can hold.
+func expiryOf(written infrav1alpha1.AllowListEntry) time.Time {
+	if written.ExpiresAt == nil {
+		return time.Time{}
+	}
+	return time.Unix(max(written.ExpiresAt.Unix(), 0), 0).UTC()
+}
+
+// AlwaysAllowed returns the entries that a policy adds.
+func AlwaysAllowed(policy *infrav1alpha1.OpenStackAccessPolicy) []allowlist.Entry {
+	var entries []allowlist.Entry
+	for _, written := range policy.Spec.AlwaysAllow {
+		if entry, ok := entryOf(written, allowlist.Policy, policy.Name); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func entryOf(written infrav1alpha1.DescribedRange, source allowlist.Source, name string) (allowlist.Entry, bool) {
+	prefix, err := allowlist.Parse(written.CIDR)
+	return allowlist.Entry{Prefix: prefix, Source: source, Name: name, Description: written.Description}, err == nil
+}
