@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"crypto/x509"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/component-base/logs"
+	logsv1 "k8s.io/component-base/logs/api/v1"
+	"sigs.k8s.io/cluster-api/util/flags"
+
+	"github.com/portcullis-capi/portcullis/internal/gateway"
+	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
+	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
+	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+type settings struct {
+	gateway gateway.Options
+	callers caller.Options
+	serving flags.ManagerOptions
+	logging *logs.Options
+
+	bindAddress, healthAddress, certDir, namespace string
+	keystoneURL, keystoneCACerts                   string
+	trustedProxies                                 []string
+	maxStaleness                                   time.Duration
+}
+
+func (s *settings) addFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&s.bindAddress, "bind-address", ":8443", "Address at which the clusters are served.")
+	fs.StringVar(&s.certDir, "cert-dir", "/etc/portcullis/tls", "Directory with tls.crt and tls.key, which are reloaded when they change.")
+	fs.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), route.DefaultNamespace), "Namespace in which the manager writes the routes. Defaults to the pod's.")
+	fs.StringVar(&s.healthAddress, "health-addr", ":9440", "Address of the health and readiness probes.")
+	fs.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "Comma-separated addresses or CIDRs of the proxies whose X-Forwarded-For is believed.")
+	fs.StringVar(&s.keystoneURL, "keystone-url", "", "The Keystone whose tokens are accepted. Without it, none is.")
+	fs.StringVar(&s.keystoneCACerts, "keystone-ca-certs", "", "PEM file of the authorities to trust for Keystone, in place of the system's.")
+
+	fs.DurationVar(&s.maxStaleness, "max-staleness", 20*time.Second, "How long a change to a grant may go unseen before everything is refused.")
+	fs.DurationVar(&s.callers.VerdictLifetime, "token-cache-ttl", 10*time.Second, "How long a verdict on a token is used, and so how often a stream's token is verified again.")
+	fs.IntVar(&s.callers.SourceRate, "unauthenticated-qps-per-source", 10, "Most requests a second from one address with no token, or one not yet verified.")
+	fs.IntVar(&s.callers.OverallRate, "unauthenticated-qps", 200, "Most such requests a second from all addresses.")
+	fs.IntVar(&s.gateway.ClusterRequests, "max-requests-per-cluster", 2000, "Most requests under way to one cluster, streams included.")
+	fs.IntVar(&s.gateway.Requests, "max-requests", 4000, "Most requests under way to all clusters. Allow 250 KiB of memory for each.")
+	fs.DurationVar(&s.gateway.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on serving after a signal, so that the Service can drop this replica.")
+	fs.DurationVar(&s.gateway.ShutdownTimeout, "shutdown-timeout", 20*time.Second, "How long requests and sessions then have to finish.")
+
+	flags.AddManagerOptions(fs, &s.serving)
+	s.serving.DiagnosticsAddress = ":8444" // Cluster API's default is the port that the clusters are served at.
+	fs.Lookup("diagnostics-address").DefValue = s.serving.DiagnosticsAddress
+	logsv1.AddFlags(s.logging, fs)
+	fs.AddGoFlagSet(flag.CommandLine) // For --kubeconfig.
+}
+
+// complete checks the flags, and reads those that are not used as they are.
+func (s *settings) complete() error {
+	switch {
+	case s.namespace == "":
+		return errors.New("--namespace must name the one in which the manager writes the routes")
+	case s.maxStaleness < directory.LeastStaleness:
+		return fmt.Errorf("--max-staleness must be at least %s", directory.LeastStaleness)
+	case s.callers.VerdictLifetime < time.Second:
+		return errors.New("--token-cache-ttl must be at least 1s")
+	case min(s.callers.SourceRate, s.callers.OverallRate, s.gateway.ClusterRequests, s.gateway.Requests) < 1:
+		return errors.New("--unauthenticated-qps, --unauthenticated-qps-per-source, --max-requests and --max-requests-per-cluster must be at least 1")
+	case min(s.gateway.ShutdownDelay, s.gateway.ShutdownTimeout) < 0:
+		return errors.New("--shutdown-delay and --shutdown-timeout must not be negative")
+	}
+	for _, text := range s.trustedProxies {
+		prefix, err := allowlist.Parse(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--trusted-proxies: %w", err)
+		}
+		if prefix.Bits() == 0 {
+			return fmt.Errorf("--trusted-proxies: %s would let every caller choose its address; give the proxies' own", text)
+		}
+		s.gateway.TrustedProxies = append(s.gateway.TrustedProxies, prefix)
+	}
+	return s.completeKeystone()
+}
+
+func (s *settings) completeKeystone() (err error) {
+	if s.keystoneURL == "" {
+		if s.keystoneCACerts != "" {
+			return errors.New("--keystone-ca-certs needs --keystone-url")
+		}
+		return nil
+	}
+	var roots *x509.CertPool
+	if s.keystoneCACerts != "" {
+		pem, err := os.ReadFile(s.keystoneCACerts)
+		if err != nil {
+			return fmt.Errorf("--keystone-ca-certs: %w", err)
+		}
+		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("--keystone-ca-certs: %s holds no PEM certificate", s.keystoneCACerts)
+		}
+	}
+	if s.callers.Keystone, err = caller.NewKeystone(s.keystoneURL, roots); err != nil {
+		return fmt.Errorf("--keystone-url: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package caller
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net/netip"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
+	"github.com/portcullis-capi/portcullis/internal/route"
+)
+
+const (
+	verifyTimeout = 5 * time.Second
+	maxAccepted   = 16384
+	maxRejected   = 4096
+)
+
+// rejection is a verdict on a token. Any other error means that there is none.
+type rejection string
+
+func (r rejection) Error() string { return string(r) }
+
+const errExpired = rejection("the token has expired")
+
+var (
+	// Every 401 reads the same, whatever the path and whatever was wrong.
+	unauthenticated = refusal.New(refusal.Unauthenticated, "the token is missing, expired or not valid here; "+
+		"use a service account's token with the audience in the cluster's status.gateway, or %q and a Keystone token", route.KeystonePrefix)
+	rateLimited = refusal.New(refusal.RateLimited, "too many requests with tokens that are not yet verified; try again")
+	unavailable = refusal.New(refusal.VerifierUnavailable, "the token cannot be verified just now; try again")
+
+	// Expired is the refusal of a token that has run out.
+	Expired = unauthenticated.Because(errExpired)
+)
+
+// Options say whom to ask, and how often.
+type Options struct {
+	// Management creates TokenReviews.
+	Management client.Writer
+	// Keystone is nil unless its tokens are accepted.
+	Keystone *Keystone
+	// VerdictLifetime is how long a verifier's answer is used.
+	VerdictLifetime time.Duration
+	// SourceRate and OverallRate are the requests a second, from one source and from all, that may have an unknown token or none.
+	SourceRate, OverallRate int
+}
+
+// Authenticator turns tokens into callers. It keeps only their hashes.
+type Authenticator struct {
+	options Options
+	// Requests with no token have limits of their own, so that scanners keep no new token out.
+	limits, tokenless *limits
+	flights           singleflight.Group
+	// The verdicts are apart, so that bad tokens cannot push out good ones. An
+	// accepted token stays after its verdict is too old: it then passes the limits.
+	accepted, rejected *lru.Cache
+}
+
+type rejectedToken struct {
+	refusal *refusal.Refusal
+	at      time.Time
+}
+
+// NewAuthenticator returns one that knows no token yet.
+func NewAuthenticator(options Options) *Authenticator {
+	return &Authenticator{
+		options:   options,
+		limits:    newLimits(options.SourceRate, options.OverallRate),
+		tokenless: newLimits(options.SourceRate, options.OverallRate),
+		accepted:  lru.New(maxAccepted),
+		rejected:  lru.New(maxRejected),
+	}
+}
+
+// Credential is a token, as presented for one cluster.
+type Credential struct {
+	token    string
+	audience string // Empty for Keystone, whose tokens have none.
+	hash     string
+}
+
+// NewCredential takes a bearer token, which may be empty.
+func NewCredential(token string, cluster types.NamespacedName) Credential {
+	c := Credential{token: token}
+	if !strings.HasPrefix(token, route.KeystonePrefix) {
+		c.audience = route.Audience(cluster)
+	}
+	sum := sha256.Sum256([]byte(c.audience + " " + token))
+	c.hash = string(sum[:])
+	return c
+}
+
+// VerdictLifetime is how long after Caller.VerifiedAt a token is verified again.
+func (a *Authenticator) VerdictLifetime() time.Duration { return a.options.VerdictLifetime }
+
+// Authenticate returns the holder of a request's token. It takes at most five seconds.
+func (a *Authenticator) Authenticate(ctx context.Context, credential Credential, source netip.Addr) (*Caller, *refusal.Refusal) {
+	known, current := a.recall(credential)
+	if current {
+		return known, nil
+	}
+	if credential.token == "" { // All of these have one hash, and must not share a flight's allowance.
+		if !a.tokenless.allow(source) {
+			return nil, rateLimited
+		}
+		return nil, unauthenticated.Because(rejection("there is no bearer token"))
+	}
+	return a.resolve(ctx, credential, func() bool { return known != nil || a.limits.allow(source) })
+}
+
+// Confirm authenticates an open stream's token again. No limit applies.
+func (a *Authenticator) Confirm(ctx context.Context, credential Credential) (*Caller, *refusal.Refusal) {
+	return a.resolve(ctx, credential, func() bool { return true })
+}
+
+// recall returns whose a token was, unless it has expired, and whether that verdict may still be used.
+func (a *Authenticator) recall(credential Credential) (_ *Caller, current bool) {
+	found, ok := a.accepted.Get(credential.hash)
+	if !ok {
+		return nil, false
+	}
+	c, now := found.(*Caller), time.Now()
+	if c.Expired(now) {
+		a.accepted.Remove(credential.hash)
+		return nil, false
+	}
+	return c, now.Sub(c.VerifiedAt) < a.options.VerdictLifetime
+}
+
+// resolve lets the requests that arrive together with one token share one verification, and one allowance.
+func (a *Authenticator) resolve(ctx context.Context, credential Credential, allow func() bool) (*Caller, *refusal.Refusal) {
+	result, _, _ := a.flights.Do(credential.hash, func() (any, error) {
+		if c, current := a.recall(credential); current {
+			return c, nil
+		}
+		if !allow() {
+			return rateLimited, nil
+		}
+		if found, ok := a.rejected.Get(credential.hash); ok && time.Since(found.(rejectedToken).at) < a.options.VerdictLifetime {
+			return found.(rejectedToken).refusal, nil
+		}
+
+		// The others must not fail because the first has hung up.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), verifyTimeout)
+		defer cancel()
+		asked := time.Now()
+		c, err := a.verify(ctx, credential)
+		switch {
+		case errors.As(err, new(rejection)):
+			refused := unauthenticated.Because(err)
+			a.accepted.Remove(credential.hash)
+			a.rejected.Add(credential.hash, rejectedToken{refused, asked})
+			return refused, nil
+		case err != nil:
+			return unavailable.Because(err), nil
+		}
+		c.VerifiedAt = asked
+		a.accepted.Add(credential.hash, c)
+		return c, nil
+	})
+	if refused, ok := result.(*refusal.Refusal); ok {
+		return nil, refused
+	}
+	return result.(*Caller), nil
+}
+
+// verify hands a token to the one verifier that its prefix names.
+func (a *Authenticator) verify(ctx context.Context, credential Credential) (*Caller, error) {
+	token, isKeystone := strings.CutPrefix(credential.token, route.KeystonePrefix)
+	if !isKeystone {
+		return reviewToken(ctx, a.options.Management, token, credential.audience)
+	}
+	if a.options.Keystone == nil {
+		return nil, rejection("the gateway has no --keystone-url")
+	}
+	c, err := a.options.Keystone.validate(ctx, token)
+	if err == nil && c.Expired(time.Now()) {
+		return nil, errExpired
+	}
+	return c, err
+}

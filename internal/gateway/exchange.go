@@ -1,0 +1,134 @@
+package gateway
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
+	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
+	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
+	"github.com/portcullis-capi/portcullis/internal/gateway/upstream"
+)
+
+// exchange is one request and its answer. As the ResponseWriter, it sees what the audit line needs.
+type exchange struct {
+	http.ResponseWriter
+	request *http.Request
+	audit   *auditLog
+
+	// These are filled in as the request is admitted, and then only read.
+	id         string
+	began      time.Time
+	source     netip.Addr
+	cluster    types.NamespacedName
+	path       url.URL
+	stream     streamKind
+	credential caller.Credential
+	callerName string
+	grants     []string
+	cancel     context.CancelCauseFunc
+
+	// These are the handler's.
+	code int
+	sent int64
+
+	// These are shared with the tracker.
+	mu        sync.Mutex
+	caller    *caller.Caller
+	pass      directory.Pass
+	confirmAt time.Time
+	hijacked  net.Conn
+	cutFor    *refusal.Refusal
+	finished  bool
+}
+
+func (e *exchange) Unwrap() http.ResponseWriter { return e.ResponseWriter }
+
+func (e *exchange) WriteHeader(code int) {
+	if code >= http.StatusOK {
+		e.answered(code)
+	}
+	e.ResponseWriter.WriteHeader(code)
+}
+
+func (e *exchange) Write(data []byte) (int, error) {
+	n, err := e.ResponseWriter.Write(data)
+	e.sent += int64(n)
+	return n, err
+}
+
+func (e *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(e.ResponseWriter).Hijack()
+	if err == nil {
+		e.mu.Lock()
+		if e.hijacked = conn; e.cutFor != nil {
+			_ = conn.SetDeadline(time.Now())
+		}
+		e.mu.Unlock()
+		e.answered(http.StatusSwitchingProtocols)
+	}
+	return conn, buffered, err
+}
+
+func (e *exchange) answered(code int) {
+	e.code = code
+	e.Header().Set(upstream.AuditIDHeader, e.id)
+	if e.grants != nil {
+		answerDelay.Observe(time.Since(e.began).Seconds())
+	}
+	if e.isOpenStream() {
+		openStreams.WithLabelValues(string(e.stream)).Inc()
+		e.audit.write(e.line("open"))
+	}
+}
+
+func (e *exchange) isOpenStream() bool {
+	return e.stream != "" && (e.code == http.StatusOK || e.code == http.StatusSwitchingProtocols)
+}
+
+func (e *exchange) refuse(refused *refusal.Refusal) {
+	if e.request.ProtoMajor == 1 && e.request.ContentLength != 0 {
+		// Or the server would wait for the rest of the body, for as long as a stranger likes.
+		e.Header().Set("Connection", "close")
+		_ = http.NewResponseController(e.ResponseWriter).SetReadDeadline(time.Now().Add(time.Second))
+	}
+	refused.Write(e)
+}
+
+// cut ends the exchange from outside. Cancelling closes the cluster's side. The
+// deadlines free the handler from a caller who neither reads nor hangs up.
+func (e *exchange) cut(why *refusal.Refusal) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.finished || e.cutFor != nil {
+		return
+	}
+	e.cutFor = why
+	e.cancel(why)
+	if e.hijacked != nil {
+		_ = e.hijacked.SetDeadline(time.Now())
+		return
+	}
+	// There is a moment in which to say why, if nothing has been sent yet.
+	control, soon := http.NewResponseController(e.ResponseWriter), time.Now().Add(time.Second)
+	_ = control.SetWriteDeadline(soon)
+	if e.request.ContentLength != 0 {
+		_ = control.SetReadDeadline(soon)
+	}
+}
+
+// finish returns why the exchange was cut, if it was. It cannot be after this.
+func (e *exchange) finish() *refusal.Refusal {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.finished = true
+	return e.cutFor
+}

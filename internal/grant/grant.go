@@ -1,0 +1,84 @@
+// Package grant reads what a ClusterAccessGrant means, so that admission, the
+// manager, the gateway and the plug-in agree.
+package grant
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+)
+
+// Binding is a ClusterRole in one namespace or, with none, everywhere.
+type Binding struct {
+	ClusterRole string `json:"clusterRole"`
+	Namespace   string `json:"namespace,omitempty"`
+}
+
+// Bindings returns what a spec gives, sorted and without repeats. An entry with
+// both namespaces and clusterWide, which admission refuses, gives the less.
+func Bindings(spec *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
+	var bindings []Binding
+	for _, access := range spec.Access {
+		if access.ClusterWide && len(access.Namespaces) == 0 {
+			bindings = append(bindings, Binding{ClusterRole: access.ClusterRole})
+		}
+		for _, namespace := range access.Namespaces {
+			if namespace != "" {
+				bindings = append(bindings, Binding{ClusterRole: access.ClusterRole, Namespace: namespace})
+			}
+		}
+	}
+	slices.SortFunc(bindings, func(a, b Binding) int {
+		return cmp.Or(cmp.Compare(a.ClusterRole, b.ClusterRole), cmp.Compare(a.Namespace, b.Namespace))
+	})
+	return slices.Compact(bindings)
+}
+
+// Within reports whether some bindings give nothing that the wider ones do not.
+func Within(bindings, wider []Binding) bool {
+	return !slices.ContainsFunc(bindings, func(b Binding) bool {
+		return !slices.Contains(wider, b) && !slices.Contains(wider, Binding{ClusterRole: b.ClusterRole})
+	})
+}
+
+// Expired reports whether a grant has ended by a time.
+func Expired(g *infrav1alpha1.ClusterAccessGrant, now time.Time) bool {
+	return g.Spec.ExpiresAt != nil && !now.Before(g.Spec.ExpiresAt.Time)
+}
+
+// Revoked reports whether a grant has been deleted, here or before a move.
+func Revoked(g *infrav1alpha1.ClusterAccessGrant) bool {
+	_, stamped := g.Annotations[infrav1alpha1.GrantRevokedAnnotation]
+	return stamped || !g.DeletionTimestamp.IsZero()
+}
+
+// Live reports whether a grant is neither revoked nor expired.
+func Live(g *infrav1alpha1.ClusterAccessGrant, now time.Time) bool {
+	return !Revoked(g) && !Expired(g, now)
+}
+
+// Group is the name that a grant's holders have in the workload cluster.
+func Group(name string) string { return "portcullis:grant:" + name }
+
+// Gained returns the bindings that an edit hands to anyone who lacked them, or
+// for longer. With a new subject or a later end, that is all of them.
+func Gained(before, after *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
+	isNew := func(subject infrav1alpha1.GrantSubject) bool { return !Names(before, subject) }
+	longer := before.ExpiresAt != nil && (after.ExpiresAt == nil || after.ExpiresAt.After(before.ExpiresAt.Time))
+	if longer || before.ClusterName != after.ClusterName || slices.ContainsFunc(after.Subjects, isNew) {
+		return Bindings(after)
+	}
+	had := Bindings(before)
+	return slices.DeleteFunc(Bindings(after), func(b Binding) bool { return Within([]Binding{b}, had) })
+}
+
+// Names reports whether a spec has a subject.
+func Names(spec *infrav1alpha1.ClusterAccessGrantSpec, subject infrav1alpha1.GrantSubject) bool {
+	return slices.ContainsFunc(spec.Subjects, func(s infrav1alpha1.GrantSubject) bool {
+		return ptr.Equal(s.ServiceAccount, subject.ServiceAccount) && ptr.Equal(s.KeystoneRole, subject.KeystoneRole)
+	})
+}

@@ -1,0 +1,112 @@
+// Package route is all that the manager and the gateway share: for each cluster,
+// a Secret in the gateway's namespace that only the manager writes.
+package route
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/portcullis-capi/portcullis/internal/grant"
+)
+
+const (
+	// DefaultNamespace is where the shipped manifests put the gateway.
+	DefaultNamespace = "portcullis-gateway"
+	// CertificateSecret is in that namespace, and has the gateway's certificate.
+	CertificateSecret = "portcullis-gateway-tls" //nolint:gosec // A name, and no secret.
+	// Label is on every route's Secret.
+	Label = "portcullis.infrastructure.cluster.x-k8s.io/route"
+
+	key = "route.v1.json"
+)
+
+// The names that the gateway impersonates in a workload cluster, besides each grant's group.
+const (
+	// User is the same for every caller, and is bound to nothing.
+	User = "portcullis:gateway"
+	// CallerExtra names the real caller, for the audit log.
+	CallerExtra = "portcullis.infrastructure.cluster.x-k8s.io/caller"
+	// SourceExtra is the caller's address.
+	SourceExtra = "portcullis.infrastructure.cluster.x-k8s.io/source"
+)
+
+// KeystonePrefix marks a bearer token as Keystone's, so that no token reaches the wrong verifier.
+const KeystonePrefix = "keystone:"
+
+// Path is where the gateway serves a Cluster.
+func Path(cluster types.NamespacedName) string { return "/clusters/" + cluster.String() }
+
+// Audience is what a service account's token needs to be good for a Cluster, and for no other.
+func Audience(cluster types.NamespacedName) string { return "portcullis-gateway/" + cluster.String() }
+
+// Route tells the gateway how to reach a cluster, and which grants it is ready for.
+type Route struct {
+	// Namespace and Cluster name the Cluster, and Infrastructure its OpenStackCluster.
+	Namespace      string `json:"namespace"`
+	Cluster        string `json:"cluster"`
+	Infrastructure string `json:"infrastructure"`
+	// InfrastructureUID keeps a route from serving a later cluster of the same name.
+	InfrastructureUID types.UID `json:"infrastructureUID,omitempty"`
+
+	// Target is dialled, and must show a certificate for ServerName, signed by CA.
+	Target     netip.AddrPort `json:"target,omitzero"`
+	ServerName string         `json:"serverName,omitempty"`
+	CA         []byte         `json:"ca,omitempty"`
+
+	// Token may only impersonate. Without one the route is closed.
+	Token     string    `json:"token,omitempty"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// The manager replaces the token at RenewAt, or once its ServiceAccount has another UID.
+	RenewAt    time.Time `json:"renewAt,omitzero"`
+	AccountUID types.UID `json:"accountUID,omitempty"`
+
+	Grants []Grant `json:"grants,omitempty"`
+}
+
+// Grant is one whose group the route's token may impersonate.
+type Grant struct {
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid"`
+	// Bindings are the most that the group has: one is listed before it is made,
+	// and until it is gone. While that is more than the grant's spec gives, the
+	// gateway does not assert the group.
+	Bindings []grant.Binding `json:"bindings"`
+}
+
+// Key names the route's Cluster.
+func (r *Route) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Cluster}
+}
+
+// SecretName is a hash, since a-b/c and a/b-c must differ.
+func SecretName(cluster types.NamespacedName) string {
+	return fmt.Sprintf("route-%.16x", sha256.Sum256([]byte(cluster.String())))
+}
+
+// Secret returns the route as it is stored.
+func (r *Route) Secret(namespace string) (*corev1.Secret, error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: SecretName(r.Key()), Labels: map[string]string{Label: ""}},
+		Data:       map[string][]byte{key: data},
+	}, nil
+}
+
+// FromSecret reads a stored route.
+func FromSecret(secret *corev1.Secret) (*Route, error) {
+	r := &Route{}
+	if json.Unmarshal(secret.Data[key], r) != nil || SecretName(r.Key()) != secret.Name {
+		return nil, fmt.Errorf("the Secret %s does not hold the route that it is named for", secret.Name)
+	}
+	return r, nil
+}
