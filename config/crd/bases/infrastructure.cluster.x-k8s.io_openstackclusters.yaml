@@ -1,0 +1,2888 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: openstackclusters.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenStackCluster
+    listKind: OpenStackClusterList
+    plural: openstackclusters
+    shortNames:
+    - osc
+    singular: openstackcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .status.apiAccess.mode
+      name: Access
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="APIAccessEnforced")].status
+      name: Enforced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="APIAccessEnforced")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: State
+      type: string
+    - jsonPath: .status.network.id
+      name: Network
+      priority: 1
+      type: string
+    - jsonPath: .status.discoveredRouterIPs
+      name: Routers
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          OpenStackCluster is the network, security groups and API endpoint of a
+          cluster, and the list of who may connect to that endpoint.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is what is wanted.
+            properties:
+              apiServerFixedIP:
+                description: |-
+                  apiServerFixedIP is the load balancer's own address or, with no load
+                  balancer and no floating IP, the API's. In that case it can be set once,
+                  after creation.
+                type: string
+              apiServerFloatingIP:
+                description: |-
+                  apiServerFloatingIP is an existing floating IP of the project to use for
+                  the API. It is never deleted. It can later be set to the address in use.
+                type: string
+              apiServerLoadBalancer:
+                description: |-
+                  apiServerLoadBalancer describes the load balancer in front of the API, and
+                  who may connect.
+                properties:
+                  additionalPorts:
+                    description: |-
+                      additionalPorts are TCP ports that are forwarded to the control plane
+                      besides the API's, under the same list. They can be changed.
+                    items:
+                      format: int32
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  allowedCIDRs:
+                    description: |-
+                      allowedCIDRs are the addresses and ranges that may connect. A list that is
+                      not empty makes the cluster Restricted; its own subnets, its routers and
+                      the management cluster are then admitted too. With an empty list anyone
+                      may connect, unless restricted is true. It can be changed at any time: the
+                      APIAccessEnforced condition says when it is in force.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  allowedCidrs:
+                    description: |-
+                      allowedCidrs is the old spelling of allowedCIDRs. It is always refused,
+                      because dropping it silently would leave the API open.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  availabilityZone:
+                    description: availabilityZone is the name of an Octavia availability
+                      zone.
+                    type: string
+                  enabled:
+                    default: true
+                    description: enabled asks for a load balancer. It cannot be changed.
+                    type: boolean
+                  flavor:
+                    description: flavor is the name or ID of an Octavia flavor.
+                    type: string
+                  monitor:
+                    description: monitor tunes the health check of the API servers.
+                      It can be changed.
+                    properties:
+                      delay:
+                        description: delay is the seconds between checks. The default
+                          is 10.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      maxRetries:
+                        description: maxRetries is the good checks that bring a member
+                          in. The default is 5.
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                      maxRetriesDown:
+                        description: maxRetriesDown is the failed checks that take
+                          a member out. The default is 3.
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                      timeout:
+                        description: timeout is the seconds that a check may take.
+                          The default is 5.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  network:
+                    description: network puts the load balancer on a network other
+                      than the cluster's.
+                    properties:
+                      filter:
+                        description: filter must match exactly one network.
+                        properties:
+                          description:
+                            description: description is the resource's exact description.
+                            type: string
+                          name:
+                            description: name is the resource's exact name.
+                            type: string
+                          notTags:
+                            description: notTags leaves out a resource that has all
+                              of these tags.
+                            items:
+                              description: NeutronTag is a tag in a filter. It cannot
+                                hold a comma.
+                              maxLength: 255
+                              pattern: ^[^,]+$
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: set
+                          notTagsAny:
+                            description: notTagsAny leaves out a resource that has
+                              at least one of these tags.
+                            items:
+                              description: NeutronTag is a tag in a filter. It cannot
+                                hold a comma.
+                              maxLength: 255
+                              pattern: ^[^,]+$
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: set
+                          projectID:
+                            description: projectID is the project that owns the resource.
+                            type: string
+                          tags:
+                            description: tags matches a resource that has all of these
+                              tags.
+                            items:
+                              description: NeutronTag is a tag in a filter. It cannot
+                                hold a comma.
+                              maxLength: 255
+                              pattern: ^[^,]+$
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: set
+                          tagsAny:
+                            description: tagsAny matches a resource that has at least
+                              one of these tags.
+                            items:
+                              description: NeutronTag is a tag in a filter. It cannot
+                                hold a comma.
+                              maxLength: 255
+                              pattern: ^[^,]+$
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: set
+                        type: object
+                      id:
+                        description: id is the network's ID.
+                        type: string
+                    type: object
+                  portAllowedCIDRs:
+                    description: |-
+                      portAllowedCIDRs gives some of additionalPorts a list of their own, instead
+                      of allowedCIDRs and the shared lists. Such a port is restricted even if the
+                      cluster is Open. It can be changed.
+                    items:
+                      description: PortAllowedCIDRs is the list of one additional
+                        port.
+                      properties:
+                        allowedCIDRs:
+                          description: |-
+                            allowedCIDRs may connect to the port. With none, only the cluster itself
+                            and the management cluster may.
+                          items:
+                            maxLength: 256
+                            type: string
+                          maxItems: 1024
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        port:
+                          description: port is one of additionalPorts.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - port
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  provider:
+                    description: provider is the Octavia provider, such as amphora.
+                      It defaults to the cloud's.
+                    type: string
+                  restricted:
+                    description: |-
+                      restricted keeps the cluster Restricted even when allowedCIDRs is empty,
+                      so that losing the list does not open the API. It can be changed.
+                    type: boolean
+                  subnets:
+                    description: |-
+                      subnets are the load balancer's subnets. Its address is on the first, and
+                      all count as the cluster's own. They default to those of network.
+                    items:
+                      description: SubnetParam names one existing subnet, by id or
+                        by filter.
+                      properties:
+                        filter:
+                          description: filter must match exactly one subnet.
+                          properties:
+                            cidr:
+                              description: cidr is the subnet's range.
+                              type: string
+                            description:
+                              description: description is the resource's exact description.
+                              type: string
+                            gatewayIP:
+                              description: gatewayIP is the address of the subnet's
+                                gateway.
+                              type: string
+                            ipVersion:
+                              description: ipVersion is 4 or 6.
+                              enum:
+                              - 0
+                              - 4
+                              - 6
+                              format: int32
+                              type: integer
+                            ipv6AddressMode:
+                              description: ipv6AddressMode is slaac, dhcpv6-stateful
+                                or dhcpv6-stateless.
+                              type: string
+                            ipv6RAMode:
+                              description: ipv6RAMode is slaac, dhcpv6-stateful or
+                                dhcpv6-stateless.
+                              type: string
+                            name:
+                              description: name is the resource's exact name.
+                              type: string
+                            notTags:
+                              description: notTags leaves out a resource that has
+                                all of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            notTagsAny:
+                              description: notTagsAny leaves out a resource that has
+                                at least one of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            projectID:
+                              description: projectID is the project that owns the
+                                resource.
+                              type: string
+                            tags:
+                              description: tags matches a resource that has all of
+                                these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            tagsAny:
+                              description: tagsAny matches a resource that has at
+                                least one of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                          type: object
+                        id:
+                          description: id is the subnet's ID.
+                          type: string
+                      type: object
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - enabled
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .allowedCidrs
+                  message: this is the old spelling and would restrict nothing; write
+                    allowedCIDRs
+                  reason: FieldValueForbidden
+                  rule: '!has(self.allowedCidrs)'
+              apiServerPort:
+                description: |-
+                  apiServerPort is the API's port. It defaults to the port of
+                  controlPlaneEndpoint, else 6443. With no load balancer and no floating IP
+                  it can be set once, after creation.
+                format: int32
+                maximum: 65535
+                minimum: 0
+                type: integer
+              bastion:
+                description: |-
+                  bastion describes a server from which the nodes can be reached over SSH.
+                  It can be added, changed and removed.
+                properties:
+                  availabilityZone:
+                    description: availabilityZone is the server's zone. A change replaces
+                      the server.
+                    type: string
+                  enabled:
+                    default: true
+                    description: |-
+                      enabled asks for the bastion. Setting it to false, or removing the whole
+                      block, deletes the server.
+                    type: boolean
+                  floatingIP:
+                    description: |-
+                      floatingIP is an existing floating IP of the project to use, which is never
+                      deleted. The default is a new one, if the cluster has an external network.
+                    type: string
+                  spec:
+                    description: spec describes the server. A change replaces it,
+                      and keeps its floating IP.
+                    properties:
+                      additionalBlockDevices:
+                        description: additionalBlockDevices are further disks, which
+                          are deleted with the server.
+                        items:
+                          description: AdditionalBlockDevice is a further disk of
+                            a server.
+                          properties:
+                            name:
+                              description: |-
+                                name ends the volume's name, and is the device's tag in the server's
+                                metadata. It cannot be "root".
+                              maxLength: 60
+                              minLength: 1
+                              type: string
+                            sizeGiB:
+                              description: sizeGiB is the disk's size.
+                              format: int32
+                              minimum: 1
+                              type: integer
+                            storage:
+                              description: storage says where the disk lives.
+                              properties:
+                                type:
+                                  description: type is Local, for the flavor's ephemeral
+                                    storage, or Volume, for Cinder.
+                                  enum:
+                                  - Local
+                                  - Volume
+                                  type: string
+                                volume:
+                                  description: volume has the options of type Volume.
+                                  properties:
+                                    availabilityZone:
+                                      description: availabilityZone is the volume's
+                                        zone. It defaults to Cinder's choice.
+                                      properties:
+                                        from:
+                                          default: Name
+                                          description: from is Name, for the zone
+                                            in name, or Machine, for the machine's
+                                            failure domain.
+                                          enum:
+                                          - Name
+                                          - Machine
+                                          type: string
+                                        name:
+                                          description: name is a Cinder availability
+                                            zone.
+                                          type: string
+                                      type: object
+                                    type:
+                                      description: type is a Cinder volume type. It
+                                        defaults to the cloud's.
+                                      type: string
+                                  type: object
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - sizeGiB
+                          - storage
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      configDrive:
+                        description: configDrive gives the server its metadata and
+                          user data on a disk.
+                        type: boolean
+                      flavor:
+                        description: flavor is the name of a Nova flavor. Give it
+                          or flavorID.
+                        type: string
+                      flavorID:
+                        description: flavorID is the ID of a Nova flavor. It wins
+                          over flavor.
+                        type: string
+                      floatingIPPoolRef:
+                        description: |-
+                          floatingIPPoolRef names an IPAM pool of floating IPs. An IPAddressClaim is
+                          made from it, and the address is attached to the server.
+                        properties:
+                          apiGroup:
+                            description: |-
+                              APIGroup is the group for the resource being referenced.
+                              If APIGroup is not specified, the specified Kind must be in the core API group.
+                              For any other third-party types, APIGroup is required.
+                            type: string
+                          kind:
+                            description: Kind is the type of resource being referenced
+                            type: string
+                          name:
+                            description: Name is the name of resource being referenced
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      identityRef:
+                        description: |-
+                          identityRef names the cloud credentials. It defaults to the cluster's, and
+                          can be changed, within the same project and region.
+                        properties:
+                          cloudName:
+                            description: cloudName is the entry of clouds.yaml to
+                              use. It is required, except with a WorkloadIdentity,
+                              where it must be absent or empty.
+                            maxLength: 255
+                            type: string
+                          name:
+                            description: |-
+                              name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
+                              A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          region:
+                            description: region overrides the region in clouds.yaml,
+                              or the provider's. It cannot be changed.
+                            maxLength: 255
+                            type: string
+                          type:
+                            default: Secret
+                            description: type is the kind of object that name refers
+                              to.
+                            enum:
+                            - Secret
+                            - ClusterIdentity
+                            - WorkloadIdentity
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .cloudName
+                          message: name the entry of clouds.yaml to use
+                          reason: FieldValueRequired
+                          rule: has(self.type) && self.type == 'WorkloadIdentity'
+                            || has(self.cloudName) && size(self.cloudName) > 0
+                        - fieldPath: .cloudName
+                          message: a WorkloadIdentity has no clouds.yaml; remove cloudName,
+                            or set it to null in a patch
+                          reason: FieldValueForbidden
+                          rule: '!has(self.type) || self.type != ''WorkloadIdentity''
+                            || !has(self.cloudName) || size(self.cloudName) == 0'
+                      image:
+                        description: image is what the server boots from. Only a disabled
+                          bastion can do without.
+                        properties:
+                          filter:
+                            description: filter must match exactly one active image.
+                            properties:
+                              name:
+                                description: name is the image's exact name.
+                                type: string
+                              tags:
+                                description: tags matches an image that has all of
+                                  these tags.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: set
+                            type: object
+                          id:
+                            description: id is the image's ID.
+                            type: string
+                          imageRef:
+                            description: |-
+                              imageRef names an Image object of the OpenStack Resource Controller, in
+                              the same namespace. The machine waits until it is Available.
+                            properties:
+                              name:
+                                description: name is the object's name.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                      ports:
+                        description: |-
+                          ports are the server's network interfaces, in order. The default is one on
+                          the cluster's network.
+                        items:
+                          description: PortOpts describes a network interface of a
+                            server.
+                          properties:
+                            adminStateUp:
+                              description: adminStateUp is whether the port forwards
+                                traffic. It defaults to true.
+                              type: boolean
+                            allowedAddressPairs:
+                              description: |-
+                                allowedAddressPairs are further addresses that the port may send from.
+                                They can be changed. Pairs that others add to the port are kept.
+                              items:
+                                description: AddressPair is an address that a port
+                                  may send from.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is an address or a CIDR.
+                                    type: string
+                                  macAddress:
+                                    description: macAddress defaults to the port's.
+                                    type: string
+                                required:
+                                - ipAddress
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            description:
+                              description: description starts the port's description.
+                                The ownership mark ends it.
+                              maxLength: 255
+                              type: string
+                            disablePortSecurity:
+                              description: |-
+                                disablePortSecurity turns port security, and with it security groups, off
+                                or on. It defaults to the network's setting.
+                              type: boolean
+                            fixedIPs:
+                              description: |-
+                                fixedIPs are the port's addresses. On the cluster's network, the default
+                                is one in each of the cluster's subnets.
+                              items:
+                                description: FixedIP asks for one address of a port.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is the address. It defaults
+                                      to Neutron's choice.
+                                    type: string
+                                  subnet:
+                                    description: subnet is where the address comes
+                                      from.
+                                    properties:
+                                      filter:
+                                        description: filter must match exactly one
+                                          subnet.
+                                        properties:
+                                          cidr:
+                                            description: cidr is the subnet's range.
+                                            type: string
+                                          description:
+                                            description: description is the resource's
+                                              exact description.
+                                            type: string
+                                          gatewayIP:
+                                            description: gatewayIP is the address
+                                              of the subnet's gateway.
+                                            type: string
+                                          ipVersion:
+                                            description: ipVersion is 4 or 6.
+                                            enum:
+                                            - 0
+                                            - 4
+                                            - 6
+                                            format: int32
+                                            type: integer
+                                          ipv6AddressMode:
+                                            description: ipv6AddressMode is slaac,
+                                              dhcpv6-stateful or dhcpv6-stateless.
+                                            type: string
+                                          ipv6RAMode:
+                                            description: ipv6RAMode is slaac, dhcpv6-stateful
+                                              or dhcpv6-stateless.
+                                            type: string
+                                          name:
+                                            description: name is the resource's exact
+                                              name.
+                                            type: string
+                                          notTags:
+                                            description: notTags leaves out a resource
+                                              that has all of these tags.
+                                            items:
+                                              description: NeutronTag is a tag in
+                                                a filter. It cannot hold a comma.
+                                              maxLength: 255
+                                              pattern: ^[^,]+$
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: set
+                                          notTagsAny:
+                                            description: notTagsAny leaves out a resource
+                                              that has at least one of these tags.
+                                            items:
+                                              description: NeutronTag is a tag in
+                                                a filter. It cannot hold a comma.
+                                              maxLength: 255
+                                              pattern: ^[^,]+$
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: set
+                                          projectID:
+                                            description: projectID is the project
+                                              that owns the resource.
+                                            type: string
+                                          tags:
+                                            description: tags matches a resource that
+                                              has all of these tags.
+                                            items:
+                                              description: NeutronTag is a tag in
+                                                a filter. It cannot hold a comma.
+                                              maxLength: 255
+                                              pattern: ^[^,]+$
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: set
+                                          tagsAny:
+                                            description: tagsAny matches a resource
+                                              that has at least one of these tags.
+                                            items:
+                                              description: NeutronTag is a tag in
+                                                a filter. It cannot hold a comma.
+                                              maxLength: 255
+                                              pattern: ^[^,]+$
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: set
+                                        type: object
+                                      id:
+                                        description: id is the subnet's ID.
+                                        type: string
+                                    type: object
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            hostID:
+                              description: hostID is the host to bind the port to,
+                                which usually needs an administrator.
+                              type: string
+                            macAddress:
+                              description: macAddress is the port's MAC address. It
+                                defaults to Neutron's choice.
+                              type: string
+                            nameSuffix:
+                              description: nameSuffix ends the port's name, after
+                                the machine's. It defaults to the port's index.
+                              type: string
+                            network:
+                              description: network defaults to that of the subnets
+                                in fixedIPs, else to the cluster's.
+                              properties:
+                                filter:
+                                  description: filter must match exactly one network.
+                                  properties:
+                                    description:
+                                      description: description is the resource's exact
+                                        description.
+                                      type: string
+                                    name:
+                                      description: name is the resource's exact name.
+                                      type: string
+                                    notTags:
+                                      description: notTags leaves out a resource that
+                                        has all of these tags.
+                                      items:
+                                        description: NeutronTag is a tag in a filter.
+                                          It cannot hold a comma.
+                                        maxLength: 255
+                                        pattern: ^[^,]+$
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: set
+                                    notTagsAny:
+                                      description: notTagsAny leaves out a resource
+                                        that has at least one of these tags.
+                                      items:
+                                        description: NeutronTag is a tag in a filter.
+                                          It cannot hold a comma.
+                                        maxLength: 255
+                                        pattern: ^[^,]+$
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: set
+                                    projectID:
+                                      description: projectID is the project that owns
+                                        the resource.
+                                      type: string
+                                    tags:
+                                      description: tags matches a resource that has
+                                        all of these tags.
+                                      items:
+                                        description: NeutronTag is a tag in a filter.
+                                          It cannot hold a comma.
+                                        maxLength: 255
+                                        pattern: ^[^,]+$
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: set
+                                    tagsAny:
+                                      description: tagsAny matches a resource that
+                                        has at least one of these tags.
+                                      items:
+                                        description: NeutronTag is a tag in a filter.
+                                          It cannot hold a comma.
+                                        maxLength: 255
+                                        pattern: ^[^,]+$
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: set
+                                  type: object
+                                id:
+                                  description: id is the network's ID.
+                                  type: string
+                              type: object
+                            profile:
+                              description: profile sets the port's binding profile,
+                                which usually needs an administrator.
+                              properties:
+                                ovsHWOffload:
+                                  description: ovsHWOffload asks for Open vSwitch's
+                                    hardware offload.
+                                  type: boolean
+                                trustedVF:
+                                  description: trustedVF asks for a trusted SR-IOV
+                                    function.
+                                  type: boolean
+                              type: object
+                            propagateUplinkStatus:
+                              description: propagateUplinkStatus has an SR-IOV function
+                                follow its uplink's state.
+                              type: boolean
+                            securityGroups:
+                              description: securityGroups replace the machine's, and
+                                the cluster's managed group, on this port.
+                              items:
+                                description: SecurityGroupParam names one existing
+                                  security group, by id or by filter.
+                                properties:
+                                  filter:
+                                    description: filter must match exactly one group.
+                                    properties:
+                                      description:
+                                        description: description is the resource's
+                                          exact description.
+                                        type: string
+                                      name:
+                                        description: name is the resource's exact
+                                          name.
+                                        type: string
+                                      notTags:
+                                        description: notTags leaves out a resource
+                                          that has all of these tags.
+                                        items:
+                                          description: NeutronTag is a tag in a filter.
+                                            It cannot hold a comma.
+                                          maxLength: 255
+                                          pattern: ^[^,]+$
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: set
+                                      notTagsAny:
+                                        description: notTagsAny leaves out a resource
+                                          that has at least one of these tags.
+                                        items:
+                                          description: NeutronTag is a tag in a filter.
+                                            It cannot hold a comma.
+                                          maxLength: 255
+                                          pattern: ^[^,]+$
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: set
+                                      projectID:
+                                        description: projectID is the project that
+                                          owns the resource.
+                                        type: string
+                                      tags:
+                                        description: tags matches a resource that
+                                          has all of these tags.
+                                        items:
+                                          description: NeutronTag is a tag in a filter.
+                                            It cannot hold a comma.
+                                          maxLength: 255
+                                          pattern: ^[^,]+$
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: set
+                                      tagsAny:
+                                        description: tagsAny matches a resource that
+                                          has at least one of these tags.
+                                        items:
+                                          description: NeutronTag is a tag in a filter.
+                                            It cannot hold a comma.
+                                          maxLength: 255
+                                          pattern: ^[^,]+$
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: set
+                                    type: object
+                                  id:
+                                    description: id is the group's ID.
+                                    type: string
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            tags:
+                              description: tags go on the port, beside the machine's
+                                and the cluster's.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            trunk:
+                              description: trunk makes the port the parent of a trunk.
+                                It defaults to the machine's trunk.
+                              type: boolean
+                            valueSpecs:
+                              description: valueSpecs are further fields of the create
+                                request, for Neutron's extensions.
+                              items:
+                                description: ValueSpec is a further field of a port's
+                                  create request.
+                                properties:
+                                  key:
+                                    description: key is the field's name in Neutron's
+                                      API.
+                                    type: string
+                                  name:
+                                    description: name identifies the item in its list.
+                                    type: string
+                                  value:
+                                    description: value is the field's value.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                - value
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            vnicType:
+                              description: vnicType is the kind of interface, such
+                                as normal or direct.
+                              type: string
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      providerID:
+                        description: providerID is the server's ID as its Node has
+                          it. The provider sets it.
+                        maxLength: 512
+                        type: string
+                      rootVolume:
+                        description: rootVolume boots the server from a new Cinder
+                          volume instead of local disk.
+                        properties:
+                          availabilityZone:
+                            description: availabilityZone is the volume's zone. It
+                              defaults to Cinder's choice.
+                            properties:
+                              from:
+                                default: Name
+                                description: from is Name, for the zone in name, or
+                                  Machine, for the machine's failure domain.
+                                enum:
+                                - Name
+                                - Machine
+                                type: string
+                              name:
+                                description: name is a Cinder availability zone.
+                                type: string
+                            type: object
+                          sizeGiB:
+                            description: sizeGiB is the volume's size.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          type:
+                            description: type is a Cinder volume type. It defaults
+                              to the cloud's.
+                            type: string
+                        required:
+                        - sizeGiB
+                        type: object
+                      schedulerHintAdditionalProperties:
+                        description: schedulerHintAdditionalProperties are further
+                          hints for Nova's scheduler.
+                        items:
+                          description: SchedulerHintAdditionalProperty is a hint for
+                            Nova's scheduler.
+                          properties:
+                            name:
+                              description: name is the hint's name.
+                              minLength: 1
+                              type: string
+                            value:
+                              description: value is the hint's value.
+                              properties:
+                                bool:
+                                  description: bool is the value of type Bool.
+                                  type: boolean
+                                number:
+                                  description: number is the value of type Number.
+                                  format: int64
+                                  type: integer
+                                string:
+                                  description: string is the value of type String.
+                                  type: string
+                                type:
+                                  description: type is Bool, Number or String.
+                                  enum:
+                                  - Bool
+                                  - Number
+                                  - String
+                                  type: string
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      securityGroups:
+                        description: |-
+                          securityGroups go on each port that names none of its own, beside the
+                          cluster's managed group.
+                        items:
+                          description: SecurityGroupParam names one existing security
+                            group, by id or by filter.
+                          properties:
+                            filter:
+                              description: filter must match exactly one group.
+                              properties:
+                                description:
+                                  description: description is the resource's exact
+                                    description.
+                                  type: string
+                                name:
+                                  description: name is the resource's exact name.
+                                  type: string
+                                notTags:
+                                  description: notTags leaves out a resource that
+                                    has all of these tags.
+                                  items:
+                                    description: NeutronTag is a tag in a filter.
+                                      It cannot hold a comma.
+                                    maxLength: 255
+                                    pattern: ^[^,]+$
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                notTagsAny:
+                                  description: notTagsAny leaves out a resource that
+                                    has at least one of these tags.
+                                  items:
+                                    description: NeutronTag is a tag in a filter.
+                                      It cannot hold a comma.
+                                    maxLength: 255
+                                    pattern: ^[^,]+$
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                projectID:
+                                  description: projectID is the project that owns
+                                    the resource.
+                                  type: string
+                                tags:
+                                  description: tags matches a resource that has all
+                                    of these tags.
+                                  items:
+                                    description: NeutronTag is a tag in a filter.
+                                      It cannot hold a comma.
+                                    maxLength: 255
+                                    pattern: ^[^,]+$
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                tagsAny:
+                                  description: tagsAny matches a resource that has
+                                    at least one of these tags.
+                                  items:
+                                    description: NeutronTag is a tag in a filter.
+                                      It cannot hold a comma.
+                                    maxLength: 255
+                                    pattern: ^[^,]+$
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: set
+                              type: object
+                            id:
+                              description: id is the group's ID.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serverGroup:
+                        description: serverGroup is an existing Nova server group
+                          to join.
+                        properties:
+                          filter:
+                            description: filter must match exactly one group.
+                            properties:
+                              name:
+                                description: name is the group's exact name.
+                                type: string
+                            type: object
+                          id:
+                            description: id is the group's ID.
+                            type: string
+                        type: object
+                      serverMetadata:
+                        description: serverMetadata is put in the server's metadata.
+                        items:
+                          description: ServerMetadata is one item of a server's metadata.
+                          properties:
+                            key:
+                              description: key is the item's key. Those that begin
+                                with "portcullis." are reserved.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            value:
+                              description: value is the item's value.
+                              maxLength: 255
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - key
+                        x-kubernetes-list-type: map
+                      sshKeyName:
+                        description: sshKeyName is a Nova key pair of the credentials'
+                          user.
+                        type: string
+                      tags:
+                        description: tags go on the server and its ports, beside the
+                          cluster's.
+                        items:
+                          type: string
+                        maxItems: 50
+                        type: array
+                        x-kubernetes-list-type: set
+                      trunk:
+                        description: trunk makes each port the parent of a trunk,
+                          unless the port says otherwise.
+                        type: boolean
+                    type: object
+                type: object
+              controlPlaneAvailabilityZones:
+                description: |-
+                  controlPlaneAvailabilityZones are the zones that control-plane machines
+                  may use. They default to all, and can be changed.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              controlPlaneEndpoint:
+                description: |-
+                  controlPlaneEndpoint is where clients reach the API. It is filled in if
+                  left out, and can be set once. An IP address here is taken as the floating
+                  IP to use or, for a private cluster, as the load balancer's address.
+                properties:
+                  host:
+                    description: host is an IP address or a DNS name.
+                    maxLength: 512
+                    type: string
+                  port:
+                    description: port is a TCP port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                type: object
+              controlPlaneOmitAvailabilityZone:
+                description: |-
+                  controlPlaneOmitAvailabilityZone leaves the zone of control-plane machines
+                  to Nova's scheduler. It can be changed.
+                type: boolean
+              disableAPIServerFloatingIP:
+                description: |-
+                  disableAPIServerFloatingIP gives the API no floating IP. Its endpoint is
+                  then the load balancer's own address, else apiServerFixedIP, else what a
+                  hosted control plane sets.
+                type: boolean
+              disableExternalNetwork:
+                description: |-
+                  disableExternalNetwork builds the cluster with no gateway and no floating
+                  IP. It needs disableAPIServerFloatingIP.
+                type: boolean
+              disablePortSecurity:
+                description: |-
+                  disablePortSecurity turns port security, and with it security groups, off
+                  on the managed network.
+                type: boolean
+              externalNetwork:
+                description: |-
+                  externalNetwork gives the router its gateway and floating IPs their
+                  addresses. It can be left out where the cloud has only one.
+                properties:
+                  filter:
+                    description: filter must match exactly one network.
+                    properties:
+                      description:
+                        description: description is the resource's exact description.
+                        type: string
+                      name:
+                        description: name is the resource's exact name.
+                        type: string
+                      notTags:
+                        description: notTags leaves out a resource that has all of
+                          these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      notTagsAny:
+                        description: notTagsAny leaves out a resource that has at
+                          least one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      projectID:
+                        description: projectID is the project that owns the resource.
+                        type: string
+                      tags:
+                        description: tags matches a resource that has all of these
+                          tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      tagsAny:
+                        description: tagsAny matches a resource that has at least
+                          one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  id:
+                    description: id is the network's ID.
+                    type: string
+                type: object
+              externalRouterIPs:
+                description: |-
+                  externalRouterIPs chooses the external addresses of the managed router,
+                  which most clouds allow only to administrators.
+                items:
+                  description: ExternalRouterIPParam asks for one external address
+                    of the managed router.
+                  properties:
+                    fixedIP:
+                      description: fixedIP is the address. Without it, Neutron picks
+                        one from the subnet.
+                      type: string
+                    subnet:
+                      description: |-
+                        subnet is a subnet of the external network. Tenants usually cannot list
+                        those, so give its id.
+                      properties:
+                        filter:
+                          description: filter must match exactly one subnet.
+                          properties:
+                            cidr:
+                              description: cidr is the subnet's range.
+                              type: string
+                            description:
+                              description: description is the resource's exact description.
+                              type: string
+                            gatewayIP:
+                              description: gatewayIP is the address of the subnet's
+                                gateway.
+                              type: string
+                            ipVersion:
+                              description: ipVersion is 4 or 6.
+                              enum:
+                              - 0
+                              - 4
+                              - 6
+                              format: int32
+                              type: integer
+                            ipv6AddressMode:
+                              description: ipv6AddressMode is slaac, dhcpv6-stateful
+                                or dhcpv6-stateless.
+                              type: string
+                            ipv6RAMode:
+                              description: ipv6RAMode is slaac, dhcpv6-stateful or
+                                dhcpv6-stateless.
+                              type: string
+                            name:
+                              description: name is the resource's exact name.
+                              type: string
+                            notTags:
+                              description: notTags leaves out a resource that has
+                                all of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            notTagsAny:
+                              description: notTagsAny leaves out a resource that has
+                                at least one of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            projectID:
+                              description: projectID is the project that owns the
+                                resource.
+                              type: string
+                            tags:
+                              description: tags matches a resource that has all of
+                                these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                            tagsAny:
+                              description: tagsAny matches a resource that has at
+                                least one of these tags.
+                              items:
+                                description: NeutronTag is a tag in a filter. It cannot
+                                  hold a comma.
+                                maxLength: 255
+                                pattern: ^[^,]+$
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: set
+                          type: object
+                        id:
+                          description: id is the subnet's ID.
+                          type: string
+                      type: object
+                  required:
+                  - subnet
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              gateway:
+                description: |-
+                  gateway lets the holders of grants reach the API through the management
+                  cluster. It can be added, changed and removed.
+                properties:
+                  allowedCIDRs:
+                    description: |-
+                      allowedCIDRs are the addresses that may use the URL. The gateway goes round
+                      the load balancer's list, so this one is required; for everyone, write
+                      0.0.0.0/0 and ::/0. Nothing is added to it: no shared list, and no policy's alwaysAllow.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  allowedCidrs:
+                    description: |-
+                      allowedCidrs is a misspelling of allowedCIDRs. It is always refused, because
+                      dropping it silently would leave the earlier list in force.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  enabled:
+                    description: |-
+                      enabled gives the cluster a URL on the gateway. Only the holders of a
+                      ClusterAccessGrant get through.
+                    type: boolean
+                required:
+                - enabled
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .allowedCidrs
+                  message: this spelling would restrict nothing; write allowedCIDRs
+                  reason: FieldValueForbidden
+                  rule: '!has(self.allowedCidrs)'
+              identityRef:
+                description: |-
+                  identityRef names the cloud credentials. It can be changed, within the
+                  same project and region.
+                properties:
+                  cloudName:
+                    description: cloudName is the entry of clouds.yaml to use. It
+                      is required, except with a WorkloadIdentity, where it must be
+                      absent or empty.
+                    maxLength: 255
+                    type: string
+                  name:
+                    description: |-
+                      name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
+                      A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  region:
+                    description: region overrides the region in clouds.yaml, or the
+                      provider's. It cannot be changed.
+                    maxLength: 255
+                    type: string
+                  type:
+                    default: Secret
+                    description: type is the kind of object that name refers to.
+                    enum:
+                    - Secret
+                    - ClusterIdentity
+                    - WorkloadIdentity
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .cloudName
+                  message: name the entry of clouds.yaml to use
+                  reason: FieldValueRequired
+                  rule: has(self.type) && self.type == 'WorkloadIdentity' || has(self.cloudName)
+                    && size(self.cloudName) > 0
+                - fieldPath: .cloudName
+                  message: a WorkloadIdentity has no clouds.yaml; remove cloudName,
+                    or set it to null in a patch
+                  reason: FieldValueForbidden
+                  rule: '!has(self.type) || self.type != ''WorkloadIdentity'' || !has(self.cloudName)
+                    || size(self.cloudName) == 0'
+              managedSecurityGroups:
+                description: |-
+                  managedSecurityGroups asks for security groups for the nodes; {} gives the
+                  defaults. It can be added and changed, but not removed.
+                properties:
+                  allNodesSecurityGroupRules:
+                    description: allNodesSecurityGroupRules are added to both groups.
+                    items:
+                      description: |-
+                        SecurityGroupRuleSpec is a rule of a managed security group. Give at most one
+                        of remoteGroupID, remoteIPPrefix and remoteManagedGroups; with none, the rule
+                        matches any address.
+                      properties:
+                        description:
+                          description: |-
+                            description is shown in OpenStack. It defaults to the name. Neutron
+                            cannot change it, so a new one shows only once the rule itself changes.
+                          maxLength: 255
+                          type: string
+                        direction:
+                          description: direction is ingress or egress.
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          description: etherType is IPv4 or IPv6. It defaults to the
+                            family of remoteIPPrefix, else IPv4.
+                          enum:
+                          - ""
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          description: name identifies the rule in its list.
+                          type: string
+                        portRangeMax:
+                          description: portRangeMax is the last port, or the ICMP
+                            code.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        portRangeMin:
+                          description: portRangeMin is the first port, or the ICMP
+                            type.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        protocol:
+                          description: protocol is a name such as tcp, or a number
+                            such as "4". Empty matches any.
+                          type: string
+                        remoteGroupID:
+                          description: remoteGroupID matches the ports of an existing
+                            security group.
+                          type: string
+                        remoteIPPrefix:
+                          description: remoteIPPrefix matches an address or a range.
+                          type: string
+                        remoteManagedGroups:
+                          description: remoteManagedGroups matches the ports of the
+                            cluster's own groups.
+                          items:
+                            description: ManagedSecurityGroupName is one of the cluster's
+                              own security groups.
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  allowAllInClusterTraffic:
+                    default: false
+                    description: |-
+                      allowAllInClusterTraffic lets the cluster's nodes reach each other on
+                      every port and protocol, which suits any CNI.
+                    type: boolean
+                  controlPlaneNodesSecurityGroupRules:
+                    description: controlPlaneNodesSecurityGroupRules are added to
+                      the control plane's group.
+                    items:
+                      description: |-
+                        SecurityGroupRuleSpec is a rule of a managed security group. Give at most one
+                        of remoteGroupID, remoteIPPrefix and remoteManagedGroups; with none, the rule
+                        matches any address.
+                      properties:
+                        description:
+                          description: |-
+                            description is shown in OpenStack. It defaults to the name. Neutron
+                            cannot change it, so a new one shows only once the rule itself changes.
+                          maxLength: 255
+                          type: string
+                        direction:
+                          description: direction is ingress or egress.
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          description: etherType is IPv4 or IPv6. It defaults to the
+                            family of remoteIPPrefix, else IPv4.
+                          enum:
+                          - ""
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          description: name identifies the rule in its list.
+                          type: string
+                        portRangeMax:
+                          description: portRangeMax is the last port, or the ICMP
+                            code.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        portRangeMin:
+                          description: portRangeMin is the first port, or the ICMP
+                            type.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        protocol:
+                          description: protocol is a name such as tcp, or a number
+                            such as "4". Empty matches any.
+                          type: string
+                        remoteGroupID:
+                          description: remoteGroupID matches the ports of an existing
+                            security group.
+                          type: string
+                        remoteIPPrefix:
+                          description: remoteIPPrefix matches an address or a range.
+                          type: string
+                        remoteManagedGroups:
+                          description: remoteManagedGroups matches the ports of the
+                            cluster's own groups.
+                          items:
+                            description: ManagedSecurityGroupName is one of the cluster's
+                              own security groups.
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  workerNodesSecurityGroupRules:
+                    description: workerNodesSecurityGroupRules are added to the workers'
+                      group.
+                    items:
+                      description: |-
+                        SecurityGroupRuleSpec is a rule of a managed security group. Give at most one
+                        of remoteGroupID, remoteIPPrefix and remoteManagedGroups; with none, the rule
+                        matches any address.
+                      properties:
+                        description:
+                          description: |-
+                            description is shown in OpenStack. It defaults to the name. Neutron
+                            cannot change it, so a new one shows only once the rule itself changes.
+                          maxLength: 255
+                          type: string
+                        direction:
+                          description: direction is ingress or egress.
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          description: etherType is IPv4 or IPv6. It defaults to the
+                            family of remoteIPPrefix, else IPv4.
+                          enum:
+                          - ""
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          description: name identifies the rule in its list.
+                          type: string
+                        portRangeMax:
+                          description: portRangeMax is the last port, or the ICMP
+                            code.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        portRangeMin:
+                          description: portRangeMin is the first port, or the ICMP
+                            type.
+                          format: int32
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        protocol:
+                          description: protocol is a name such as tcp, or a number
+                            such as "4". Empty matches any.
+                          type: string
+                        remoteGroupID:
+                          description: remoteGroupID matches the ports of an existing
+                            security group.
+                          type: string
+                        remoteIPPrefix:
+                          description: remoteIPPrefix matches an address or a range.
+                          type: string
+                        remoteManagedGroups:
+                          description: remoteManagedGroups matches the ports of the
+                            cluster's own groups.
+                          items:
+                            description: ManagedSecurityGroupName is one of the cluster's
+                              own security groups.
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              managedSubnets:
+                description: |-
+                  managedSubnets asks for a new network with this subnet, and a router
+                  unless router names one. Without it, give network or subnets.
+                items:
+                  description: SubnetSpec describes a subnet to create.
+                  properties:
+                    allocationPools:
+                      description: allocationPools limit the addresses that Neutron
+                        hands out.
+                      items:
+                        description: AllocationPool is a run of addresses in a subnet.
+                        properties:
+                          end:
+                            description: end is the last address.
+                            type: string
+                          start:
+                            description: start is the first address.
+                            type: string
+                        required:
+                        - end
+                        - start
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    cidr:
+                      description: cidr is the subnet's range, such as 10.6.0.0/24.
+                      maxLength: 64
+                      type: string
+                    dnsNameservers:
+                      description: dnsNameservers are the resolvers that DHCP hands
+                        out, in order. They can be changed.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - cidr
+                  type: object
+                maxItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              network:
+                description: |-
+                  network is an existing network to use. A filter can later be replaced by
+                  the ID that it found.
+                properties:
+                  filter:
+                    description: filter must match exactly one network.
+                    properties:
+                      description:
+                        description: description is the resource's exact description.
+                        type: string
+                      name:
+                        description: name is the resource's exact name.
+                        type: string
+                      notTags:
+                        description: notTags leaves out a resource that has all of
+                          these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      notTagsAny:
+                        description: notTagsAny leaves out a resource that has at
+                          least one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      projectID:
+                        description: projectID is the project that owns the resource.
+                        type: string
+                      tags:
+                        description: tags matches a resource that has all of these
+                          tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      tagsAny:
+                        description: tagsAny matches a resource that has at least
+                          one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  id:
+                    description: id is the network's ID.
+                    type: string
+                type: object
+              networkMTU:
+                description: networkMTU is the MTU of the managed network. It defaults
+                  to the cloud's.
+                format: int32
+                minimum: 0
+                type: integer
+              primarySubnet:
+                description: |-
+                  primarySubnet picks, among the cluster's subnets, the one for the load
+                  balancer's address and its members. It defaults to the first IPv4 subnet.
+                  It can be changed; an existing load balancer keeps its address.
+                properties:
+                  filter:
+                    description: filter must match exactly one subnet.
+                    properties:
+                      cidr:
+                        description: cidr is the subnet's range.
+                        type: string
+                      description:
+                        description: description is the resource's exact description.
+                        type: string
+                      gatewayIP:
+                        description: gatewayIP is the address of the subnet's gateway.
+                        type: string
+                      ipVersion:
+                        description: ipVersion is 4 or 6.
+                        enum:
+                        - 0
+                        - 4
+                        - 6
+                        format: int32
+                        type: integer
+                      ipv6AddressMode:
+                        description: ipv6AddressMode is slaac, dhcpv6-stateful or
+                          dhcpv6-stateless.
+                        type: string
+                      ipv6RAMode:
+                        description: ipv6RAMode is slaac, dhcpv6-stateful or dhcpv6-stateless.
+                        type: string
+                      name:
+                        description: name is the resource's exact name.
+                        type: string
+                      notTags:
+                        description: notTags leaves out a resource that has all of
+                          these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      notTagsAny:
+                        description: notTagsAny leaves out a resource that has at
+                          least one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      projectID:
+                        description: projectID is the project that owns the resource.
+                        type: string
+                      tags:
+                        description: tags matches a resource that has all of these
+                          tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      tagsAny:
+                        description: tagsAny matches a resource that has at least
+                          one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  id:
+                    description: id is the subnet's ID.
+                    type: string
+                type: object
+              router:
+                description: |-
+                  router is an existing router. A managed subnet is attached to it. On an
+                  existing network the routers are found without it.
+                properties:
+                  filter:
+                    description: filter must match exactly one router.
+                    properties:
+                      description:
+                        description: description is the resource's exact description.
+                        type: string
+                      name:
+                        description: name is the resource's exact name.
+                        type: string
+                      notTags:
+                        description: notTags leaves out a resource that has all of
+                          these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      notTagsAny:
+                        description: notTagsAny leaves out a resource that has at
+                          least one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      projectID:
+                        description: projectID is the project that owns the resource.
+                        type: string
+                      tags:
+                        description: tags matches a resource that has all of these
+                          tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                      tagsAny:
+                        description: tagsAny matches a resource that has at least
+                          one of these tags.
+                        items:
+                          description: NeutronTag is a tag in a filter. It cannot
+                            hold a comma.
+                          maxLength: 255
+                          pattern: ^[^,]+$
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: set
+                    type: object
+                  id:
+                    description: id is the router's ID.
+                    type: string
+                type: object
+              subnets:
+                description: |-
+                  subnets are the existing subnets to use. They default to all those of
+                  network. A filter can later be replaced by the ID that it found.
+                items:
+                  description: SubnetParam names one existing subnet, by id or by
+                    filter.
+                  properties:
+                    filter:
+                      description: filter must match exactly one subnet.
+                      properties:
+                        cidr:
+                          description: cidr is the subnet's range.
+                          type: string
+                        description:
+                          description: description is the resource's exact description.
+                          type: string
+                        gatewayIP:
+                          description: gatewayIP is the address of the subnet's gateway.
+                          type: string
+                        ipVersion:
+                          description: ipVersion is 4 or 6.
+                          enum:
+                          - 0
+                          - 4
+                          - 6
+                          format: int32
+                          type: integer
+                        ipv6AddressMode:
+                          description: ipv6AddressMode is slaac, dhcpv6-stateful or
+                            dhcpv6-stateless.
+                          type: string
+                        ipv6RAMode:
+                          description: ipv6RAMode is slaac, dhcpv6-stateful or dhcpv6-stateless.
+                          type: string
+                        name:
+                          description: name is the resource's exact name.
+                          type: string
+                        notTags:
+                          description: notTags leaves out a resource that has all
+                            of these tags.
+                          items:
+                            description: NeutronTag is a tag in a filter. It cannot
+                              hold a comma.
+                            maxLength: 255
+                            pattern: ^[^,]+$
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: set
+                        notTagsAny:
+                          description: notTagsAny leaves out a resource that has at
+                            least one of these tags.
+                          items:
+                            description: NeutronTag is a tag in a filter. It cannot
+                              hold a comma.
+                            maxLength: 255
+                            pattern: ^[^,]+$
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: set
+                        projectID:
+                          description: projectID is the project that owns the resource.
+                          type: string
+                        tags:
+                          description: tags matches a resource that has all of these
+                            tags.
+                          items:
+                            description: NeutronTag is a tag in a filter. It cannot
+                              hold a comma.
+                            maxLength: 255
+                            pattern: ^[^,]+$
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: set
+                        tagsAny:
+                          description: tagsAny matches a resource that has at least
+                            one of these tags.
+                          items:
+                            description: NeutronTag is a tag in a filter. It cannot
+                              hold a comma.
+                            maxLength: 255
+                            pattern: ^[^,]+$
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: set
+                      type: object
+                    id:
+                      description: id is the subnet's ID.
+                      type: string
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              tags:
+                description: tags are put on every cloud resource of the cluster that
+                  takes tags.
+                items:
+                  type: string
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: set
+            required:
+            - identityRef
+            type: object
+          status:
+            description: status is what was last seen in the cloud. It is written
+              whole, by the provider alone.
+            properties:
+              apiAccess:
+                description: apiAccess says who may connect to the API, and why.
+                properties:
+                  enforcedBy:
+                    description: enforcedBy is Listener or SecurityGroup. It is absent
+                      where nothing filters.
+                    type: string
+                  entries:
+                    description: |-
+                      entries are the ranges that are admitted, each with its source. A range
+                      with several sources appears once for each.
+                    items:
+                      description: APIAccessEntry is an admitted range.
+                      properties:
+                        cidr:
+                          description: cidr is the range, in canonical form.
+                          type: string
+                        description:
+                          description: description is the entry's, in its list or
+                            policy.
+                          type: string
+                        expiresAt:
+                          description: expiresAt is when the range is withdrawn.
+                          format: date-time
+                          type: string
+                        name:
+                          description: |-
+                            name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
+                            Cluster that the range comes from.
+                          type: string
+                        source:
+                          description: |-
+                            source is where the range comes from: Spec, AllowList, Policy, Management,
+                            Subnet, Router, Bastion or Node.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  exposedNodeIPs:
+                    description: |-
+                      exposedNodeIPs are the floating IPs of control-plane nodes. Through them a
+                      client could go round the load balancer, so their security groups are
+                      checked against the list.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  mode:
+                    description: mode is Open or Restricted.
+                    enum:
+                    - Open
+                    - Restricted
+                    type: string
+                  ports:
+                    description: ports are the additional ports that have a list of
+                      their own.
+                    items:
+                      description: PortAccessStatus says who should be able to connect
+                        to a port with a list of its own.
+                      properties:
+                        allowedCIDRs:
+                          description: allowedCIDRs is the list that was last seen
+                            in force on the port.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        entries:
+                          description: entries are the ranges that are admitted, each
+                            with its source.
+                          items:
+                            description: APIAccessEntry is an admitted range.
+                            properties:
+                              cidr:
+                                description: cidr is the range, in canonical form.
+                                type: string
+                              description:
+                                description: description is the entry's, in its list
+                                  or policy.
+                                type: string
+                              expiresAt:
+                                description: expiresAt is when the range is withdrawn.
+                                format: date-time
+                                type: string
+                              name:
+                                description: |-
+                                  name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
+                                  Cluster that the range comes from.
+                                type: string
+                              source:
+                                description: |-
+                                  source is where the range comes from: Spec, AllowList, Policy, Management,
+                                  Subnet, Router, Bastion or Node.
+                                type: string
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        port:
+                          description: port is the port.
+                          format: int32
+                          type: integer
+                        skipped:
+                          description: skipped are the ranges that were asked for
+                            but are not admitted.
+                          items:
+                            description: SkippedAPIAccessEntry is a range that is
+                              not admitted.
+                            properties:
+                              cidr:
+                                description: cidr is the range, in canonical form.
+                                type: string
+                              description:
+                                description: description is the entry's, in its list
+                                  or policy.
+                                type: string
+                              expiresAt:
+                                description: expiresAt is when the range is withdrawn.
+                                format: date-time
+                                type: string
+                              name:
+                                description: |-
+                                  name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
+                                  Cluster that the range comes from.
+                                type: string
+                              reason:
+                                description: |-
+                                  reason is AddressFamily where the load balancer has no address of the
+                                  range's family, or Limit where the list is full.
+                                type: string
+                              source:
+                                description: |-
+                                  source is where the range comes from: Spec, AllowList, Policy, Management,
+                                  Subnet, Router, Bastion or Node.
+                                type: string
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  skipped:
+                    description: skipped are the ranges that were asked for but are
+                      not admitted.
+                    items:
+                      description: SkippedAPIAccessEntry is a range that is not admitted.
+                      properties:
+                        cidr:
+                          description: cidr is the range, in canonical form.
+                          type: string
+                        description:
+                          description: description is the entry's, in its list or
+                            policy.
+                          type: string
+                        expiresAt:
+                          description: expiresAt is when the range is withdrawn.
+                          format: date-time
+                          type: string
+                        name:
+                          description: |-
+                            name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
+                            Cluster that the range comes from.
+                          type: string
+                        reason:
+                          description: |-
+                            reason is AddressFamily where the load balancer has no address of the
+                            range's family, or Limit where the list is full.
+                          type: string
+                        source:
+                          description: |-
+                            source is where the range comes from: Spec, AllowList, Policy, Management,
+                            Subnet, Router, Bastion or Node.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              apiServerLoadBalancer:
+                description: apiServerLoadBalancer is the API's load balancer.
+                properties:
+                  allowedCIDRs:
+                    description: |-
+                      allowedCIDRs is the list that was last seen in force on the API's port, in
+                      the listener or in the security group. It is absent while anyone may connect. The
+                      APIAccessEnforced condition says whether it is current.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  id:
+                    description: id is the load balancer's ID.
+                    type: string
+                  internalIP:
+                    description: internalIP is the load balancer's address on its
+                      own subnet.
+                    type: string
+                  ip:
+                    description: ip is the load balancer's floating IP, if it has
+                      one.
+                    type: string
+                  loadBalancerNetwork:
+                    description: loadBalancerNetwork is the network that the load
+                      balancer is on.
+                    properties:
+                      id:
+                        description: id is the network's ID.
+                        type: string
+                      name:
+                        description: name is the network's name.
+                        type: string
+                      subnets:
+                        description: subnets are the subnets in use.
+                        items:
+                          description: Subnet describes a subnet.
+                          properties:
+                            cidr:
+                              description: cidr is the subnet's range.
+                              type: string
+                            id:
+                              description: id is the subnet's ID.
+                              type: string
+                            name:
+                              description: name is the subnet's name.
+                              type: string
+                            tags:
+                              description: tags are the subnet's tags.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      tags:
+                        description: tags are the network's tags.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  name:
+                    description: name is the load balancer's name.
+                    type: string
+                  pools:
+                    description: pools are the pools that control-plane machines join.
+                    items:
+                      description: LoadBalancerPool is the pool behind one listener.
+                      properties:
+                        id:
+                          description: id is the pool's ID.
+                          type: string
+                        port:
+                          description: port is the listener's port, and the members'.
+                          format: int32
+                          type: integer
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  portID:
+                    description: portID is the Neutron port that has internalIP.
+                    type: string
+                  provider:
+                    description: provider is the Octavia provider in use.
+                    type: string
+                  tags:
+                    description: tags are the load balancer's tags.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              bastion:
+                description: bastion is the bastion.
+                properties:
+                  floatingIP:
+                    description: floatingIP is the address to connect to.
+                    type: string
+                  id:
+                    description: id is the server's ID.
+                    type: string
+                  ip:
+                    description: ip is the server's fixed address.
+                    type: string
+                  name:
+                    description: name is the server's name.
+                    type: string
+                  resolved:
+                    description: |-
+                      resolved holds the IDs that the spec's names and filters led to when the
+                      server was created. It is not rebuilt after a move.
+                    properties:
+                      flavorID:
+                        description: flavorID is the flavor.
+                        type: string
+                      imageID:
+                        description: imageID is the image.
+                        type: string
+                      ports:
+                        description: ports are the ports to create.
+                        items:
+                          description: ResolvedPortSpec is a port to create, with
+                            IDs in place of filters.
+                          properties:
+                            adminStateUp:
+                              description: adminStateUp is whether the port forwards
+                                traffic. It defaults to true.
+                              type: boolean
+                            allowedAddressPairs:
+                              description: |-
+                                allowedAddressPairs are further addresses that the port may send from.
+                                They can be changed. Pairs that others add to the port are kept.
+                              items:
+                                description: AddressPair is an address that a port
+                                  may send from.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is an address or a CIDR.
+                                    type: string
+                                  macAddress:
+                                    description: macAddress defaults to the port's.
+                                    type: string
+                                required:
+                                - ipAddress
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            description:
+                              description: description starts the port's description.
+                              type: string
+                            disablePortSecurity:
+                              description: |-
+                                disablePortSecurity turns port security, and with it security groups, off
+                                or on. It defaults to the network's setting.
+                              type: boolean
+                            fixedIPs:
+                              description: fixedIPs are the addresses to ask for.
+                              items:
+                                description: ResolvedFixedIP is an address of a port.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is the address.
+                                    type: string
+                                  subnet:
+                                    description: subnet is the subnet's ID.
+                                    type: string
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            hostID:
+                              description: hostID is the host to bind the port to,
+                                which usually needs an administrator.
+                              type: string
+                            macAddress:
+                              description: macAddress is the port's MAC address. It
+                                defaults to Neutron's choice.
+                              type: string
+                            name:
+                              description: name is the port's name.
+                              type: string
+                            networkID:
+                              description: networkID is the port's network.
+                              type: string
+                            profile:
+                              description: profile sets the port's binding profile,
+                                which usually needs an administrator.
+                              properties:
+                                ovsHWOffload:
+                                  description: ovsHWOffload asks for Open vSwitch's
+                                    hardware offload.
+                                  type: boolean
+                                trustedVF:
+                                  description: trustedVF asks for a trusted SR-IOV
+                                    function.
+                                  type: boolean
+                              type: object
+                            propagateUplinkStatus:
+                              description: propagateUplinkStatus has an SR-IOV function
+                                follow its uplink's state.
+                              type: boolean
+                            securityGroups:
+                              description: securityGroups are the IDs of the port's
+                                groups.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            tags:
+                              description: tags are the port's own tags.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            trunk:
+                              description: trunk says that the port is the parent
+                                of a trunk.
+                              type: boolean
+                            valueSpecs:
+                              description: valueSpecs are further fields of the create
+                                request, for Neutron's extensions.
+                              items:
+                                description: ValueSpec is a further field of a port's
+                                  create request.
+                                properties:
+                                  key:
+                                    description: key is the field's name in Neutron's
+                                      API.
+                                    type: string
+                                  name:
+                                    description: name identifies the item in its list.
+                                    type: string
+                                  value:
+                                    description: value is the field's value.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                - value
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            vnicType:
+                              description: vnicType is the kind of interface, such
+                                as normal or direct.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serverGroupID:
+                        description: serverGroupID is the server group.
+                        type: string
+                    type: object
+                  resources:
+                    description: resources are what was made for the server.
+                    properties:
+                      ports:
+                        description: ports are the server's ports, in order.
+                        items:
+                          description: PortStatus describes a port of a server.
+                          properties:
+                            allowedAddressPairs:
+                              description: allowedAddressPairs are those that came
+                                from the spec, and that go when it drops them.
+                              items:
+                                description: AddressPair is an address that a port
+                                  may send from.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is an address or a CIDR.
+                                    type: string
+                                  macAddress:
+                                    description: macAddress defaults to the port's.
+                                    type: string
+                                required:
+                                - ipAddress
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fixedIPs:
+                              description: fixedIPs are the port's addresses.
+                              items:
+                                description: ResolvedFixedIP is an address of a port.
+                                properties:
+                                  ipAddress:
+                                    description: ipAddress is the address.
+                                    type: string
+                                  subnet:
+                                    description: subnet is the subnet's ID.
+                                    type: string
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            id:
+                              description: id is the port's ID.
+                              type: string
+                            networkID:
+                              description: networkID is the port's network.
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  specChecksum:
+                    description: specChecksum tells whether the server was made from
+                      the present spec.
+                    type: string
+                  sshKeyName:
+                    description: sshKeyName is the server's key pair.
+                    type: string
+                  state:
+                    description: state is the server's status in Nova, such as ACTIVE.
+                    type: string
+                type: object
+              bastionSecurityGroup:
+                description: bastionSecurityGroup is the managed group of the bastion.
+                properties:
+                  id:
+                    description: id is the group's ID.
+                    type: string
+                  name:
+                    description: name is the group's name.
+                    type: string
+                type: object
+              checksums:
+                additionalProperties:
+                  type: string
+                description: |-
+                  checksums let the controller skip the steps whose inputs have not changed.
+                  Their names and values mean nothing to other programs.
+                type: object
+              conditions:
+                description: conditions say what is done, what is under way and what
+                  needs a person.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              controlPlaneSecurityGroup:
+                description: controlPlaneSecurityGroup is the managed group of the
+                  control plane.
+                properties:
+                  id:
+                    description: id is the group's ID.
+                    type: string
+                  name:
+                    description: name is the group's name.
+                    type: string
+                type: object
+              discoveredRouterIPs:
+                description: |-
+                  discoveredRouterIPs are the external addresses of the routers on the
+                  cluster's subnets, of every family, sorted. Nodes reach the API from them.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              externalNetwork:
+                description: externalNetwork is the network of the router's gateway
+                  and the floating IPs.
+                properties:
+                  id:
+                    description: id is the network's ID.
+                    type: string
+                  name:
+                    description: name is the network's name.
+                    type: string
+                  tags:
+                    description: tags are the network's tags.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              failureDomains:
+                description: failureDomains are Nova's availability zones.
+                items:
+                  description: |-
+                    FailureDomain is the Schema for Cluster API failure domains.
+                    It allows controllers to understand how many failure domains a cluster can optionally span across.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: attributes is a free form map of attributes an
+                        infrastructure provider might use or require.
+                      type: object
+                    controlPlane:
+                      description: controlPlane determines if this failure domain
+                        is suitable for use by control plane machines.
+                      type: boolean
+                    name:
+                      description: name is the name of the failure domain.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              gateway:
+                description: gateway says where the gateway serves this cluster.
+                properties:
+                  audience:
+                    description: audience is the one that a service account's token
+                      must have.
+                    type: string
+                  caBundle:
+                    description: |-
+                      caBundle has the PEM certificates that sign the gateway's. It is absent
+                      where a public authority does.
+                    format: byte
+                    type: string
+                  url:
+                    description: url is the gateway's address, followed by /clusters/<namespace>/<Cluster's
+                      name>.
+                    type: string
+                type: object
+              identity:
+                description: identity is the project and region that the resources
+                  were built in, and the login that is used there.
+                properties:
+                  expiresAt:
+                    description: expiresAt is when the password, application credential,
+                      token or trust stops working, where the cloud tells it.
+                    format: date-time
+                    type: string
+                  method:
+                    description: 'method is how the user logs in: Password, ApplicationCredential,
+                      Token or WorkloadIdentity.'
+                    type: string
+                  projectID:
+                    description: projectID is the project that holds the resources.
+                    type: string
+                  projectName:
+                    description: projectName is the project's name.
+                    type: string
+                  region:
+                    description: region is the region that holds the resources.
+                    type: string
+                  trustID:
+                    description: trustID is the trust that the user acts under, if
+                      any.
+                    type: string
+                  trustorID:
+                    description: trustorID is the user who gave that trust. The trust
+                      ends with their account.
+                    type: string
+                  userID:
+                    description: userID is the user that logs in. With a trust, it
+                      is the trustee.
+                    type: string
+                  userName:
+                    description: userName is that user's name, where the cloud tells
+                      it.
+                    type: string
+                type: object
+              initialization:
+                description: initialization tells Cluster API about the first provisioning.
+                properties:
+                  provisioned:
+                    description: provisioned is true once the infrastructure has been
+                      complete. It is never unset.
+                    type: boolean
+                type: object
+              network:
+                description: network is the cluster's network.
+                properties:
+                  id:
+                    description: id is the network's ID.
+                    type: string
+                  name:
+                    description: name is the network's name.
+                    type: string
+                  subnets:
+                    description: subnets are the subnets in use.
+                    items:
+                      description: Subnet describes a subnet.
+                      properties:
+                        cidr:
+                          description: cidr is the subnet's range.
+                          type: string
+                        id:
+                          description: id is the subnet's ID.
+                          type: string
+                        name:
+                          description: name is the subnet's name.
+                          type: string
+                        tags:
+                          description: tags are the subnet's tags.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tags:
+                    description: tags are the network's tags.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              ownerID:
+                description: ownerID is a copy of the owner-id annotation, which is
+                  restored from here.
+                type: string
+              primarySubnetID:
+                description: |-
+                  primarySubnetID is the subnet, among those of network, that the load
+                  balancer reaches its members on.
+                type: string
+              ready:
+                description: ready is the same as initialization.provisioned, for
+                  older tools.
+                type: boolean
+              router:
+                description: router is the managed or named router, else the first
+                  that was discovered.
+                properties:
+                  id:
+                    description: id is the router's ID.
+                    type: string
+                  ips:
+                    description: ips are the router's external addresses.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  name:
+                    description: name is the router's name.
+                    type: string
+                  tags:
+                    description: tags are the router's tags.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              workerSecurityGroup:
+                description: workerSecurityGroup is the managed group of the workers.
+                properties:
+                  id:
+                    description: id is the group's ID.
+                    type: string
+                  name:
+                    description: name is the group's name.
+                    type: string
+                type: object
+            type: object
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

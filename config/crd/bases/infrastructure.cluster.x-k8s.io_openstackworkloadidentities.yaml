@@ -1,0 +1,100 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    clusterctl.cluster.x-k8s.io/move: ""
+  name: openstackworkloadidentities.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenStackWorkloadIdentity
+    listKind: OpenStackWorkloadIdentityList
+    plural: openstackworkloadidentities
+    shortNames:
+    - oswi
+    singular: openstackworkloadidentity
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.providerRef.name
+      name: Provider
+      type: string
+    - jsonPath: .spec.serviceAccountName
+      name: Account
+      type: string
+    - jsonPath: .spec.projectID
+      name: Project
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: OpenStackWorkloadIdentity logs in to a cloud as a service account,
+          with no stored secret.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec names the provider, the account and the scope.
+            properties:
+              projectID:
+                description: projectID is the project to act in, with the roles of
+                  the user that Keystone maps the account to. It cannot be changed.
+                maxLength: 64
+                minLength: 1
+                type: string
+              providerRef:
+                description: providerRef is the cloud to log in to. It cannot be changed.
+                properties:
+                  name:
+                    description: name is the provider's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              serviceAccountName:
+                description: serviceAccountName is a ServiceAccount in the same namespace.
+                  Both the author and the manager must be allowed to create its tokens.
+                maxLength: 253
+                minLength: 1
+                type: string
+              trustID:
+                description: trustID is a trust whose trustee is that user. It can
+                  be replaced by another.
+                maxLength: 64
+                minLength: 1
+                type: string
+            required:
+            - providerRef
+            - serviceAccountName
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

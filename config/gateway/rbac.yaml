@@ -1,0 +1,84 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: portcullis-gateway
+  namespace: portcullis-gateway
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: portcullis-gateway
+rules:
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [clusteraccessgrants, openstackclusters]
+  verbs: [list, watch]
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+# Only to tell who may read the metrics.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: portcullis-gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: portcullis-gateway
+subjects:
+- kind: ServiceAccount
+  name: portcullis-gateway
+  namespace: portcullis-gateway
+---
+# The gateway can read no Secret elsewhere, and so no cluster's kubeconfig.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: route-reader
+  namespace: portcullis-gateway
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: route-reader
+  namespace: portcullis-gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: route-reader
+subjects:
+- kind: ServiceAccount
+  name: portcullis-gateway
+  namespace: portcullis-gateway
+---
+# The manager's own ClusterRole has the other verbs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: route-writer
+  namespace: portcullis-gateway
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: route-writer
+  namespace: portcullis-gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: route-writer
+subjects:
+- kind: ServiceAccount
+  name: portcullis-manager
+  namespace: portcullis-system

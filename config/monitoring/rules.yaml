@@ -1,0 +1,74 @@
+groups:
+- name: portcullis
+  rules:
+  - alert: PortcullisAccessNotEnforced
+    expr: |
+      max by (cluster_namespace, openstackcluster) (portcullis_api_access_restricted) == 1
+      unless max by (cluster_namespace, openstackcluster) (portcullis_api_access_enforced) == 1
+      unless max by (cluster_namespace, openstackcluster) (portcullis_cluster_paused) == 1
+    for: 10m
+    labels:
+      severity: critical
+    annotations:
+      summary: The allow-list of {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not in force.
+      description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+  - alert: PortcullisPortNotEnforced
+    expr: |
+      max by (cluster_namespace, openstackcluster) (portcullis_api_access_info{enforced_by!="", reason!="Open"})
+      and max by (cluster_namespace, openstackcluster) (portcullis_api_access_restricted) == 0
+    for: 10m
+    labels:
+      severity: critical
+    annotations:
+      summary: A port's own list on Open cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not known to be in force.
+      description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+  - alert: PortcullisRestrictedClusterPaused
+    expr: |
+      max by (cluster_namespace, openstackcluster) (portcullis_cluster_paused) == 1
+      and max by (cluster_namespace, openstackcluster) (portcullis_api_access_restricted) == 1
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Restricted cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is paused.
+      description: It gets no revocation, no expiry and no repair of drift until it is unpaused.
+  - alert: PortcullisAccessDrifted
+    expr: sum by (cluster_namespace, openstackcluster, kind) (increase(portcullis_drift_total[15m])) > 0
+    labels:
+      severity: warning
+    annotations:
+      summary: Access to {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} was changed in the cloud ({{ $labels.kind }}).
+      description: The OpenStackCluster's APIAccessDrifted events say what was found.
+  - alert: PortcullisDriftUnchecked
+    expr: sum by (resource) (increase(portcullis_drift_listing_failures_total[5m])) > 0
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: Listings of {{ $labels.resource }} keep failing, so drift can go unnoticed.
+      description: The manager's log names the project and the cause, under "Cannot look for drift".
+  - alert: PortcullisCloudErrors
+    expr: |
+      sum by (service) (rate(portcullis_cloud_requests_total{result=~"server_error|no_reply|throttled|denied"}[10m]))
+      / sum by (service) (rate(portcullis_cloud_requests_total[10m])) > 0.1
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: More than a tenth of the requests to {{ $labels.service }} fail.
+      description: Changes to allow-lists may be delayed. The clusters' conditions quote the cloud's replies.
+  - alert: PortcullisCredentialsExpiring
+    expr: max by (cluster_namespace, openstackcluster) (portcullis_credentials_expiry_timestamp_seconds) - time() < 14 * 86400
+    labels:
+      severity: warning
+    annotations:
+      summary: The credentials of {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} end within 14 days, or have ended.
+      description: Without them nothing can be changed, revoked or deleted. The OpenStackCluster's condition CredentialsExpiring gives the time and the mend.
+  - alert: PortcullisMetricsAbsent
+    expr: absent(portcullis_cloud_requests_total)
+    for: 10m
+    labels:
+      severity: critical
+    annotations:
+      summary: No Portcullis manager is being scraped.
+      description: If the manager is down, nothing is revoked and nothing expires. No other Portcullis alert can fire.

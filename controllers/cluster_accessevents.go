@@ -1,0 +1,68 @@
+package controllers
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// announceAccess records, once it is stored in status, what a change of the lists has done.
+func (s *clusterScope) announceAccess() {
+	before, after := inForce(orZero(s.stored.APIServerLoadBalancer).AllowedCIDRs), inForce(s.balancer().AllowedCIDRs)
+	switch {
+	case before.Equal(after):
+	case !after.IsOpen():
+		s.inform(s.object, "APIAccessChanged", "The API's allow-list is in force: "+describeChange(before, after))
+	case !s.spec.Restricted():
+		s.warn(s.object, "APIAccessOpened", "The API is no longer Restricted: "+describeChange(before, after))
+	}
+	if before, after := portsOf(orZero(s.stored.APIServerLoadBalancer)), portsOf(s.balancer()); len(before) > 0 && len(after) > 0 && !slices.Equal(before, after) {
+		s.inform(s.object, "APIPortsChanged", fmt.Sprintf("The load balancer's ports are now %v, and were %v", after, before))
+	}
+	for _, own := range s.access().Ports {
+		before, after := inForce(portStatusOf(orZero(s.stored.APIAccess), int(own.Port)).AllowedCIDRs), inForce(own.AllowedCIDRs)
+		if !before.Equal(after) && !after.IsOpen() {
+			// Events that differ only in their note would be merged, so the action names the port.
+			s.event(s.object, corev1.EventTypeNormal, "APIAccessChanged", fmt.Sprintf("Port%d", own.Port),
+				fmt.Sprintf("The allow-list of port %d is in force: %s", own.Port, describeChange(before, after)))
+		}
+	}
+}
+
+func portsOf(lb infrav1.LoadBalancer) []int32 {
+	var ports []int32
+	for _, pool := range lb.Pools {
+		ports = append(ports, pool.Port)
+	}
+	return ports
+}
+
+// inForce reads a list that status has read back.
+func inForce(cidrs []string) allowlist.List {
+	list, _ := allowlist.FromOctavia(cidrs)
+	return list
+}
+
+// describeChange puts removals first, since a long note is cut short.
+func describeChange(before, after allowlist.List) string {
+	var parts []string
+	if after.IsOpen() {
+		parts = append(parts, "open to everyone")
+	}
+	for _, part := range []struct {
+		verb     string
+		prefixes []netip.Prefix
+	}{{"removed", before.Without(after)}, {"added", after.Without(before)}} {
+		if len(part.prefixes) > 0 {
+			parts = append(parts, part.verb+" "+lookup.Some(allowlist.Strings(part.prefixes)))
+		}
+	}
+	return strings.Join(parts, "; ")
+}

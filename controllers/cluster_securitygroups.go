@@ -1,0 +1,75 @@
+package controllers
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+	"github.com/portcullis-capi/portcullis/internal/steps"
+)
+
+func (s *clusterScope) securityGroupsStep() steps.Step {
+	return steps.Step{
+		Name: "securityGroups",
+		State: func() []any {
+			policy := s.groupPolicy()
+			clear(policy.Clients) // They are the access step's.
+			return []any{s.spec.ManagedSecurityGroups != nil, policy, s.status.ControlPlaneSecurityGroup, s.status.WorkerSecurityGroup, s.bastionGroupID()}
+		},
+		Needs: func() error {
+			if s.spec.ManagedSecurityGroups != nil && !s.subnetsKnown() {
+				return waitFor("the subnets")
+			}
+			// On ovn, the list's rules would be taken for strays.
+			if s.spec.ManagedSecurityGroups != nil && s.reachable() && s.spec.HasLoadBalancer() && s.spec.LoadBalancer().Provider == "" && s.balancer().Provider == "" {
+				return waitFor("the load balancer, to learn its provider")
+			}
+			return nil
+		},
+		Run: s.withNeutron(s.reconcileSecurityGroups),
+	}
+}
+
+func (s *clusterScope) groupPolicy() securitygroup.Policy {
+	policy := securitygroup.Policy{
+		Spec: orZero(s.spec.ManagedSecurityGroups), APIPorts: s.spec.Ports(), Restricted: s.spec.Restricted(), Bastion: s.spec.HasBastion(),
+		Subnets: prefixesOf(s.network()), BalancerSubnets: prefixesOf(s.balancerNetwork()),
+	}
+	for _, own := range s.spec.LoadBalancer().PortAllowedCIDRs {
+		policy.RestrictedPorts = append(policy.RestrictedPorts, int(own.Port))
+	}
+	if s.groupEnforces() {
+		policy.Clients = map[int][]netip.Prefix{}
+		for port, list := range s.wantedLists() {
+			policy.Clients[port] = list.Prefixes()
+		}
+	}
+	return policy
+}
+
+// subnetsKnown guards the rules that name subnets from being taken for strays.
+func (s *clusterScope) subnetsKnown() bool {
+	return len(prefixesOf(s.network())) > 0 && (!s.balancerHasOwnNetwork() || len(prefixesOf(s.balancerNetwork())) > 0)
+}
+
+func (s *clusterScope) reconcileSecurityGroups(ctx context.Context, neutron *gophercloud.ServiceClient) error {
+	if s.spec.ManagedSecurityGroups == nil {
+		return nil
+	}
+	slots := map[securitygroup.Role]**infrav1.SecurityGroupStatus{
+		securitygroup.ControlPlane: &s.status.ControlPlaneSecurityGroup,
+		securitygroup.Worker:       &s.status.WorkerSecurityGroup,
+	}
+	known := securitygroup.IDs{securitygroup.Bastion: s.bastionGroupID()}
+	for role, slot := range slots {
+		known[role] = orZero(*slot).ID
+	}
+	found, err := securitygroup.Ensure(ctx, neutron, s.owner(), s.groupPolicy(), known)
+	for role, id := range found {
+		*slots[role] = &infrav1.SecurityGroupStatus{ID: id, Name: s.owner().SecurityGroupName(string(role))}
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package webhooks
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+)
+
+// clusterChange judges an update of an OpenStackCluster. Each of its steps takes
+// the fields that it has judged into settled; what differs after that is frozen.
+type clusterChange struct {
+	path          *field.Path
+	before, after clusterspec.Spec
+	status        infrav1.OpenStackClusterStatus
+	settled       *infrav1.OpenStackClusterSpec
+}
+
+func checkClusterChanges(path *field.Path, old *infrav1.OpenStackCluster, after clusterspec.Spec) field.ErrorList {
+	c := clusterChange{path: path, before: clusterspec.Of(&old.Spec), after: after, status: old.Status, settled: old.Spec.DeepCopy()}
+	c.freeFields()
+	c.corrections(old)
+	faults := slices.Concat(
+		c.loadBalancer(), c.securityGroups(),
+		c.endpoint(), c.fixedIP(), c.port(),
+		c.floatingIP(), c.network(), c.subnets(),
+	)
+	return append(faults, checkFrozen(path, c.settled, after.OpenStackClusterSpec, "put it back, or create a new cluster")...)
+}
+
+func (c clusterChange) freeFields() {
+	c.settled.IdentityRef = c.after.IdentityRef
+	c.settled.IdentityRef.Region = c.before.IdentityRef.Region
+	c.settled.Bastion = c.after.Bastion
+	c.settled.Gateway = c.after.Gateway
+	c.settled.PrimarySubnet = c.after.PrimarySubnet
+	c.settled.ControlPlaneAvailabilityZones = c.after.ControlPlaneAvailabilityZones
+	c.settled.ControlPlaneOmitAvailabilityZone = c.after.ControlPlaneOmitAvailabilityZone
+	for i := range min(len(c.settled.ManagedSubnets), len(c.after.ManagedSubnets)) {
+		c.settled.ManagedSubnets[i].DNSNameservers = c.after.ManagedSubnets[i].DNSNameservers
+	}
+}
+
+func (c clusterChange) loadBalancer() field.ErrorList {
+	had, has := c.before.HasLoadBalancer(), c.after.HasLoadBalancer()
+	if had && has {
+		settled, after := c.settled.APIServerLoadBalancer, c.after.APIServerLoadBalancer
+		settled.Enabled, settled.Monitor = after.Enabled, after.Monitor
+		settled.AllowedCIDRs, settled.Restricted, settled.AdditionalPorts = after.AllowedCIDRs, after.Restricted, after.AdditionalPorts
+		settled.PortAllowedCIDRs = after.PortAllowedCIDRs
+		return nil
+	}
+	c.settled.APIServerLoadBalancer = c.after.APIServerLoadBalancer
+	if had != has {
+		return frozen(c.path.Child("apiServerLoadBalancer", "enabled"), had, has, "put it back, or create a new cluster")
+	}
+	return nil
+}
+
+func (c clusterChange) securityGroups() field.ErrorList {
+	c.settled.ManagedSecurityGroups = c.after.ManagedSecurityGroups
+	if c.before.ManagedSecurityGroups != nil && c.after.ManagedSecurityGroups == nil {
+		return forbidden(c.path.Child("managedSecurityGroups"), "cannot be removed, since the nodes use the groups; write {} to go back to the default rules")
+	}
+	return nil
+}
+
+func (c clusterChange) endpoint() field.ErrorList {
+	const mend = "Cluster API has copied the endpoint, so put it back, or create a new cluster"
+	c.settled.ControlPlaneEndpoint = c.after.ControlPlaneEndpoint
+	path, before, after := c.path.Child("controlPlaneEndpoint"), c.before.Endpoint(), c.after.Endpoint()
+	if before.Host == "" {
+		return nil
+	}
+	if before.Port == 0 && after.Port != 0 {
+		portless := *c.after.OpenStackClusterSpec
+		portless.ControlPlaneEndpoint = nil
+		if port := clusterspec.Of(&portless).APIPort(); int(after.Port) != port {
+			return forbidden(path.Child("port"), "%d is not the API's port; write %d, or leave it out", after.Port, port)
+		}
+		before.Port = after.Port
+	}
+	return checkFrozen(path, &before, &after, mend)
+}
+
+// fixedIP and port are what a hosted control plane sets after creation.
+func (c clusterChange) fixedIP() field.ErrorList {
+	if c.before.APIServerFixedIP != "" || c.after.APIServerFixedIP == "" || c.before.HasFloatingIP() {
+		return nil
+	}
+	c.settled.APIServerFixedIP = c.after.APIServerFixedIP
+	if !c.before.HasLoadBalancer() {
+		return nil
+	}
+	inUse := ptr.Deref(c.status.APIServerLoadBalancer, infrav1.LoadBalancer{}).InternalIP
+	return checkPin(c.path.Child("apiServerFixedIP"), c.after.APIServerFixedIP, "the load balancer's address", inUse)
+}
+
+func (c clusterChange) port() field.ErrorList {
+	port := int(ptr.Deref(c.after.APIServerPort, 0))
+	if ptr.Deref(c.before.APIServerPort, 0) != 0 || port == 0 || c.before.HasFloatingIP() {
+		return nil
+	}
+	c.settled.APIServerPort = c.after.APIServerPort
+	if c.before.HasLoadBalancer() && port != c.before.APIPort() {
+		return forbidden(c.path.Child("apiServerPort"), "%d is not the port that the load balancer listens on; write %d, or leave it out", port, c.before.APIPort())
+	}
+	return nil
+}
+
+func (c clusterChange) floatingIP() field.ErrorList {
+	if c.before.APIServerFloatingIP != "" || c.after.APIServerFloatingIP == "" || !c.before.HasFloatingIP() {
+		return nil
+	}
+	c.settled.APIServerFloatingIP = c.after.APIServerFloatingIP
+	inUse := ptr.Deref(c.status.APIServerLoadBalancer, infrav1.LoadBalancer{}).IP
+	if host, ok := address(c.before.Endpoint().Host); ok && inUse == "" {
+		inUse = host.String()
+	}
+	return checkPin(c.path.Child("apiServerFloatingIP"), c.after.APIServerFloatingIP, "the floating IP in use", inUse)
+}
+
+func (c clusterChange) network() field.ErrorList {
+	before, after := c.settled.Network, c.after.Network
+	if before == nil || after == nil || before.ID != "" || after.ID == "" {
+		return nil
+	}
+	c.settled.Network = after
+	return checkPin(c.path.Child("network", "id"), after.ID, "the network that the filter found", c.foundNetwork().ID)
+}
+
+func (c clusterChange) subnets() field.ErrorList {
+	if len(c.settled.Subnets) != len(c.after.Subnets) {
+		return nil
+	}
+	var faults field.ErrorList
+	for i, after := range c.after.Subnets {
+		before := c.settled.Subnets[i]
+		if before.ID != "" || after.ID == "" {
+			continue
+		}
+		// Status does not say which filter found which subnet, so rule out those
+		// that another entry names and those that this filter cannot have matched.
+		filter := ptr.Deref(before.Filter, infrav1.SubnetFilter{})
+		var candidates []string
+		for _, found := range c.foundNetwork().Subnets {
+			taken := slices.ContainsFunc(c.settled.Subnets, func(other infrav1.SubnetParam) bool { return strings.EqualFold(other.ID, found.ID) })
+			if !taken && (filter.Name == "" || strings.EqualFold(filter.Name, found.Name)) && (filter.CIDR == "" || filter.CIDR == found.CIDR) {
+				candidates = append(candidates, found.ID)
+			}
+		}
+		c.settled.Subnets[i] = after
+		faults = append(faults, checkPin(c.path.Child("subnets").Index(i).Child("id"), after.ID, "the subnet that the filter found", candidates...)...)
+	}
+	return faults
+}
+
+func (c clusterChange) foundNetwork() infrav1.NetworkStatusWithSubnets {
+	return ptr.Deref(c.status.Network, infrav1.NetworkStatusWithSubnets{})
+}
+
+// checkPin lets a field be set after creation only to what is already in use.
+func checkPin(path *field.Path, value, what string, inUse ...string) field.ErrorList {
+	switch {
+	case strings.Join(inUse, "") == "":
+		return forbidden(path, "%q cannot be checked against %s, which status does not show yet; wait for it, or undo the change", value, what)
+	case !slices.ContainsFunc(inUse, func(used string) bool { return strings.EqualFold(used, value) }):
+		return forbidden(path, "%q is not %s; write %s, or undo the change", value, what, strings.Join(inUse, " or "))
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package webhooks
+
+import (
+	"net/netip"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+)
+
+// checkClusterValues finds the values that are bad whatever the other fields say.
+func checkClusterValues(path *field.Path, spec clusterspec.Spec) field.ErrorList {
+	faults := slices.Concat(
+		checkIdentityRef(path.Child("identityRef"), &spec.IdentityRef),
+		checkEntries(listsOf(path, spec)...),
+		checkPortsListedOnce(path, spec),
+		checkGateway(path, spec),
+		checkNetworkParam(path.Child("network"), spec.Network),
+		checkSubnetParams(path.Child("subnets"), spec.Subnets),
+		checkSubnetParam(path.Child("primarySubnet"), spec.PrimarySubnet),
+		checkOptionalAddress(path.Child("apiServerFixedIP"), spec.APIServerFixedIP),
+		checkFloatingIP(path.Child("apiServerFloatingIP"), spec.APIServerFloatingIP),
+		checkHost(path.Child("controlPlaneEndpoint", "host"), spec.Endpoint().Host),
+		checkSecurityGroups(path.Child("managedSecurityGroups"), spec.ManagedSecurityGroups),
+		checkTags(path.Child("tags"), spec.Tags),
+		checkBastionValues(path.Child("bastion"), spec),
+	)
+	for i, subnet := range spec.ManagedSubnets {
+		faults = append(faults, checkManagedSubnet(path.Child("managedSubnets").Index(i), subnet)...)
+	}
+	if spec.Router != nil {
+		faults = append(faults, checkParam(path.Child("router"), spec.Router.ID, spec.Router.Filter)...)
+	}
+	if namesNetwork(spec.ExternalNetwork) { // An empty one asks for the cloud's only one.
+		faults = append(faults, checkNetworkParam(path.Child("externalNetwork"), spec.ExternalNetwork)...)
+	}
+	for i, ip := range spec.ExternalRouterIPs {
+		path := path.Child("externalRouterIPs").Index(i)
+		faults = append(faults, checkOptionalAddress(path.Child("fixedIP"), ip.FixedIP)...)
+		faults = append(faults, checkSubnetParam(path.Child("subnet"), &ip.Subnet)...)
+	}
+	if lb, path := spec.LoadBalancer(), path.Child("apiServerLoadBalancer"); spec.HasLoadBalancer() {
+		faults = append(faults, checkNetworkParam(path.Child("network"), lb.Network)...)
+		faults = append(faults, checkSubnetParams(path.Child("subnets"), lb.Subnets)...)
+	}
+	return faults
+}
+
+func checkManagedSubnet(path *field.Path, subnet infrav1.SubnetSpec) field.ErrorList {
+	faults := checkSubnetCIDR(path.Child("cidr"), subnet.CIDR)
+	// Neutron refuses a default route as a subnet, and DHCP on fewer than four addresses.
+	if prefix, err := netip.ParsePrefix(subnet.CIDR); err == nil {
+		if longest := prefix.Addr().BitLen() - 2; prefix.Bits() == 0 || prefix.Bits() > longest {
+			faults = append(faults, invalid(path.Child("cidr"), "%q cannot be a subnet; write a prefix length from 1 to %d", subnet.CIDR, longest)...)
+		}
+	}
+	for i, server := range subnet.DNSNameservers {
+		path := path.Child("dnsNameservers").Index(i)
+		if slices.Contains(subnet.DNSNameservers[:i], server) {
+			faults = append(faults, invalid(path, "%q is listed twice, which Neutron refuses; remove one", server)...)
+			continue
+		}
+		faults = append(faults, checkAddress(path, server)...)
+	}
+	for i, pool := range subnet.AllocationPools {
+		path := path.Child("allocationPools").Index(i)
+		faults = slices.Concat(faults, checkAddress(path.Child("start"), pool.Start), checkAddress(path.Child("end"), pool.End))
+		start, _ := address(pool.Start)
+		if end, ok := address(pool.End); ok && end.BitLen() == start.BitLen() && end.Less(start) {
+			faults = append(faults, invalid(path, "start %s comes after end %s; swap them", start, end)...)
+		}
+	}
+	return faults
+}

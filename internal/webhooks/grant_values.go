@@ -1,0 +1,79 @@
+package webhooks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+)
+
+var (
+	grantPath    = field.NewPath("spec")
+	subjectsPath = grantPath.Child("subjects")
+	accessPath   = grantPath.Child("access")
+)
+
+func checkGrant(spec *infrav1alpha1.ClusterAccessGrantSpec) field.ErrorList {
+	faults := slices.Concat(checkName(grantPath.Child("clusterName"), "Cluster", spec.ClusterName), checkExpiry(grantPath, spec.ExpiresAt))
+	for i, subject := range spec.Subjects {
+		faults = append(faults, checkSubject(subjectsPath.Index(i), subject)...)
+	}
+	for i, access := range spec.Access {
+		faults = append(faults, checkAccess(accessPath.Index(i), access)...)
+	}
+	return faults
+}
+
+func checkSubject(path *field.Path, subject infrav1alpha1.GrantSubject) field.ErrorList {
+	switch account, role := subject.ServiceAccount, subject.KeystoneRole; {
+	case account == nil && role == nil:
+		return field.ErrorList{field.Required(path, "names nobody; write serviceAccount: {name: ...} or keystoneRole: {projectID: ..., roleID: ...}")}
+	case role == nil:
+		return checkName(path.Child("serviceAccount", "name"), "ServiceAccount", account.Name)
+	case account != nil:
+		return forbidden(path.Child("keystoneRole"), "cannot be used with serviceAccount; make them two subjects")
+	default:
+		return append(checkKeystoneID(path.Child("keystoneRole", "projectID"), role.ProjectID, "openstack project list"),
+			checkKeystoneID(path.Child("keystoneRole", "roleID"), role.RoleID, "openstack role list")...)
+	}
+}
+
+func checkAccess(path *field.Path, access infrav1alpha1.GrantAccess) field.ErrorList {
+	var faults field.ErrorList
+	unseen := func(r rune) bool { return !unicode.IsPrint(r) }
+	if role := access.ClusterRole; len(content.IsPathSegmentName(role)) > 0 || role == "*" || strings.TrimSpace(role) != role || strings.ContainsFunc(role, unseen) {
+		faults = invalid(path.Child("clusterRole"), "%q is not a ClusterRole's name; write the bare name of one, such as view or edit", role)
+	}
+	switch {
+	case len(access.Namespaces) == 0 && !access.ClusterWide:
+		faults = append(faults, field.Required(path.Child("namespaces"), "the role applies nowhere; list its namespaces, or write clusterWide: true"))
+	case len(access.Namespaces) > 0 && access.ClusterWide:
+		faults = append(faults, field.Forbidden(path.Child("clusterWide"), "cannot be used with namespaces; remove one of them"))
+	}
+	for i, name := range access.Namespaces {
+		switch path := path.Child("namespaces").Index(i); {
+		case strings.Contains(name, "*"):
+			faults = append(faults, invalid(path, "%q is a pattern, and matches nothing; name each namespace, or write clusterWide: true", name)...)
+		case len(validation.IsDNS1123Label(name)) > 0:
+			faults = append(faults, invalid(path, "no namespace can be named %q; write one name to an entry, in lower case", name)...)
+		}
+	}
+	return faults
+}
+
+// generatedID is what Keystone makes, with or without dashes. An imported ID may be anything, so another is not refused.
+var generatedID = regexp.MustCompile(`^[0-9a-f-]{32,}$`)
+
+func warnOfName(path *field.Path, id, kind string) admission.Warnings {
+	if generatedID.MatchString(id) {
+		return nil
+	}
+	return warning(path, "%q does not look like an ID, and a name matches nobody; write the ID that `openstack %s show` gives", id, kind)
+}

@@ -1,0 +1,119 @@
+package webhooks
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+)
+
+// +kubebuilder:webhook:name=validation.openstackallowlist.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackallowlists,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+
+type allowListWebhook struct{ policies policies }
+
+var entriesPath = field.NewPath("spec", "entries")
+
+func (w allowListWebhook) register(mgr ctrl.Manager) {
+	mgr.GetWebhookServer().Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist",
+		beforeDecoding(admission.WithValidator(mgr.GetScheme(), w), checkTimesParse))
+}
+
+func checkTimesParse(raw []byte) field.ErrorList {
+	var list struct {
+		Spec struct {
+			Entries []writtenExpiry `json:"entries"`
+		} `json:"spec"`
+	}
+	if json.Unmarshal(raw, &list) != nil {
+		return nil // Decoding refuses it.
+	}
+	var faults field.ErrorList
+	for i, entry := range list.Spec.Entries {
+		faults = append(faults, entry.check(entriesPath.Index(i))...)
+	}
+	return faults
+}
+
+func (w allowListWebhook) ValidateCreate(ctx context.Context, list *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
+	now := time.Now()
+	violations, moved, err := w.policies.checkCreation(ctx, list, sharedlists.ListGrants(list, now))
+	if err != nil {
+		return nil, err
+	}
+	return append(moved, allowListWarnings(nil, list, now)...), refusal("OpenStackAllowList", list, append(checkAllowList(list), violations...))
+}
+
+func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
+	if equality.Semantic.DeepEqual(old.Spec, list.Spec) {
+		return nil, nil
+	}
+	now := time.Now()
+	violations, err := w.policies.check(ctx, list, sharedlists.ListGrants(old, now), sharedlists.ListGrants(list, now))
+	if err != nil {
+		return nil, err
+	}
+	fresh, stored := splitFaults(checkAllowList(old), checkAllowList(list))
+	return append(stored, allowListWarnings(old.Spec.Entries, list, now)...), refusal("OpenStackAllowList", list, append(fresh, violations...))
+}
+
+func (allowListWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func checkAllowList(list *infrav1alpha1.OpenStackAllowList) field.ErrorList {
+	faults := append(checkClusterChoice(field.NewPath("spec"), list.Spec), checkEntries(entriesOf(list))...)
+	for i, entry := range list.Spec.Entries {
+		faults = append(faults, checkExpiry(entriesPath.Index(i), entry.ExpiresAt)...)
+	}
+	return faults
+}
+
+func checkClusterChoice(path *field.Path, spec infrav1alpha1.OpenStackAllowListSpec) field.ErrorList {
+	switch name := spec.ClusterName; {
+	case name == "" && spec.ClusterSelector == nil:
+		return field.ErrorList{field.Required(path.Child("clusterSelector"),
+			"the list is for no cluster; write clusterName for one, or clusterSelector for several, where {} picks all in the namespace")}
+	case name == "":
+		return checkSelector(path.Child("clusterSelector"), spec.ClusterSelector)
+	case spec.ClusterSelector != nil:
+		return forbidden(path.Child("clusterSelector"), "cannot be used with clusterName; remove one of them")
+	case len(validation.IsDNS1123Subdomain(name)) > 0:
+		return invalid(path.Child("clusterName"), "%q cannot be a Cluster's name; write the bare name of one in the list's own namespace", name)
+	}
+	return nil
+}
+
+func entriesOf(list *infrav1alpha1.OpenStackAllowList) writtenList {
+	written := writtenList{path: entriesPath, rangeField: "cidr"}
+	for _, entry := range list.Spec.Entries {
+		written.texts = append(written.texts, entry.CIDR)
+	}
+	return written
+}
+
+func allowListWarnings(stored []infrav1alpha1.AllowListEntry, list *infrav1alpha1.OpenStackAllowList, now time.Time) admission.Warnings {
+	var expired admission.Warnings
+	live := entriesOf(list)
+	for i, entry := range list.Spec.Entries {
+		if entry.ExpiresAt == nil || entry.ExpiresAt.After(now) {
+			continue
+		}
+		live.texts[i] = "" // It admits nobody, and the others keep their index.
+		if !slices.ContainsFunc(stored, func(old infrav1alpha1.AllowListEntry) bool {
+			return old.CIDR == entry.CIDR && old.ExpiresAt != nil && old.ExpiresAt.Unix() == entry.ExpiresAt.Unix()
+		}) {
+			expired = append(expired, warning(entriesPath.Index(i).Child("expiresAt"), "%s has passed, so %s is not admitted; write a later time, or remove the entry",
+				entry.ExpiresAt.UTC().Format(time.RFC3339), entry.CIDR)...)
+		}
+	}
+	return slices.Concat(warnOfEveryone(live), expired, warnOfHostBits(live))
+}

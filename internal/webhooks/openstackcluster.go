@@ -1,0 +1,96 @@
+package webhooks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+)
+
+// +kubebuilder:webhook:name=default.openstackcluster.infrastructure.cluster.x-k8s.io,mutating=true,verbs=update,path=/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclusters,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=validation.openstackcluster.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclusters,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+
+type clusterWebhook struct {
+	opts       Options
+	policies   policies
+	references references
+}
+
+// Default carries the endpoint over an update that drops it. The controller
+// wrote it, so the manifest given to `kubectl replace` does not have it.
+func (clusterWebhook) Default(ctx context.Context, cluster *infrav1.OpenStackCluster) error {
+	old, err := storedObject[infrav1.OpenStackCluster](ctx)
+	if old == nil {
+		return err
+	}
+	keepOwnership(old, cluster, infrav1.ClusterFinalizer)
+	stored, given := clusterspec.Of(&old.Spec).Endpoint(), clusterspec.Of(&cluster.Spec).Endpoint()
+	if stored.Host != "" {
+		cluster.Spec.ControlPlaneEndpoint = &infrav1.APIEndpoint{
+			Host: cmp.Or(given.Host, stored.Host),
+			Port: cmp.Or(given.Port, stored.Port),
+		}
+	}
+	return nil
+}
+
+func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
+	path, spec := field.NewPath("spec"), clusterspec.Of(&cluster.Spec)
+	violations, moved, err := w.policies.checkCreation(ctx, cluster, sharedlists.ClusterGrants(spec))
+	if err != nil {
+		return nil, err
+	}
+	faults := slices.Concat(
+		violations,
+		checkAdoption(nil, cluster),
+		checkCluster(path, spec),
+		checkLimits(path, spec, nil, automaticRanges(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs)),
+	)
+	unusable := w.references.warnOfIdentity(ctx, cluster.Namespace, nil, &spec.IdentityRef)
+	return slices.Concat(moved, unusable, clusterWarnings(path, spec, w.opts)), refusal("OpenStackCluster", cluster, faults)
+}
+
+func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
+	var unmanaged admission.Warnings
+	if annotations.IsExternallyManaged(cluster) && cluster.Status.APIAccess != nil {
+		unmanaged = warning(field.NewPath("metadata", "annotations"), "with %s, the list is not applied and status is not kept true; remove the annotation to have that again",
+			clusterv1.ManagedByAnnotation)
+	}
+	if equality.Semantic.DeepEqual(old.Spec, cluster.Spec) {
+		return unmanaged, refusal("OpenStackCluster", cluster, checkAdoption(old, cluster))
+	}
+	path, before, spec := field.NewPath("spec"), clusterspec.Of(&old.Spec), clusterspec.Of(&cluster.Spec)
+	violations, err := w.policies.check(ctx, cluster, sharedlists.ClusterGrants(before), sharedlists.ClusterGrants(spec))
+	if err != nil {
+		return nil, err
+	}
+	fresh, stored := splitFaults(checkCluster(path, before), checkCluster(path, spec))
+	auto := automaticRanges(spec, old.Status, w.opts.ManagementCIDRs)
+	faults := slices.Concat(
+		fresh,
+		checkAdoption(old, cluster),
+		violations,
+		checkLimits(path, spec, listsOf(path, before), auto),
+		checkClusterChanges(path, old, spec),
+	)
+	unusable := w.references.warnOfIdentity(ctx, cluster.Namespace, &before.IdentityRef, &spec.IdentityRef)
+	warnings := slices.Concat(unmanaged, warnOfOpening(path, before, spec), unusable, warnOfCrowding(path, before, spec, auto), stored, clusterWarnings(path, spec, w.opts))
+	return warnings, refusal("OpenStackCluster", cluster, faults)
+}
+
+func (clusterWebhook) ValidateDelete(context.Context, *infrav1.OpenStackCluster) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func checkCluster(path *field.Path, spec clusterspec.Spec) field.ErrorList {
+	return slices.Concat(checkClusterValues(path, spec), checkClusterCombinations(path, spec))
+}

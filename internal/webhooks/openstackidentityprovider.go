@@ -1,0 +1,102 @@
+package webhooks
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+)
+
+// +kubebuilder:webhook:name=validation.openstackidentityprovider.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackidentityprovider,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackidentityproviders,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+
+type identityProviderWebhook struct{ reviews reviews }
+
+func (w identityProviderWebhook) ValidateCreate(ctx context.Context, provider *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
+	accepted, err := w.reviews.apiAudiences(ctx)
+	if err != nil {
+		return nil, apierrors.NewInternalError(fmt.Errorf("spec.audience cannot be compared with the API server's own: %w", err))
+	}
+	return warnOfLendingToAll(provider.Spec.NamespaceSelector, "this provider"),
+		refusal("OpenStackIdentityProvider", provider, checkIdentityProvider(provider.Spec, accepted))
+}
+
+// ValidateUpdate judges a change of the selector by itself, so that nothing can
+// hold up a revocation. Any other change may send tokens somewhere new.
+func (w identityProviderWebhook) ValidateUpdate(ctx context.Context, old, provider *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
+	if equality.Semantic.DeepEqual(old.Spec, provider.Spec) {
+		return nil, nil
+	}
+	selector, settled := provider.Spec.NamespaceSelector, old.Spec
+	settled.NamespaceSelector = selector
+	if equality.Semantic.DeepEqual(settled, provider.Spec) {
+		return warnOfLendingToAll(selector, "this provider"), refusal("OpenStackIdentityProvider", provider, checkSelector(namespaceSelectorPath, selector))
+	}
+	return w.ValidateCreate(ctx, provider)
+}
+
+func (identityProviderWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func checkIdentityProvider(spec infrav1alpha1.OpenStackIdentityProviderSpec, apiAudiences []string) field.ErrorList {
+	path := field.NewPath("spec")
+	return slices.Concat(
+		checkAuthURL(path.Child("authURL"), spec.AuthURL),
+		checkCABundle(path.Child("caBundle"), spec.CABundle),
+		checkKeystoneID(path.Child("identityProvider"), spec.IdentityProvider, "openstack identity provider list"),
+		checkKeystoneID(path.Child("protocol"), spec.Protocol, "openstack federation protocol list"),
+		checkAudience(path.Child("audience"), spec.Audience, apiAudiences),
+		checkSelector(namespaceSelectorPath, spec.NamespaceSelector),
+	)
+}
+
+func checkAuthURL(path *field.Path, authURL string) field.ErrorList {
+	if _, err := connection.NormalAuthURL(authURL); err != nil {
+		return invalid(path, "%v", err)
+	}
+	return nil
+}
+
+func checkCABundle(path *field.Path, bundle []byte) field.ErrorList {
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if strings.HasSuffix(block.Type, "PRIVATE KEY") {
+			return invalid(path, "holds a private key, which every reader of the provider would see; give only certificates")
+		}
+	}
+	if len(bundle) > 0 && !x509.NewCertPool().AppendCertsFromPEM(bundle) {
+		return invalid(path, "holds no PEM certificate; give the output of base64 <ca.pem, or leave it out")
+	}
+	return nil
+}
+
+// keystoneID is safe as one segment of a URL's path.
+var keystoneID = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// checkKeystoneID passes an absent ID: the schema says which are required.
+func checkKeystoneID(path *field.Path, id, listing string) field.ErrorList {
+	if id != "" && !keystoneID.MatchString(id) {
+		return invalid(path, "%q is not an ID, which has letters, digits and _, and after the first also . and -; write one that `%s` shows", id, listing)
+	}
+	return nil
+}
+
+func checkAudience(path *field.Path, audience string, apiAudiences []string) field.ErrorList {
+	switch {
+	case slices.Contains(apiAudiences, audience):
+		return forbidden(path, "the API server accepts tokens for %q, so the cloud could use them here; choose an audience for the cloud alone, such as keystone.example.com", audience)
+	case strings.TrimSpace(audience) != audience:
+		return invalid(path, "%q begins or ends with white space; remove it", audience)
+	}
+	return nil
+}

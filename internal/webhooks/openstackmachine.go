@@ -1,0 +1,54 @@
+package webhooks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+// +kubebuilder:webhook:name=default.openstackmachine.infrastructure.cluster.x-k8s.io,mutating=true,verbs=update,path=/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackmachines,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=validation.openstackmachine.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackmachines,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+
+type machineWebhook struct{ references references }
+
+// Default carries providerID over an update that drops it. The controller
+// wrote it, so the manifest given to `kubectl replace` does not have it.
+func (machineWebhook) Default(ctx context.Context, machine *infrav1.OpenStackMachine) error {
+	old, err := storedObject[infrav1.OpenStackMachine](ctx)
+	if old == nil {
+		return err
+	}
+	keepOwnership(old, machine, infrav1.MachineFinalizer)
+	machine.Spec.ProviderID = cmp.Or(machine.Spec.ProviderID, old.Spec.ProviderID)
+	return nil
+}
+
+func (w machineWebhook) ValidateCreate(ctx context.Context, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
+	path := field.NewPath("spec")
+	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, nil, machine.Spec.IdentityRef)
+	return append(unusable, machineWarnings(path, &machine.Spec)...), refusal("OpenStackMachine", machine, append(checkAdoption(nil, machine), checkMachine(path, &machine.Spec)...))
+}
+
+func (w machineWebhook) ValidateUpdate(ctx context.Context, old, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
+	path, before, after := field.NewPath("spec"), &old.Spec, &machine.Spec
+	if equality.Semantic.DeepEqual(before, after) {
+		return nil, refusal("OpenStackMachine", machine, checkAdoption(old, machine))
+	}
+	fresh, stored := splitFaults(checkMachine(path, before), checkMachine(path, after))
+	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, before.IdentityRef, after.IdentityRef)
+	return append(unusable, stored...), refusal("OpenStackMachine", machine, slices.Concat(fresh, checkAdoption(old, machine), checkMachineChanges(path, before, after)))
+}
+
+func (machineWebhook) ValidateDelete(context.Context, *infrav1.OpenStackMachine) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func checkMachine(path *field.Path, spec *infrav1.OpenStackMachineSpec) field.ErrorList {
+	return slices.Concat(checkProviderID(path, spec), checkPoolRef(path, spec), checkMachineValues(path, spec), checkMachineCombinations(path, spec))
+}

@@ -1,0 +1,226 @@
+// The Portcullis manager runs the provider's controllers and webhooks.
+package main
+
+import (
+	"crypto/x509"
+	"errors"
+	"flag"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/pflag"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	cliflag "k8s.io/component-base/cli/flag"
+	"k8s.io/component-base/logs"
+	logsv1 "k8s.io/component-base/logs/api/v1"
+	_ "k8s.io/component-base/logs/json/register"
+	"k8s.io/klog/v2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/cluster-api/util/flags"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers"
+	"github.com/portcullis-capi/portcullis/internal/heap"
+	"github.com/portcullis-capi/portcullis/internal/logging"
+	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/webhooks"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+type settings struct {
+	manager     ctrl.Options
+	controllers controllers.Options
+	webhook     webhook.Options
+	serving     flags.ManagerOptions
+	logging     *logs.Options
+
+	caCerts, managementCIDRs, managementCluster string
+	qps                                         float32
+	burst                                       int
+}
+
+func (s *settings) addFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&s.managementCIDRs, "management-cidrs", "",
+		"Comma-separated addresses or CIDRs that this management cluster connects from. Every Restricted cluster admits them.")
+	fs.StringVar(&s.managementCluster, "management-cluster", "",
+		"<namespace>/<name> of the Cluster that this manager runs in, if it manages itself. Every Restricted cluster admits its routers' addresses.")
+	fs.StringVar(&s.caCerts, "ca-certs", "", "PEM file of the authorities to trust for a cloud whose Secret has no cacert, or whose identity provider has no caBundle.")
+	fs.StringVar(&s.controllers.GatewayURL, "gateway-url", "", "Where clients reach the gateway, as https://host[:port]. Empty if there is no gateway.")
+	fs.StringVar(&s.controllers.GatewayNamespace, "gateway-namespace", route.DefaultNamespace, "Namespace that the gateway runs in. It gets a Secret for each cluster.")
+	fs.StringVar(&s.controllers.Namespace, "namespace", "", "Watch only this namespace.")
+	fs.StringVar(&s.controllers.WatchFilter, "watch-filter", "", "Reconcile only objects with this value in the label "+clusterv1.WatchLabel+".")
+	fs.DurationVar(&s.controllers.SyncPeriod, "sync-period", 2*time.Hour, "How often each object is checked against the cloud when nothing has changed.")
+	fs.DurationVar(&s.controllers.DriftInterval, "drift-interval", 30*time.Second,
+		"How often listeners, security groups and routers are listed to notice changes made in the cloud. 0 turns it off.")
+	fs.IntVar(&s.controllers.ClusterConcurrency, "openstackcluster-concurrency", 10,
+		"How many OpenStackClusters of one cloud get routine work at once. Changes of access have twice as many places besides.")
+	fs.IntVar(&s.controllers.MachineConcurrency, "openstackmachine-concurrency", 10, "How many OpenStackMachines of one cloud to reconcile at once.")
+	fs.IntVar(&s.controllers.CloudConcurrency, "cloud-concurrency", 64, "Most requests in flight to each service of a cloud.")
+	fs.DurationVar(&s.controllers.LateWriteWindow, "late-write-window", time.Minute, "How long a cloud write that got no answer may take to land.")
+
+	fs.BoolVar(&s.manager.LeaderElection, "leader-elect", false, "Reconcile only while holding the leader's lease.")
+	fs.StringVar(&s.manager.LeaderElectionNamespace, "leader-elect-namespace", os.Getenv("POD_NAMESPACE"), "Namespace of the lease. Defaults to the pod's.")
+	s.manager.LeaseDuration = fs.Duration("leader-elect-lease-duration", 15*time.Second, "How long others wait before taking over from a silent leader.")
+	s.manager.RenewDeadline = fs.Duration("leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew its lease before giving up.")
+	s.manager.RetryPeriod = fs.Duration("leader-elect-retry-period", 2*time.Second, "How long to wait between attempts on the lease.")
+
+	fs.StringVar(&s.manager.HealthProbeBindAddress, "health-addr", ":9440", "Address of the health and readiness probes.")
+	fs.StringVar(&s.manager.PprofBindAddress, "profiler-address", "", "Address of an unauthenticated pprof server, such as localhost:6060.")
+	fs.StringVar(&s.webhook.Host, "webhook-host", "", "Address that the webhook server binds to. Defaults to all.")
+	fs.IntVar(&s.webhook.Port, "webhook-port", 9443, "Port of the webhook server.")
+	fs.StringVar(&s.webhook.CertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs/", "Directory with the webhook server's tls.crt and tls.key.")
+	fs.Float32Var(&s.qps, "kube-api-qps", 200, "Most requests a second to the Kubernetes API, for each kind.")
+	fs.IntVar(&s.burst, "kube-api-burst", 400, "Most requests in a burst to the Kubernetes API, for each kind.")
+
+	flags.AddManagerOptions(fs, &s.serving)
+	logsv1.AddFlags(s.logging, fs)
+	fs.AddGoFlagSet(flag.CommandLine) // For --kubeconfig.
+}
+
+// complete checks the flags, and reads those that are not used as they are.
+func (s *settings) complete() (err error) {
+	if s.controllers.SyncPeriod <= 0 {
+		return errors.New("--sync-period must be above zero")
+	}
+	if min(s.controllers.ClusterConcurrency, s.controllers.MachineConcurrency, s.controllers.CloudConcurrency) < 1 {
+		return errors.New("--openstackcluster-concurrency, --openstackmachine-concurrency and --cloud-concurrency must be at least 1")
+	}
+	if s.controllers.LateWriteWindow < 0 {
+		return errors.New("--late-write-window must not be negative")
+	}
+	if s.controllers.DriftInterval < 0 {
+		return errors.New("--drift-interval must not be negative; 0 turns it off")
+	}
+	if s.controllers.ManagementCIDRs, err = parseManagementCIDRs(s.managementCIDRs); err != nil {
+		return fmt.Errorf("--management-cidrs: %w", err)
+	}
+	if s.managementCluster != "" {
+		key := &s.controllers.ManagementCluster
+		if key.Namespace, key.Name, _ = strings.Cut(s.managementCluster, "/"); key.Namespace == "" || key.Name == "" {
+			return fmt.Errorf("--management-cluster: write %q as <namespace>/<name>", s.managementCluster)
+		}
+		if s.controllers.Namespace != "" && s.controllers.Namespace != key.Namespace {
+			return fmt.Errorf("--management-cluster: %s cannot be seen with --namespace=%s; use --management-cidrs", key, s.controllers.Namespace)
+		}
+	}
+	if s.controllers.GatewayURL, err = parseGatewayURL(s.controllers.GatewayURL); err != nil {
+		return fmt.Errorf("--gateway-url: %w", err)
+	}
+	if len(validation.IsDNS1123Label(s.controllers.GatewayNamespace)) > 0 {
+		return fmt.Errorf("--gateway-namespace: %q is not the name of a namespace", s.controllers.GatewayNamespace)
+	}
+	if s.caCerts != "" {
+		if s.controllers.CACerts, err = os.ReadFile(s.caCerts); err != nil {
+			return fmt.Errorf("--ca-certs: %w", err)
+		}
+		if !x509.NewCertPool().AppendCertsFromPEM(s.controllers.CACerts) {
+			return fmt.Errorf("--ca-certs: %s holds no PEM certificate", s.caCerts)
+		}
+	}
+	tlsOptions, metrics, err := flags.GetManagerOptions(s.serving)
+	if err != nil {
+		return err
+	}
+	s.webhook.TLSOpts, s.manager.Metrics = tlsOptions, *metrics
+	if s.controllers.Namespace != "" {
+		s.manager.Cache.DefaultNamespaces = map[string]cache.Config{s.controllers.Namespace: {}}
+	}
+	return nil
+}
+
+func parseManagementCIDRs(list string) ([]netip.Prefix, error) {
+	var prefixes []netip.Prefix
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		prefix, err := allowlist.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		if prefix.Bits() == 0 {
+			return nil, fmt.Errorf("%s would open every Restricted cluster to everyone; give the addresses that this cluster connects from", text)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return allowlist.Only(prefixes...).Prefixes(), nil
+}
+
+func parseGatewayURL(text string) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	}
+	address, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || address.Hostname() == "" || *address != (url.URL{Scheme: "https", Host: address.Host}) {
+		return "", fmt.Errorf("write %q as https://host or https://host:port, with no path", text)
+	}
+	return address.String(), nil
+}
+
+func main() {
+	s := &settings{logging: logs.NewOptions()}
+	s.addFlags(pflag.CommandLine)
+	pflag.CommandLine.SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
+	pflag.Parse()
+	if err := run(s); err != nil {
+		klog.Flush()
+		fmt.Fprintln(os.Stderr, "portcullis:", err)
+		os.Exit(1)
+	}
+}
+
+func run(s *settings) error {
+	if err := errors.Join(s.complete(), logsv1.ValidateAndApply(s.logging, nil)); err != nil {
+		return err
+	}
+	ctrl.SetLogger(logging.HideBodies())
+
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	config.QPS, config.Burst, config.UserAgent = s.qps, s.burst, "portcullis"
+
+	s.manager.Scheme = runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(
+		corev1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme, rbacv1.AddToScheme,
+		clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme, infrav1alpha1.AddToScheme,
+	)
+	if err := kinds.AddToScheme(s.manager.Scheme); err != nil {
+		return err
+	}
+	s.manager.LeaderElectionID, s.manager.LeaderElectionReleaseOnCancel = "portcullis-leader", true
+	s.manager.WebhookServer = webhook.NewServer(s.webhook)
+	controllers.Configure(&s.manager)
+	mgr, err := ctrl.NewManager(config, s.manager)
+	if err != nil {
+		return err
+	}
+
+	ctx := ctrl.SetupSignalHandler()
+	go heap.Pace(ctx)
+	serving := mgr.GetWebhookServer().StartedChecker()
+	if err := errors.Join(
+		controllers.Setup(ctx, mgr, s.controllers),
+		webhooks.Setup(mgr, webhooks.Options{
+			ManagementCIDRs: s.controllers.ManagementCIDRs, HasManagementCluster: s.managementCluster != "", HasGateway: s.controllers.GatewayURL != "",
+		}),
+		mgr.AddReadyzCheck("webhook", serving),
+		mgr.AddHealthzCheck("webhook", serving),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
