@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// managedByLabel, with the program's name, marks the lists that may be written to.
+const managedByLabel = "app.kubernetes.io/managed-by"
+
+// allowance is an entry of the list that the plug-in keeps for a cluster.
+type allowance = infrav1alpha1.AllowListEntry
+
+// allowancesName is fixed, so that two first allowances at once collide instead of making two lists.
+func allowancesName(c *cluster) string { return c.name() + "-grants" }
+
+func expired(g allowance, now time.Time) bool {
+	return g.ExpiresAt != nil && !now.Before(g.ExpiresAt.Time)
+}
+
+func entryOf(list string, g allowance) entry {
+	return entry{AddedBy: g.AddedBy, APIAccessEntry: infrav1.APIAccessEntry{
+		CIDR: prefixOf(g.CIDR).String(), Source: string(allowlist.AllowList), Name: list, Description: g.Description, ExpiresAt: g.ExpiresAt,
+	}}
+}
+
+// contention leaves room for a whole team to write at once.
+var contention = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+
+// editAllowances passes a cluster's unexpired allowances through edit, and stores and
+// returns the list. If somebody else wrote meanwhile, it starts again.
+func (a api) editAllowances(ctx context.Context, c *cluster, dryRun bool, edit func([]allowance) ([]allowance, error)) (list *infrav1alpha1.OpenStackAllowList, err error) {
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err = retry.OnError(contention, raced, func() error {
+		if list, err = a.allowances(ctx, c); err != nil {
+			return err
+		}
+		before := list.Spec.Entries
+		list.Spec.Entries, err = edit(slices.DeleteFunc(slices.Clone(before), func(g allowance) bool { return expired(g, time.Now()) }))
+		if err != nil || equality.Semantic.DeepEqual(before, list.Spec.Entries) {
+			return err
+		}
+		return a.store(ctx, list, dryRun)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("OpenStackAllowList %s/%s: %w", a.namespace, allowancesName(c), err)
+	}
+	return list, nil
+}
+
+// allowances returns the plug-in's list for a cluster, which need not be stored yet.
+func (a api) allowances(ctx context.Context, c *cluster) (*infrav1alpha1.OpenStackAllowList, error) {
+	// With blockOwnerDeletion, the user would need a right on the Cluster's finalizers.
+	owner := metav1.OwnerReference{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: c.owner.Name, UID: c.owner.UID}
+	list, err := get[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists, allowancesName(c))
+	switch {
+	case apierrors.IsNotFound(err):
+		return &infrav1alpha1.OpenStackAllowList{
+			TypeMeta: metav1.TypeMeta{APIVersion: infrav1alpha1.GroupVersion.String(), Kind: "OpenStackAllowList"},
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: a.namespace, Name: allowancesName(c), Labels: map[string]string{managedByLabel: program}, OwnerReferences: []metav1.OwnerReference{owner},
+			},
+			Spec: infrav1alpha1.OpenStackAllowListSpec{ClusterName: c.owner.Name},
+		}, nil
+	case err != nil:
+		return nil, err
+	case list.Labels[managedByLabel] != program || list.Spec.ClusterName != c.owner.Name || list.Spec.ClusterSelector != nil:
+		return nil, fmt.Errorf("it is not the plug-in's, so it is left alone; give it another name, or clusterName %s and the label %s=%s", c.owner.Name, managedByLabel, program)
+	case !list.DeletionTimestamp.IsZero():
+		return nil, fmt.Errorf("it is being deleted; try again once its finalizers %v are gone", list.Finalizers)
+	}
+	return list, nil
+}
+
+func (a api) store(ctx context.Context, list *infrav1alpha1.OpenStackAllowList, dryRun bool) error {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(list)
+	if err != nil {
+		return err
+	}
+	var dry []string
+	if dryRun {
+		dry = []string{metav1.DryRunAll}
+	}
+	if object := (&unstructured.Unstructured{Object: content}); list.ResourceVersion == "" {
+		_, err = a.in(allowLists).Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldManager: program})
+	} else {
+		_, err = a.in(allowLists).Update(ctx, object, metav1.UpdateOptions{DryRun: dry, FieldManager: program})
+	}
+	return err
+}

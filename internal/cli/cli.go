@@ -1,0 +1,123 @@
+// Package cli is kubectl portcullis. It reads what the controllers report and,
+// migrate apart, writes only to one OpenStackAllowList for each cluster, and to the
+// user's kubeconfig. It asks the cloud for nothing but a token, so it never claims
+// more than the conditions do.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+const (
+	program = "kubectl-portcullis"
+	// completer is the name under which kubectl looks for a plug-in's completions.
+	completer = "kubectl_complete-portcullis"
+)
+
+// exitCode is an outcome that has already been put into words.
+type exitCode int
+
+const (
+	exitFailed      exitCode = 1
+	exitBadInput    exitCode = 2
+	exitContrary    exitCode = 3
+	exitUnconfirmed exitCode = 4
+)
+
+const exitCodesHelp = `Exit codes:
+  0  Done, or yes
+  1  A request failed or was refused
+  2  A bad flag, argument or file; nothing was changed
+  3  No: the address is not admitted or, after revoke, still is
+  4  Not confirmed: a list or a grant is not known to be in force`
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// failure is an error that is not the fault of the command line.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// inputError is one that is, but that only the command itself can find.
+type inputError struct{ error }
+
+func badInput(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+// plugin is what the commands share.
+type plugin struct {
+	genericiooptions.IOStreams
+	kube   *genericclioptions.ConfigFlags
+	format format
+}
+
+// Run runs a command line, whose first word is the program's name, and returns its exit code.
+func Run(ctx context.Context, version string, argv []string, streams genericiooptions.IOStreams) int {
+	args := argv[1:]
+	if filepath.Base(argv[0]) == completer {
+		args = slices.Concat([]string{cobra.ShellCompRequestCmd}, args)
+	}
+	root := (&plugin{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true)}).rootCommand(version)
+	root.SetArgs(args)
+
+	command, err := root.ExecuteContextC(ctx)
+	var code exitCode
+	switch {
+	case err == nil, errors.As(err, &code):
+		return int(code)
+	case errors.As(err, &failure{}) && !errors.As(err, &inputError{}):
+		fmt.Fprintln(streams.ErrOut, "error:", err)
+		return int(exitFailed)
+	}
+	fmt.Fprintf(streams.ErrOut, "error: %s\nSee '%s --help'.\n", strings.TrimSpace(err.Error()), command.CommandPath())
+	return int(exitBadInput)
+}
+
+func (p *plugin) rootCommand(version string) *cobra.Command {
+	root := &cobra.Command{
+		Use:               program,
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl portcullis"},
+		Long:              "Show and change who may connect to the API of a Cluster API cluster on OpenStack.\n\n" + exitCodesHelp,
+		Version:           version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}, // kubectl's own script asks completer.
+	}
+	root.SetIn(p.In)
+	root.SetOut(p.Out)
+	root.SetErr(p.ErrOut)
+	p.kube.CacheDir = nil // There is no discovery, so nothing to cache.
+	p.kube.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().VarP(&p.format, "output", "o", "Output format: json or yaml")
+	root.AddCommand(p.statusCommand(), p.explainCommand(), p.allowCommand(), p.revokeCommand(), p.grantsCommand(), p.getCredentialsCommand(), p.migrateCommand())
+	p.completeFlags(root)
+	return root
+}
+
+// run tells a command's own errors from cobra's, which are all about the command line.
+func run(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := body(command.Context(), args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// takes accepts between least and most arguments, and names them otherwise.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most || slices.Contains(args, "") {
+			return fmt.Errorf("wrong arguments %q; write %s", args, command.UseLine())
+		}
+		return nil
+	}
+}

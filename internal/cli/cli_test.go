@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func allowanceFor(cidr string, lifetime time.Duration) allowance {
+	g := allowance{DescribedRange: infrav1alpha1.DescribedRange{CIDR: cidr}}
+	if lifetime != 0 {
+		g.ExpiresAt = new(metav1.NewTime(noon.Add(lifetime)))
+	}
+	return g
+}
+
+// enforcedCluster admits 192.0.2.7 by its spec, and 203.0.113.50 for an hour by an allowance.
+func enforcedCluster() *cluster {
+	name, granted := metav1.ObjectMeta{Namespace: "team", Name: "demo", Generation: 2}, allowanceFor("203.0.113.50", time.Hour)
+	c := &cluster{now: noon, owner: &clusterv1.Cluster{ObjectMeta: name}, infra: &infrav1.OpenStackCluster{ObjectMeta: name}}
+	c.lists = []*infrav1alpha1.OpenStackAllowList{{
+		ObjectMeta: metav1.ObjectMeta{Name: "demo-grants"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []allowance{granted}},
+	}}
+	c.infra.Spec.APIServerLoadBalancer = &infrav1.APIServerLoadBalancer{AllowedCIDRs: []string{"192.0.2.7"}}
+	c.infra.Status.Conditions = []metav1.Condition{{Type: infrav1.APIAccessEnforcedCondition, Status: metav1.ConditionTrue, ObservedGeneration: 2}}
+	c.infra.Status.APIAccess = &infrav1.APIAccessStatus{Mode: infrav1.APIAccessRestricted, Entries: []infrav1.APIAccessEntry{
+		{CIDR: "192.0.2.7/32", Source: "Spec"}, entryOf("demo-grants", granted).APIAccessEntry,
+	}}
+	return c
+}
+
+func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
+	listed, other := netip.MustParseAddr("192.0.2.7"), netip.MustParseAddr("192.0.2.8")
+	g := NewWithT(t)
+	g.Expect(explain(adviser{cluster: enforcedCluster()}, listed).Verdict).To(Equal(admitted))
+	g.Expect(explain(adviser{cluster: enforcedCluster()}, other).Verdict).To(Equal(refused))
+
+	for want, spoil := range map[string]func(*cluster){
+		"has not yet reported":             func(c *cluster) { c.infra.Status = infrav1.OpenStackClusterStatus{} },
+		"the spec is at 3":                 func(c *cluster) { c.infra.Generation++ },
+		"NOT enforced":                     func(c *cluster) { c.condition().Status = metav1.ConditionFalse },
+		"NOT known":                        func(c *cluster) { c.condition().Status = metav1.ConditionUnknown },
+		"nothing expires":                  func(c *cluster) { c.owner.Spec.Paused = new(true) },
+		"nothing is revoked":               func(c *cluster) { c.infra.Annotations = map[string]string{clusterv1.PausedAnnotation: ""} },
+		"203.0.113.50/32 has expired":      func(c *cluster) { c.now = noon.Add(time.Hour) },
+		"not yet withdrawn":                func(c *cluster) { c.lists = nil },
+		"not yet taken up 203.0.113.50/32": func(c *cluster) { c.lists[0].Spec.Entries[0].ExpiresAt = nil },
+	} {
+		c := enforcedCluster()
+		spoil(c)
+		g.Expect(c.standing().String()).To(ContainSubstring(want))
+		g.Expect(codeOf(statusOf(c))).To(Equal(exitUnconfirmed), want)
+		g.Expect(explain(adviser{cluster: c}, listed).Verdict).To(Equal(unconfirmed), want)
+		g.Expect(explain(adviser{cluster: c}, other).Verdict).To(Equal(unconfirmed), want)
+	}
+}
+
+func TestAllowanceIsNeverShortened(t *testing.T) {
+	const cidr, forever = "192.0.2.7/32", 0
+	for _, tc := range []struct{ had, asked, want time.Duration }{
+		{time.Hour, time.Minute, time.Hour}, {time.Minute, time.Hour, time.Hour}, {forever, time.Hour, forever}, {time.Hour, forever, forever},
+	} {
+		got := new(allowResult).add([]allowance{allowanceFor(cidr, tc.had)}, "list", prefixOf(cidr), allowanceFor("", tc.asked))
+		NewWithT(t).Expect(got).To(ConsistOf(allowanceFor(cidr, tc.want)), "%+v", tc)
+	}
+}
+
+func TestAdviceUnderAClusterClassNamesTheVariable(t *testing.T) {
+	c := enforcedCluster()
+	c.infra.Labels = map[string]string{clusterv1.ClusterTopologyOwnedLabel: ""}
+	c.owner.Spec.Topology.ClassRef.Name = "standard"
+	spec, g := c.entriesOn(6443)[0], NewWithT(t)
+	g.Expect(adviser{cluster: c}.toRemove(spec, 6443).Text).To(ContainSubstring("change the class or its template"))
+
+	c.owner.Spec.Topology.Variables = []clusterv1.ClusterVariable{
+		{Name: "nodeCIDR", Value: apiextensionsv1.JSON{Raw: []byte(`"10.6.0.0/24"`)}},
+		{Name: "access", Value: apiextensionsv1.JSON{Raw: []byte(`{"ranges":["192.0.2.7"]}`)}},
+	}
+	got := adviser{c, []string{"--context", "Ops' east"}}.toRemove(spec, 6443)
+	g.Expect(got.Text).To(And(ContainSubstring("variable access in"), ContainSubstring("set restricted too")))
+	g.Expect(got.Command).To(Equal(`kubectl edit clusters.cluster.x-k8s.io demo --context 'Ops'\'' east'`))
+}
+
+func TestDescriptionCannotForgeALine(t *testing.T) {
+	c := enforcedCluster()
+	c.infra.Status.APIAccess.Entries[1].Description = "one\ntwo\x1b[2J"
+	var out strings.Builder
+	statusOf(c).describe(&out)
+	NewWithT(t).Expect(out.String()).To(ContainSubstring("one two [2J\n"))
+}
+
+func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
+	for line, want := range map[string]string{
+		"stats":                                 `unknown command "stats"`,
+		"status -o wide":                        "use json or yaml",
+		"status -A demo":                        "use -n",
+		"explain demo":                          "explain CLUSTER IP",
+		"explain demo 192.0.2.0/24":             "is a range",
+		"allow demo":                            "no range was given",
+		"allow demo 192.0.2.7 --for 0":          "a second or more",
+		"allow demo 192.0.2.7 --dry-run=client": "use server or none",
+		"allow demo -f missing.txt":             "missing.txt",
+		"revoke demo 192.0.2.7 --timeout 0":     "--wait=false",
+		"grants -A demo":                        "use -n",
+		"get-credentials demo":                  "say whose token",
+		"get-credentials demo --keystone --service-account a":    "say whose token",
+		"get-credentials demo --keystone --os-cloud=":            "--os-cloud is empty",
+		"get-credentials demo --keystone --duration 2h":          "leave out --duration",
+		"get-credentials demo --keystone --use -o json":          "writes no kubeconfig",
+		"get-credentials demo --service-account team/a":          "bare name",
+		"get-credentials demo --service-account a --duration 9m": "less than 10m",
+		"revoke demo 192.0.2.7:6443":                             "leave out the port",
+	} {
+		streams, _, _, stderr := genericiooptions.NewTestIOStreams()
+		code := Run(t.Context(), "dev", append([]string{program, "--kubeconfig", t.TempDir() + "/none"}, strings.Fields(line)...), streams)
+		g := NewWithT(t)
+		g.Expect(stderr.String()).To(ContainSubstring(want), line)
+		g.Expect(code).To(BeEquivalentTo(exitBadInput), line)
+	}
+}

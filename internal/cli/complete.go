@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// completionTimeout is how long a key press may hang on a server that does not answer.
+const completionTimeout = 5 * time.Second
+
+// offer completes from what find returns. An error has nowhere to go, and offers nothing.
+func offer(find func(ctx context.Context, args []string) ([]string, error)) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+		defer cancel()
+		words, _ := find(ctx, args)
+		return slices.DeleteFunc(words, func(word string) bool {
+			return !strings.HasPrefix(word, typed) || slices.Contains(args, word)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (p *plugin) completeCluster(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return offer(p.clusterNames)(command, args, typed)
+}
+
+func (p *plugin) completeAllowance(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return p.completeCluster(command, args, typed)
+	}
+	return offer(p.grantedRanges)(command, args, typed)
+}
+
+func (p *plugin) completeFlags(root *cobra.Command) {
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"output":    cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp),
+		"namespace": offer(p.namespaceNames),
+		"context":   offer(p.contextNames),
+	} {
+		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, complete))
+	}
+}
+
+func (p *plugin) clusterNames(ctx context.Context, _ []string) (names []string, err error) {
+	a, err := p.connect()
+	if err != nil {
+		return nil, err
+	}
+	owners, err := list[clusterv1.Cluster](ctx, a, clusters)
+	for _, owner := range owners {
+		if infraName(owner) != "" {
+			names = append(names, owner.Name)
+		}
+	}
+	return names, err
+}
+
+func (p *plugin) grantedRanges(ctx context.Context, args []string) (ranges []string, err error) {
+	_, c, err := p.open(ctx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range c.written(allowancesName(c)) {
+		if !expired(g, c.now) {
+			ranges = append(ranges, prefixOf(g.CIDR).String())
+		}
+	}
+	return ranges, nil
+}
+
+func (p *plugin) namespaceNames(ctx context.Context, _ []string) (names []string, err error) {
+	a, err := p.connect()
+	if err != nil {
+		return nil, err
+	}
+	a.namespace = metav1.NamespaceAll
+	namespaces, err := list[metav1.PartialObjectMetadata](ctx, a, schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
+	for _, namespace := range namespaces {
+		names = append(names, namespace.Name)
+	}
+	return names, err
+}
+
+func (p *plugin) contextNames(context.Context, []string) ([]string, error) {
+	config, err := p.kube.ToRawKubeConfigLoader().RawConfig()
+	return slices.Sorted(maps.Keys(config.Contexts)), err
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"io"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+)
+
+// gatewayStatus is the way into a cluster that goes round its list.
+type gatewayStatus struct {
+	URL string `json:"url,omitempty"`
+	// AllowedCIDRs come from the spec, where the gateway reads them too.
+	AllowedCIDRs []netip.Prefix `json:"allowedCIDRs"`
+	Ready        bool           `json:"ready"`
+	Reason       string         `json:"reason"`
+	Message      string         `json:"message,omitempty"`
+}
+
+// gateway is nil unless the cluster has it enabled.
+func (c *cluster) gateway() *gatewayStatus {
+	if !c.spec().HasGateway() {
+		return nil
+	}
+	condition := current(c.infra.Status.Conditions, infrav1.GatewayReadyCondition, c.infra.Generation)
+	prefixes, err := c.spec().GatewayCIDRs()
+	if err != nil {
+		condition = metav1.Condition{Reason: "InvalidList", Message: err.Error()}
+	}
+	return &gatewayStatus{
+		URL: ptr.Deref(c.infra.Status.Gateway, infrav1.GatewayStatus{}).URL, AllowedCIDRs: prefixes,
+		Ready: condition.Status == metav1.ConditionTrue, Reason: condition.Reason, Message: condition.Message,
+	}
+}
+
+// current returns a condition, or an Unknown one if it is missing or speaks of an older spec.
+func current(conditions []metav1.Condition, name string, generation int64) metav1.Condition {
+	switch condition := meta.FindStatusCondition(conditions, name); {
+	case condition == nil:
+		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: "NotReported", Message: "the manager has not yet reported " + name}
+	case condition.ObservedGeneration != generation:
+		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonOutdated, Message: "the manager has not yet taken up the last change"}
+	default:
+		return *condition
+	}
+}
+
+// lists reports whether any address of a range may use the gateway.
+func (s *gatewayStatus) lists(prefix netip.Prefix) bool {
+	return s != nil && slices.ContainsFunc(s.AllowedCIDRs, prefix.Overlaps)
+}
+
+func (s *gatewayStatus) describe(w io.Writer) {
+	ranges := make([]string, len(s.AllowedCIDRs))
+	for i, prefix := range s.AllowedCIDRs {
+		ranges[i] = prefix.String()
+	}
+	say(w, "The gateway goes round the list, for the holders of a grant; `kubectl portcullis grants` shows them.")
+	table(w, [][]string{{"  URL:", s.URL}, {"  From:", strings.Join(ranges, ", ")}})
+	s.describeFault(w)
+}
+
+func (s *gatewayStatus) describeFault(w io.Writer) {
+	if !s.Ready {
+		say(w, "  The gateway is not known to be ready (%s): %s", s.Reason, s.Message)
+	}
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/yaml"
+)
+
+// format is the value of --output. Empty is for people.
+type format string
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "string" }
+
+func (f *format) Set(value string) error {
+	if value != "json" && value != "yaml" {
+		return errors.New("use json or yaml")
+	}
+	*f = format(value)
+	return nil
+}
+
+// report is a command's answer. Its exported fields are the JSON and the YAML.
+type report interface{ describe(io.Writer) }
+
+// answer prints a report, and ends with its exit code.
+func (p *plugin) answer(r report, code exitCode) error {
+	var err error
+	switch p.format {
+	case "json":
+		encoder := json.NewEncoder(p.Out)
+		encoder.SetIndent("", "    ")
+		err = encoder.Encode(r)
+	case "yaml":
+		var text []byte
+		if text, err = yaml.Marshal(r); err == nil {
+			_, err = p.Out.Write(text)
+		}
+	default:
+		r.describe(p.Out)
+	}
+	if err != nil || code == 0 {
+		return err
+	}
+	return code
+}
+
+// note is for progress and warnings, which stay out of a pipe.
+func (p *plugin) note(format string, args ...any) { say(p.ErrOut, format, args...) }
+
+func say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
+}
+
+// printable keeps what others wrote, such as a description, from forging a line or steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func table(w io.Writer, rows [][]string) {
+	aligned := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(printable(cell), "-")
+		}
+		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+	}
+	aligned.Flush()
+}
+
+// namespacedTable leaves out the first column, the namespace, unless several were asked for.
+func namespacedTable(w io.Writer, several bool, rows [][]string) {
+	if !several {
+		for i := range rows {
+			rows[i] = rows[i][1:]
+		}
+	}
+	table(w, rows)
+}
+
+// when gives a time with its distance from now, or nothing.
+func when(t *metav1.Time) string {
+	if t == nil {
+		return ""
+	}
+	stamp, left := t.UTC().Format(time.RFC3339), time.Until(t.Time).Round(time.Second)
+	if left < 0 {
+		return fmt.Sprintf("%s (%s ago)", stamp, duration.HumanDuration(-left))
+	}
+	return fmt.Sprintf("%s (in %s)", stamp, duration.HumanDuration(left))
+}
+
+func until(t *metav1.Time) string {
+	if t == nil {
+		return "with no expiry"
+	}
+	return "until " + when(t)
+}
+
+func joinPorts(ports []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ports), "[]"), " ", ",")
+}

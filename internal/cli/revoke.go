@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/netip"
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+func (p *plugin) revokeCommand() *cobra.Command {
+	var flags changeFlags
+	command := &cobra.Command{
+		Use:   "revoke CLUSTER [CIDR...]",
+		Short: "Withdraw ranges that allow added, and say what else admits them",
+		Long: "Withdraw ranges that allow added, and wait until that is in force. Any other entry that admits them\n" +
+			"is left alone, and named with the way to remove it.\n\n" + exitCodesHelp,
+		Example:           "  kubectl portcullis revoke demo 203.0.113.50",
+		Args:              takes(1, math.MaxInt),
+		ValidArgsFunction: p.completeAllowance,
+		RunE: run(func(ctx context.Context, args []string) error {
+			ch, err := p.begin(ctx, flags, args)
+			if err != nil {
+				return err
+			}
+			return ch.revoke(ctx)
+		}),
+	}
+	flags.addTo(command)
+	return command
+}
+
+type revokeResult struct {
+	changeResult
+	// Confirmed says that the removal is in force, though other entries may be past the limit.
+	Confirmed     bool            `json:"confirmed"`
+	Removed       []entry         `json:"removed,omitempty"`
+	NotGranted    []netip.Prefix  `json:"notGranted,omitempty"`
+	StillAdmitted []stillAdmitted `json:"stillAdmitted,omitempty"`
+	// InGatewayList are the ranges from which, in part or whole, a grant can still be used.
+	InGatewayList []netip.Prefix `json:"inGatewayList,omitempty"`
+}
+
+// stillAdmitted is a way in that remains for a revoked range, or for a part of it.
+type stillAdmitted struct {
+	CIDR  netip.Prefix `json:"cidr"`
+	Ports []int        `json:"ports"`
+	// By is nil where the ports are open.
+	By     *entry `json:"by,omitempty"`
+	Advice advice `json:"advice"`
+}
+
+func (ch *change) revoke(ctx context.Context) error {
+	var result revokeResult
+	_, err := ch.apply(ctx, func(allowances []allowance) ([]allowance, error) {
+		result = revokeResult{}
+		for _, prefix := range ch.ranges {
+			same := func(g allowance) bool { return prefixOf(g.CIDR) == prefix }
+			if i := slices.IndexFunc(allowances, same); i < 0 {
+				result.NotGranted = append(result.NotGranted, prefix)
+			} else {
+				result.Removed = append(result.Removed, entryOf(ch.result.List, allowances[i]))
+			}
+			allowances = slices.DeleteFunc(allowances, same)
+		}
+		return allowances, nil
+	})
+	if err != nil {
+		return err
+	}
+	if ch.waits() {
+		// If nothing was removed and another entry admits a range, no wait changes the answer.
+		ch.await(ctx, func() bool { return len(result.Removed) == 0 && len(ch.remaining()) > 0 || ch.c.inForceButOverfull() })
+		result.Confirmed = ch.result.InForce || ch.c.inForceButOverfull()
+	}
+	result.changeResult, result.StillAdmitted = ch.result, ch.remaining()
+	gateway := ch.c.gateway()
+	result.InGatewayList = slices.DeleteFunc(slices.Clone(ch.ranges), func(prefix netip.Prefix) bool { return !gateway.lists(prefix) })
+	switch {
+	case len(result.StillAdmitted) > 0:
+		return ch.answer(result, exitContrary)
+	case ch.waits() && !result.Confirmed:
+		return ch.answer(result, exitUnconfirmed)
+	}
+	return ch.answer(result, 0)
+}
+
+func (ch *change) revokes(e entry) bool {
+	return ch.c.isAllowance(e) && slices.Contains(ch.ranges, e.prefix())
+}
+
+// remaining looks at every port, those with a list of their own too.
+func (ch *change) remaining() []stillAdmitted {
+	adviser, lists := ch.adviser(ch.c), statusOf(ch.c).Lists
+	var found []stillAdmitted
+	for _, prefix := range ch.ranges {
+		for _, l := range lists {
+			if !l.Restricted {
+				found = append(found, stillAdmitted{CIDR: prefix, Ports: l.Ports, Advice: adviser.toRestrict()})
+				continue
+			}
+			for _, e := range l.Entries {
+				// Once the wait is over, an allowance that is there has been made again.
+				if e.Skipped == "" && e.prefix().Overlaps(prefix) && (ch.result.InForce || !ch.revokes(e)) {
+					found = append(found, stillAdmitted{CIDR: prefix, Ports: l.Ports, By: &e, Advice: adviser.toRemove(e, l.Ports[0])})
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (r revokeResult) describe(w io.Writer) {
+	for _, e := range r.Removed {
+		say(w, "%s %s from OpenStackAllowList %s.", r.would("Removed", "Would remove"), e.CIDR, r.List)
+	}
+	for _, prefix := range r.NotGranted {
+		say(w, "%s is not in OpenStackAllowList %s, the only list that revoke changes.", prefix, r.List)
+	}
+	if r.Confirmed && !r.InForce {
+		say(w, "The removal is in force. The cluster is past its limit, so other entries are left out.")
+	}
+	r.changeResult.describe(w)
+	for _, s := range r.StillAdmitted {
+		part, cause := "", "because no restriction is asked for"
+		if s.By != nil {
+			cause = "by " + s.By.String()
+			if s.By.prefix().Bits() > s.CIDR.Bits() {
+				part = "Part of "
+			}
+		}
+		say(w, "%s%s %s admitted on port %s, %s.", part, s.CIDR, r.would("is STILL", "would STILL be"), joinPorts(s.Ports), cause)
+		s.Advice.describe(w)
+	}
+	for _, prefix := range r.InGatewayList {
+		say(w, "%s overlaps spec.gateway.allowedCIDRs, so the holder of a ClusterAccessGrant can still connect from there.", prefix)
+	}
+}

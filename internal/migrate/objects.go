@@ -1,0 +1,206 @@
+package migrate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/capo"
+)
+
+// A write takes every field that it changes from that field's managers. The topology
+// controller could then never remove a range that it had added. So a rewritten object
+// carries its managedFields in one of these annotations, until a second write that changes
+// nothing else puts them back. Meanwhile the annotation shows which shape the object has.
+const (
+	convertedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/converted-fields"
+	restoredAnnotation  = "portcullis.infrastructure.cluster.x-k8s.io/restored-fields"
+)
+
+func carries(object *unstructured.Unstructured, annotation string) bool {
+	return object.GetAnnotations()[annotation] != ""
+}
+
+func carryFields(object *unstructured.Unstructured, annotation string, fields []metav1.ManagedFieldsEntry) error {
+	text, err := json.Marshal(fields)
+	annotate(object, annotation, string(text))
+	return err
+}
+
+// returnFields comes after the CRDs have their schemas back, without which every list would count as atomic.
+func (m *Migration) returnFields(ctx context.Context, version, annotation string) error {
+	if err := m.awaitSchemas(ctx, version, false); err != nil {
+		return err
+	}
+	giveBack := func(object *unstructured.Unstructured) error {
+		if !carries(object, annotation) {
+			return nil
+		}
+		var fields []metav1.ManagedFieldsEntry
+		if err := json.Unmarshal([]byte(object.GetAnnotations()[annotation]), &fields); err != nil {
+			return fmt.Errorf("annotation %s: %w", annotation, err)
+		}
+		if len(fields) == 0 {
+			fields = make([]metav1.ManagedFieldsEntry, 1) // An empty list would mean no change.
+		}
+		object.SetManagedFields(fields)
+		annotate(object, annotation, "")
+		return nil
+	}
+	if err := m.editObjects(ctx, version, giveBack); err != nil {
+		return err
+	}
+	return m.editAll(ctx, clusterClassKind, "", giveBack)
+}
+
+// objects are those of the four kinds.
+func (m *Migration) objects(ctx context.Context, version string) ([]*unstructured.Unstructured, error) {
+	var all []*unstructured.Unstructured
+	for _, kind := range capo.Kinds {
+		objects, err := m.listServed(ctx, infraKind(version, kind), "")
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+func (m *Migration) editObjects(ctx context.Context, version string, change func(*unstructured.Unstructured) error) error {
+	objects, err := m.objects(ctx, version)
+	if err != nil {
+		return err
+	}
+	return m.edit(ctx, objects, change)
+}
+
+func (m *Migration) convertObjects(ctx context.Context) error {
+	if err := m.awaitSchemas(ctx, ownVersion, true); err != nil {
+		return err
+	}
+	inventory := m.backup.inventory()
+	return m.editObjects(ctx, ownVersion, func(object *unstructured.Unstructured) error {
+		if carries(object, convertedAnnotation) {
+			return nil
+		}
+		source := m.backup.asCAPO(object)
+		converted, findings := capo.Convert(source)
+		if err := findings.Err(); err != nil {
+			return fmt.Errorf("it has been changed since the backup, and cannot be converted; edit it, or roll back: %w", err)
+		}
+		if kind := object.GetKind(); kind == capo.ClusterKind || kind == capo.MachineKind {
+			annotate(converted, infrav1.AdoptAnnotation, inventory.Recorded(source).String())
+		}
+		object.Object = converted.Object
+		return carryFields(object, convertedAnnotation, converted.GetManagedFields())
+	})
+}
+
+// asCAPO gives an object that has not been converted the shape of the backup's version. What an open CRD
+// returns has the shape in which it was last written, which may be older. So the backup's copy is
+// used, unless the spec has been edited since: an edit, which may have revoked a range, is never lost.
+func (b *backup) asCAPO(live *unstructured.Unstructured) *unstructured.Unstructured {
+	object := live.DeepCopy()
+	object.SetAPIVersion(schema.GroupVersion{Group: capo.Group, Version: b.Version}.String())
+	if saved := b.byUID[live.GetUID()]; saved != nil {
+		copyField(object, saved, "status")
+		if saved.GetGeneration() == live.GetGeneration() {
+			copyField(object, saved, "spec")
+		}
+	}
+	return object
+}
+
+func copyField(to, from *unstructured.Unstructured, path ...string) {
+	if value, found, _ := unstructured.NestedFieldNoCopy(from.Object, path...); found {
+		_ = unstructured.SetNestedField(to.Object, value, path...) // It fails only under a parent that is no object.
+	} else {
+		unstructured.RemoveNestedField(to.Object, path...)
+	}
+}
+
+func sameSpec(a, b *unstructured.Unstructured) bool {
+	return equality.Semantic.DeepEqual(a.Object["spec"], b.Object["spec"])
+}
+
+func (m *Migration) convertClasses(ctx context.Context) error {
+	return m.editAll(ctx, clusterClassKind, "", func(class *unstructured.Unstructured) error {
+		converted, findings := capo.Convert(class)
+		if err := findings.Err(); err != nil || sameSpec(class, converted) {
+			return err
+		}
+		class.Object = converted.Object
+		return carryFields(class, convertedAnnotation, converted.GetManagedFields())
+	})
+}
+
+// restoreObjects puts back each object's spec and status, but keeps its list as it is now.
+func (m *Migration) restoreObjects(ctx context.Context, discardChanges bool) error {
+	if err := m.awaitSchemas(ctx, m.backup.Version, true); err != nil {
+		return err
+	}
+	return m.editObjects(ctx, m.backup.Version, func(object *unstructured.Unstructured) error {
+		if carries(object, restoredAnnotation) {
+			return nil
+		}
+		// The checks before the first step saw the same, unless somebody was quicker than the pause.
+		change := m.compare(object)
+		if change.obstacle != "" {
+			return errors.New(change.obstacle)
+		} else if len(change.fields) > 0 && !discardChanges {
+			return fmt.Errorf("%v changed since the backup; give --discard-changes to undo that", change.fields)
+		}
+
+		saved := m.backup.byUID[object.GetUID()]
+		copyField(object, saved, "spec")
+		copyField(object, saved, "status")
+		if err := change.keepList(object); err != nil {
+			return err
+		}
+		restoreMetadata(object, saved)
+		return carryFields(object, restoredAnnotation, saved.GetManagedFields())
+	})
+}
+
+// restoreMetadata undoes only what the migration and Portcullis wrote. The owner ID stays,
+// as the marks do in the cloud, so that another migration knows them for its own.
+func restoreMetadata(object, saved *unstructured.Unstructured) {
+	for _, key := range []string{
+		convertedAnnotation, infrav1.AdoptAnnotation, infrav1.AdoptedAnnotation, infrav1.ProvisionedAnnotation,
+		"cluster.x-k8s.io/conversion-data", "kubectl.kubernetes.io/last-applied-configuration",
+	} {
+		annotate(object, key, saved.GetAnnotations()[key])
+	}
+	finalizers := object.GetFinalizers()
+	for _, finalizer := range saved.GetFinalizers() {
+		if isCAPOs(finalizer) && !slices.Contains(finalizers, finalizer) && object.GetDeletionTimestamp() == nil {
+			finalizers = append(finalizers, finalizer)
+		}
+	}
+	object.SetFinalizers(finalizers)
+}
+
+// restoreClasses leaves a class that has been edited as it is: CAPO serves v1beta1 too, and the edit may have revoked a range.
+func (m *Migration) restoreClasses(ctx context.Context) error {
+	return m.editAll(ctx, clusterClassKind, "", func(class *unstructured.Unstructured) error {
+		saved := m.backup.byUID[class.GetUID()]
+		if saved == nil || sameSpec(class, saved) {
+			return nil
+		}
+		if converted, _ := capo.Convert(saved); !sameSpec(class, converted) {
+			annotate(class, convertedAnnotation, "")
+			return nil
+		}
+		copyField(class, saved, "spec")
+		restoreMetadata(class, saved)
+		return carryFields(class, restoredAnnotation, saved.GetManagedFields())
+	})
+}

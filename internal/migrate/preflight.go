@@ -1,0 +1,141 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// BlockedError is a plan that cannot be carried out.
+type BlockedError struct{ Plan *Plan }
+
+func (BlockedError) Error() string {
+	return "the plan has blockers, so nothing was changed; `kubectl portcullis migrate plan` lists them"
+}
+
+// Survey reads a management cluster, and plans its migration. It changes nothing.
+func Survey(ctx context.Context, client dynamic.Interface) (*Inventory, *Plan, error) {
+	inventory, err := TakeInventory(ctx, client)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, plan := &Migration{client: client}, NewPlan(inventory)
+	return inventory, plan, errors.Join(m.checkClusterAPI(ctx, plan), m.checkRemovable(ctx, plan))
+}
+
+// survey refuses a management cluster that cannot be migrated now.
+func (m *Migration) survey(ctx context.Context) (*Inventory, *Plan, error) {
+	inventory, plan, err := Survey(ctx, m.client)
+	if err == nil && plan.Blocked() {
+		err = BlockedError{plan}
+	}
+	return inventory, plan, err
+}
+
+// checkClusterAPI blocks on one that is too old to be paused, or that `clusterctl init` would install afresh.
+func (m *Migration) checkClusterAPI(ctx context.Context, plan *Plan) error {
+	core := objectKey{kind: entryKind.Kind, name: "cluster-api"}
+	if _, err := m.listServed(ctx, clusterKind, ""); apierrors.IsNotFound(err) {
+		plan.block(core, "", "no Cluster is served at %s; upgrade Cluster API to 1.11 or later first", clusterKind.Version)
+	} else if err != nil {
+		return err
+	}
+	entries, err := m.list(ctx, entryKind, "")
+	if !slices.ContainsFunc(entries, func(entry *unstructured.Unstructured) bool { return entry.Object["type"] == "CoreProvider" }) {
+		plan.block(core, "", "clusterctl's inventory has no CoreProvider, so `clusterctl init` would install Cluster API over the one that runs; "+
+			"only a Cluster API that is in that inventory can be migrated")
+	}
+	return err
+}
+
+// checkRemovable blocks on a CAPO that we could not find, or that something would bring back.
+func (m *Migration) checkRemovable(ctx context.Context, plan *Plan) error {
+	deployments, err := m.list(ctx, deploymentKind, capoProvider.selector())
+	if len(deployments) == 0 {
+		plan.block(objectKey{kind: entryKind.Kind, name: string(capoProvider)}, "",
+			"no Deployment has the label %s, so CAPO could not be stopped; label its Deployment, webhook configurations and roles as clusterctl does", capoProvider.selector())
+	}
+	for _, deployment := range deployments {
+		if owners := deployment.GetOwnerReferences(); len(owners) > 0 {
+			plan.block(keyOf(deployment), "", "it belongs to %s %s, which would start CAPO again; delete that with --cascade=orphan", owners[0].Kind, owners[0].Name)
+		}
+	}
+	return err
+}
+
+func isUnfinished(object *unstructured.Unstructured) bool {
+	if _, external := object.GetAnnotations()[clusterv1.ManagedByAnnotation]; external {
+		return false
+	}
+	ready, _, _ := unstructured.NestedBool(object.Object, "status", "ready")
+	provisioned, _, _ := unstructured.NestedBool(object.Object, "status", "initialization", "provisioned")
+	providerID, _, _ := unstructured.NestedString(object.Object, "spec", "providerID")
+	return object.GetKind() == capo.ClusterKind && !ready && !provisioned || object.GetKind() == capo.MachineKind && providerID == ""
+}
+
+func (m *Migration) checkBackupWritable() error {
+	draft, err := draftFor(m.BackupPath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(draft.Close(), os.Remove(draft.Name()))
+}
+
+// checkRelease refuses what is not Portcullis, and a manager that would not start or would lock Cluster API out.
+func checkRelease(release []*unstructured.Unstructured, restricted bool) error {
+	for _, kind := range slices.Concat(capo.Kinds, []string{capo.IdentityKind}) {
+		if crd := crdOf(release, kind); crd == nil || crd.GetLabels()[clusterv1.ProviderNameLabel] != string(ownProvider) {
+			return fmt.Errorf("the release has no CRD of %s with the label %s; give --infrastructure a release of Portcullis under the name openstack-portcullis", kind, ownProvider.selector())
+		}
+	}
+	ranges := managementRanges(release)
+	for _, text := range ranges {
+		if prefix, err := allowlist.Parse(text); err != nil {
+			return fmt.Errorf("the management ranges: %w", err)
+		} else if prefix.Bits() == 0 {
+			return fmt.Errorf("the management range %s would open every Restricted cluster to everyone; give the addresses that this cluster connects from", text)
+		}
+	}
+	if restricted && len(ranges) == 0 {
+		return errors.New("a cluster is Restricted, and Cluster API must still reach it; give --management-cidrs the addresses that this cluster's pods connect from")
+	}
+	return nil
+}
+
+// managementRanges reads the manager's flag, since clusterctl has more than one source for its variable.
+func managementRanges(release []*unstructured.Unstructured) []string {
+	for _, object := range release {
+		containers, _, _ := unstructured.NestedSlice(object.Object, "spec", "template", "spec", "containers")
+		for _, container := range containers {
+			fields, _ := container.(map[string]any)
+			args, _, _ := unstructured.NestedStringSlice(fields, "args")
+			for _, arg := range args {
+				if list, found := strings.CutPrefix(arg, "--management-cidrs="); found {
+					return strings.Fields(strings.ReplaceAll(list, ",", " "))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// losses is who would lose access to which cluster, as text that can be compared.
+func losses(plan *Plan) (all []string) {
+	for _, cluster := range plan.Clusters {
+		for _, loss := range cluster.Loses {
+			all = append(all, fmt.Sprint(cluster.Namespace, "/", cluster.Name, loss))
+		}
+	}
+	return all
+}

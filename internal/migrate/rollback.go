@@ -1,0 +1,98 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// ErrNothingToRollBack means that CAPO is in charge, and no migration has begun.
+var ErrNothingToRollBack = errors.New("CAPO is in charge, and no migration is under way")
+
+// Rollback gives the management cluster back to CAPO, from any point of Apply, or
+// goes on from where an earlier run stopped. Until Portcullis is stopped it first
+// shows confirm the changes since the backup, whose error ends it with nothing changed.
+func (m *Migration) Rollback(ctx context.Context, discardChanges bool, confirm func(Changes) error) error {
+	if err := m.prepareRollback(ctx, discardChanges, confirm); err != nil {
+		return err
+	}
+	// undo makes a step do nothing if Apply never came as far as the one that it undoes.
+	undo := func(applied string, run func(context.Context) error) func(context.Context) error {
+		if m.record.Apply.begun(applied) {
+			return run
+		}
+		return func(context.Context) error { return nil }
+	}
+	if err := m.runSteps(ctx, &m.record.Rollback, []step{
+		{name: "pause", what: "Pausing the clusters", run: func(ctx context.Context) error { return m.pauseForRollback(ctx, discardChanges) }, again: true},
+		{name: stepStopPortcullis, what: "Stopping and removing Portcullis", run: undo(stepInstall, func(ctx context.Context) error { return m.remove(ctx, ownProvider) }), again: true},
+		{name: "release", what: "Taking Portcullis's finalizers off credentials", run: undo(stepInstall, m.releaseCredentials)},
+		{name: stepOpenCRDs, what: "Opening the CRDs to both shapes", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.openCRDs(ctx, m.backup.Version) })},
+		{name: "restore", what: "Restoring clusters, machines and templates", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.restoreObjects(ctx, discardChanges) })},
+		{name: stepClasses, what: "Restoring ClusterClasses", run: undo(stepClasses, m.restoreClasses)},
+		{name: stepServers, what: "Restoring the OpenStackServer objects", run: undo(stepServers, m.restoreServers)},
+		{name: "crds", what: "Restoring CAPO's CRDs", run: undo(stepOpenCRDs, m.restoreCRDs)},
+		{name: "start-capo", what: "Starting CAPO", run: undo(stepStopCAPO, m.startCAPO)},
+		{name: "fields", what: "Giving fields back to their managers", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.returnFields(ctx, m.backup.Version, restoredAnnotation) })},
+		{name: stepOwners, what: "Restoring owner references", run: undo(stepOwners, m.restoreOwners)},
+		{name: stepUnpause, what: "Unpausing the clusters", run: m.unpause},
+	}); err != nil {
+		return err
+	}
+	return m.delete(ctx, recordObject())
+}
+
+func (m *Migration) prepareRollback(ctx context.Context, discardChanges bool, confirm func(Changes) error) error {
+	if err := m.loadRecord(ctx); err != nil {
+		return err
+	}
+	if err := m.loadBackup(); err != nil {
+		return err
+	}
+	if m.record == nil {
+		if _, err := TakeInventory(ctx, m.client); err != nil {
+			return fmt.Errorf("there is no %s, so no migration to roll back: %w", nameOf(recordObject()), err)
+		}
+		return ErrNothingToRollBack
+	}
+	if m.record.Rollback.begun(stepStopPortcullis) {
+		return nil
+	}
+	changes, err := m.findChanges(ctx)
+	if err != nil {
+		return err
+	}
+	if err := changes.refuse(discardChanges); err != nil {
+		return m.abandonRollback(ctx, err)
+	}
+	return confirm(changes)
+}
+
+// pauseForRollback looks for changes again, since the clusters ran on until the pause.
+func (m *Migration) pauseForRollback(ctx context.Context, discardChanges bool) error {
+	if err := m.pause(ctx); err != nil || m.record.Rollback.begun(stepStopPortcullis) {
+		return err
+	}
+	changes, err := m.findChanges(ctx)
+	if err != nil {
+		return err
+	}
+	if err := changes.refuse(discardChanges); err != nil {
+		return m.abandonRollback(ctx, err)
+	}
+	return nil
+}
+
+// abandonRollback undoes the pause, if a rollback has come that far.
+func (m *Migration) abandonRollback(ctx context.Context, cause error) error {
+	if len(m.record.Rollback.Begun) == 0 {
+		return cause
+	}
+	if m.record.Apply.begun(stepUnpause) {
+		if err := m.unpause(ctx); err != nil {
+			return errors.Join(cause, err)
+		}
+	}
+	m.record.Rollback = journal{}
+	return refusal{errors.Join(cause, m.saveRecord(ctx))}
+}
