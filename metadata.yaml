@@ -1,0 +1,7 @@
+# Tells clusterctl which Cluster API contract each release series keeps.
+apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3
+kind: Metadata
+releaseSeries:
+- major: 0
+  minor: 1
+  contract: v1beta2

@@ -1,0 +1,54 @@
+# A cluster made from the ClusterClass "portcullis", which clusterctl adds if the namespace lacks it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: ${CLUSTER_NAME}-cloud-config
+data:
+  clouds.yaml: ${OPENSTACK_CLOUD_YAML_B64}
+  # clusterctl takes an empty default to mean "required". This default is not empty, but expands to nothing.
+  cacert: "${OPENSTACK_CLOUD_CACERT_B64:=${OPENSTACK_CLOUD_CACERT_B64}}"
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  name: ${CLUSTER_NAME}
+spec:
+  clusterNetwork:
+    pods:
+      cidrBlocks: ["${POD_CIDR:=192.168.0.0/16}"]
+    serviceDomain: cluster.local
+  topology:
+    classRef:
+      name: portcullis
+    version: ${KUBERNETES_VERSION}
+    controlPlane:
+      replicas: ${CONTROL_PLANE_MACHINE_COUNT}
+    workers:
+      machineDeployments:
+      - class: default-worker
+        name: md-0
+        replicas: ${WORKER_MACHINE_COUNT}
+        failureDomain: "${OPENSTACK_FAILURE_DOMAIN}"
+    variables:
+    - name: allowedCIDRs
+      value: ${OPENSTACK_API_SERVER_ALLOWED_CIDRS:=[]}
+    - name: restricted
+      value: ${OPENSTACK_API_SERVER_RESTRICTED:=false}
+    - name: identityRef
+      value:
+        name: ${CLUSTER_NAME}-cloud-config
+        cloudName: "${OPENSTACK_CLOUD}"
+    - name: externalNetworkID
+      value: ${OPENSTACK_EXTERNAL_NETWORK_ID}
+    - name: nodeCIDR
+      value: ${OPENSTACK_NODE_CIDR:=10.6.0.0/24}
+    - name: dnsNameservers
+      value: [${OPENSTACK_DNS_NAMESERVERS}]
+    - name: imageName
+      value: "${OPENSTACK_IMAGE_NAME}"
+    - name: controlPlaneFlavor
+      value: "${OPENSTACK_CONTROL_PLANE_MACHINE_FLAVOR}"
+    - name: workerFlavor
+      value: "${OPENSTACK_NODE_MACHINE_FLAVOR}"
+    - name: sshKeyName
+      value: "${OPENSTACK_SSH_KEY_NAME:=${OPENSTACK_SSH_KEY_NAME}}"
