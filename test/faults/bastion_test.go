@@ -1,0 +1,39 @@
+package faults
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/test/internal/simulator"
+)
+
+// removeBastionBeforeItsVolumeLands shows that the bastion's group, which tells
+// that there is anything of it to delete, outlasts a part that is still on its way.
+func removeBastionBeforeItsVolumeLands(t *testing.T) {
+	g, l := NewWithT(t), newLife(t, scenario{name: "late-volume", provider: amphora, window: 15 * time.Second})
+	g.Expect(l.create()).To(Succeed())
+	before := l.census()
+
+	l.striker.Remove()
+	landed := make(chan int, 1)
+	late := l.Inject(simulator.Fault{
+		Method: http.MethodPost, Path: "/volumes$", Times: 1, Effect: simulator.LandLate, Landed: func(status int) { landed <- status },
+	})
+	g.Expect(l.edit(`{"bastion": {"spec": {"flavor": "m1.small", "image": {"filter": {"name": "tiny"}}, "rootVolume": {"sizeGiB": 1}}}}`)).To(Succeed())
+	g.Eventually(late.Hits, l.patience).Should(Equal(1))
+
+	g.Expect(l.edit(`{"bastion": null}`)).To(Succeed())
+	g.Eventually(func(g Gomega) {
+		infra := l.objects.cluster()
+		g.Expect(infra).NotTo(BeNil())
+		g.Expect(conditions.Get(infra, infrav1.BastionReadyCondition)).To(HaveField("ObservedGeneration", infra.Generation))
+	}, l.patience, pollInterval).Should(Succeed())
+	late.Remove()
+	g.Eventually(landed, l.patience).Should(Receive(Equal(http.StatusAccepted)))
+	g.Eventually(func() []string { return without(l.census(), before) }, l.patience, time.Second).Should(BeEmpty())
+}

@@ -1,0 +1,38 @@
+package integration
+
+import (
+	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var _ = Describe("A listener whose tags were replaced", func() {
+	It("is not said to have a list that it lacks, and is taken back with its mark", func() {
+		f := newFixture().build()
+		tags := f.apiListener().Tags
+		f.updateListener(listeners.UpdateOpts{Tags: &[]string{"billing"}})
+		f.allow(bob)
+		Expect(f.await(enforced, metav1.ConditionFalse, "ForeignListener").Message).To(ContainSubstring("put the tag portcullis.v1="))
+		Expect(f.status().APIServerLoadBalancer.AllowedCIDRs).To(ConsistOf(f.appliedCIDRs()))
+		Expect(f.events()).NotTo(ContainElement(ContainSubstring("removed " + alice)))
+
+		f.updateListener(listeners.UpdateOpts{Tags: &tags})
+		f.awaitEnforced()
+		Expect(f.admits(alice)).To(BeFalse())
+	})
+})
+
+var _ = Describe("A disabled listener", func() {
+	It("is reported and left off, and still gets each change", func() {
+		f := newFixture().build()
+		f.updateListener(listeners.UpdateOpts{AdminStateUp: new(false)})
+		f.allow(bob)
+		f.await(enforced, metav1.ConditionFalse, "ListenerDisabled")
+		Expect(f.admits(bob)).To(BeFalse())
+
+		f.updateListener(listeners.UpdateOpts{AdminStateUp: new(true)})
+		Expect([]bool{f.admits(alice), f.admits(bob)}).To(Equal([]bool{false, true}))
+		f.awaitEnforced()
+	})
+})

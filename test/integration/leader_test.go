@@ -1,0 +1,55 @@
+package integration
+
+import (
+	"net/http"
+	"net/netip"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/portcullis-capi/portcullis/test/internal/simulator"
+)
+
+var _ = Describe("A standby manager", Serial, func() {
+	It("does nothing while the leader lives, and finishes the change in which it dies", func() {
+		const narrow, wide = "127.0.1.0/25", "127.0.1.0/24"
+		const inBoth, inWide = "127.0.1.1", "127.0.1.200"
+		f := newFixture().holdToPromise()
+		f.Spec.APIServerLoadBalancer.AllowedCIDRs, f.Spec.APIServerLoadBalancer.AdditionalPorts = []string{alice, wide}, []int32{8132}
+		stopStandby, err := mgmt.StartStandby(ctx, "--leader-elect-retry-period=200ms", "--namespace="+f.Namespace)
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(stopStandby)
+		DeferCleanup(func() {
+			if mgmt.Manager.PID() == 0 {
+				Expect(mgmt.Manager.Restart(ctx)).To(Succeed())
+			}
+		})
+		stillReady := f.build().keepReady()
+		before := f.Inventory()
+		Expect(f.Requests().Logins()).To(HaveLen(1), "the standby has logged in")
+
+		By("killing the leader when one listener has a new list and the other has not")
+		held := f.Inject(simulator.Fault{Method: http.MethodPut, Path: f.Listeners()[1].ID, Times: 1, Effect: simulator.Hang})
+		f.allow(narrow)
+		Eventually(held.Hits).Should(Equal(1))
+		mgmt.Manager.Kill()
+		Expect(f.admitsOn(alice, f.Listeners()[1].Port)).To(BeTrue())
+		Expect(f.condition(enforced).Status).NotTo(Equal(metav1.ConditionTrue))
+		Expect(mgmt.Manager.ShortenLease(ctx)).To(Succeed())
+
+		f.awaitEnforced()
+		for _, listener := range f.Listeners() {
+			Expect(f.admitsOn(alice, listener.Port)).To(BeFalse())
+			Expect(f.admitsOn(inWide, listener.Port)).To(BeFalse())
+			Expect(listener.History.AlwaysAdmitted(netip.MustParseAddr(inBoth))).To(BeTrueBecause("a wanted client was shut out: %v", listener.History))
+		}
+		Expect(f.Inventory()).To(ConsistOf(before))
+		stillReady()
+
+		By("handing back, since only the first manager serves the webhooks")
+		Expect(stopStandby()).To(Succeed())
+		Expect(mgmt.Manager.Restart(ctx)).To(Succeed())
+		f.expectDeletedWhole()
+	})
+})

@@ -1,0 +1,198 @@
+package management
+
+import (
+	"context"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/portcullis-capi/portcullis/internal/route"
+)
+
+// gatewayName is that of the gateway's Deployment, and of its Certificate.
+const gatewayName = "portcullis-gateway"
+
+// gateways are what the replicas share.
+type gateways struct {
+	// published is the address in GatewayURL.
+	published netip.AddrPort
+	manifest  string
+
+	mu       sync.Mutex
+	binary   string
+	replicas []*Gateway
+}
+
+// Gateway is one replica of the gateway. It is not started again if it ends.
+type Gateway struct {
+	// URL is where this replica listens.
+	URL string
+	// LogPath holds the output of every run, with the audit lines, as a pod's log would.
+	LogPath string
+	// DiagnosticsAddress serves /metrics, as the manager's does.
+	DiagnosticsAddress netip.AddrPort
+
+	binary    string
+	args, env []string
+	health    netip.AddrPort
+
+	mu      sync.Mutex
+	current *process
+}
+
+// installGateway applies the release's manifest as docs/installing.md says to.
+func (c *Cluster) installGateway(ctx context.Context) (err error) {
+	c.report("Applying the gateway's manifest")
+	variables := []string{"PORTCULLIS_GATEWAY_HOST=localhost", "PORTCULLIS_GATEWAY_IP_ADDRESSES=[" + loopback.String() + "]"}
+	if c.gateways.manifest, err = c.ClusterctlWith(ctx, variables, "generate", "yaml", "--from", c.path("release", "gateway.yaml")); err != nil {
+		return err
+	}
+	if _, err := c.Apply(ctx, c.gateways.manifest); err != nil {
+		return err
+	}
+	return c.issueGatewayCertificate(ctx)
+}
+
+// issueGatewayCertificate stands in for cert-manager, with an authority that signs nothing else.
+func (c *Cluster) issueGatewayCertificate(ctx context.Context) error {
+	name, err := c.Kubectl(ctx, "get", "certificate", gatewayName, "--namespace", route.DefaultNamespace, "--output=jsonpath={.spec.secretName}")
+	if err != nil {
+		return err
+	}
+	serving, err := newCertificate(c.path("pki", "gateway"))
+	if err != nil {
+		return err
+	}
+	key, err := os.ReadFile(filepath.Join(serving.dir, corev1.TLSPrivateKeyKey))
+	if err != nil {
+		return err
+	}
+	_, c.GatewayCA = pem.Decode(serving.chain)
+	_, err = c.client.CoreV1().Secrets(route.DefaultNamespace).Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Type:       corev1.SecretTypeTLS,
+		Data:       map[string][]byte{corev1.TLSCertKey: serving.chain, corev1.TLSPrivateKeyKey: key, "ca.crt": c.GatewayCA},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+// GatewayManifest is what Options.Gateway applied.
+func (c *Cluster) GatewayManifest() string { return c.gateways.manifest }
+
+// StartGateway runs a replica under the Deployment's ServiceAccount and
+// arguments, and then the given ones, and waits until it is ready. It listens
+// at GatewayURL unless another replica does. It has the race detector if the
+// caller has.
+func (c *Cluster) StartGateway(ctx context.Context, args ...string) (*Gateway, error) {
+	if !c.options.Gateway {
+		return nil, errors.New("this management cluster has no gateway: start it with Options.Gateway")
+	}
+	c.gateways.mu.Lock()
+	defer c.gateways.mu.Unlock()
+
+	deployment, err := c.client.AppsV1().Deployments(route.DefaultNamespace).Get(ctx, gatewayName, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	env, err := c.podEnv(ctx, deployment)
+	if err != nil {
+		return nil, err
+	}
+	if c.gateways.binary == "" {
+		if c.gateways.binary, err = c.checkout.build(ctx, "gateway", "./cmd/gateway"); err != nil {
+			return nil, err
+		}
+	}
+
+	g := &Gateway{LogPath: c.logPath(fmt.Sprint("gateway-", len(c.gateways.replicas)+1)), binary: c.gateways.binary, env: c.confinedEnv(env...)}
+	var address netip.AddrPort
+	if err := c.reserve(&address, &g.health, &g.DiagnosticsAddress); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(c.gateways.replicas, func(other *Gateway) bool { return other.URL == c.GatewayURL && other.PID() != 0 }) {
+		address = c.gateways.published
+	}
+	g.URL = "https://" + address.String()
+	g.args = slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, []string{
+		"--bind-address=" + address.String(),
+		"--cert-dir=" + c.path("pki", "gateway"),
+		"--health-addr=" + g.health.String(),
+		"--diagnostics-address=" + g.DiagnosticsAddress.String(),
+	}, args)
+	c.gateways.replicas = append(c.gateways.replicas, g)
+	c.onStop(g.kill)
+	return g, g.Restart(ctx)
+}
+
+// GatewayToken mints a token of a service account in a Cluster's namespace, for that Cluster.
+func (c *Cluster) GatewayToken(ctx context.Context, cluster types.NamespacedName, serviceAccount string) (string, error) {
+	request, err := c.client.CoreV1().ServiceAccounts(cluster.Namespace).CreateToken(ctx, serviceAccount,
+		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{route.Audience(cluster)}}}, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return request.Status.Token, nil
+}
+
+func (g *gateways) checkLogs() (err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, replica := range g.replicas {
+		err = errors.Join(err, checkLog(replica.LogPath))
+	}
+	return err
+}
+
+// PID is the ID of the replica's process, or 0 after Stop.
+func (g *Gateway) PID() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.current == nil {
+		return 0
+	}
+	return g.current.cmd.Process.Pid
+}
+
+// Restart kills the replica if it runs, starts it, and waits until it is ready.
+// The arguments follow StartGateway's, and last until the next Restart.
+func (g *Gateway) Restart(ctx context.Context, args ...string) error {
+	g.kill()
+	p, err := startProcess(g.binary, slices.Concat(g.args, args), g.env, g.LogPath)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	g.current = p
+	g.mu.Unlock()
+	if err := p.waitReady(ctx, http.DefaultClient, "http://"+g.health.String()+"/readyz"); err != nil {
+		g.kill()
+		return err
+	}
+	return nil
+}
+
+// Stop ends the replica as a crash would. It fails if any run has reported a data race or a panic.
+func (g *Gateway) Stop() error {
+	g.kill()
+	return checkLog(g.LogPath)
+}
+
+func (g *Gateway) kill() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.current != nil {
+		g.current.kill()
+		g.current = nil
+	}
+}

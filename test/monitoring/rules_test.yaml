@@ -1,0 +1,127 @@
+rule_files:
+- ../../config/monitoring/rules.yaml
+
+tests:
+- name: a list that stays out of force alerts, but not a short change, an Open cluster or a paused one
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="broken"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x20 1+0x9}
+  - {series: 'portcullis_cluster_paused{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="edited"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="edited"}', values: 1+0x9 0 0 0 1+0x17}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="open"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="open"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="paused"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="paused"}', values: 0+0x30}
+  - {series: 'portcullis_cluster_paused{cluster_namespace="a", openstackcluster="paused"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="open-paused"}', values: 0+0x30}
+  - {series: 'portcullis_cluster_paused{cluster_namespace="a", openstackcluster="open-paused"}', values: 1+0x30}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: PortcullisAccessNotEnforced}
+  - eval_time: 11m
+    alertname: PortcullisAccessNotEnforced
+    exp_alerts:
+    - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: broken}
+      exp_annotations:
+        summary: The allow-list of a/broken is not in force.
+        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+  - {eval_time: 22m, alertname: PortcullisAccessNotEnforced}
+  - {eval_time: 14m, alertname: PortcullisRestrictedClusterPaused}
+  - eval_time: 16m
+    alertname: PortcullisRestrictedClusterPaused
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: paused}
+      exp_annotations:
+        summary: Restricted cluster a/paused is paused.
+        description: It gets no revocation, no expiry and no repair of drift until it is unpaused.
+
+- name: a port's own list on an Open cluster alerts while it is not in force
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="broken", enforced_by="Listener", reason="ForeignListener"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="well"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="well", enforced_by="Listener", reason="Open"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="no-list"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="no-list", reason="Paused"}', values: 1+0x30}
+  alert_rule_test:
+  - eval_time: 11m
+    alertname: PortcullisPortNotEnforced
+    exp_alerts:
+    - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: broken}
+      exp_annotations:
+        summary: A port's own list on Open cluster a/broken is not known to be in force.
+        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+
+- name: one drift alerts at once, and the alert ends by itself
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_drift_total{cluster_namespace="a", openstackcluster="b", kind="listener_changed"}', values: 0+0x4 1+0x25}
+  - {series: 'portcullis_drift_total{cluster_namespace="a", openstackcluster="b", kind="router_address"}', values: 0+0x30}
+  alert_rule_test:
+  - {eval_time: 4m, alertname: PortcullisAccessDrifted}
+  - eval_time: 5m
+    alertname: PortcullisAccessDrifted
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: b, kind: listener_changed}
+      exp_annotations:
+        summary: Access to a/b was changed in the cloud (listener_changed).
+        description: The OpenStackCluster's APIAccessDrifted events say what was found.
+  - {eval_time: 25m, alertname: PortcullisAccessDrifted}
+
+- name: listings that keep failing alert, but not one that fails once
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_drift_listing_failures_total{resource="listeners"}', values: 0+2x30}
+  - {series: 'portcullis_drift_listing_failures_total{resource="routers"}', values: 0 1+0x29}
+  alert_rule_test:
+  - eval_time: 17m
+    alertname: PortcullisDriftUnchecked
+    exp_alerts:
+    - exp_labels: {severity: warning, resource: listeners}
+      exp_annotations:
+        summary: Listings of listeners keep failing, so drift can go unnoticed.
+        description: The manager's log names the project and the cause, under "Cannot look for drift".
+
+- name: a failing service alerts, but not one that is busy, idle or seldom fails
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_cloud_requests_total{service="neutron", result="success"}', values: 0+6x30}
+  - {series: 'portcullis_cloud_requests_total{service="neutron", result="no_reply"}', values: 0+2x30}
+  - {series: 'portcullis_cloud_requests_total{service="octavia", result="success"}', values: 0+20x30}
+  - {series: 'portcullis_cloud_requests_total{service="octavia", result="refused"}', values: 0+20x30}
+  - {series: 'portcullis_cloud_requests_total{service="octavia", result="server_error"}', values: 0+1x30}
+  - {series: 'portcullis_cloud_requests_total{service="cinder", result="server_error"}', values: 0+0x30}
+  alert_rule_test:
+  - eval_time: 17m
+    alertname: PortcullisCloudErrors
+    exp_alerts:
+    - exp_labels: {severity: warning, service: neutron}
+      exp_annotations:
+        summary: More than a tenth of the requests to neutron fail.
+        description: Changes to allow-lists may be delayed. The clusters' conditions quote the cloud's replies.
+  - {eval_time: 30m, alertname: PortcullisMetricsAbsent}
+  - eval_time: 50m
+    alertname: PortcullisMetricsAbsent
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: No Portcullis manager is being scraped.
+        description: If the manager is down, nothing is revoked and nothing expires. No other Portcullis alert can fire.
+
+- name: credentials alert from 14 days before their end, until they are renewed
+  interval: 1m
+  input_series:
+  # 14 days and 10 minutes, and then 30 days.
+  - {series: 'portcullis_credentials_expiry_timestamp_seconds{cluster_namespace="a", openstackcluster="ending"}', values: 1210200+0x19 2592000+0x10}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: PortcullisCredentialsExpiring}
+  - eval_time: 11m
+    alertname: PortcullisCredentialsExpiring
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: ending}
+      exp_annotations:
+        summary: The credentials of a/ending end within 14 days, or have ended.
+        description: Without them nothing can be changed, revoked or deleted. The OpenStackCluster's condition CredentialsExpiring gives the time and the mend.
+  - {eval_time: 21m, alertname: PortcullisCredentialsExpiring}
