@@ -51,7 +51,7 @@ func (s *clusterScope) bastionGroupStep() steps.Step {
 			if !s.spec.HasBastion() {
 				return nil
 			}
-			id, created, err := securitygroup.EnsureBastion(ctx, neutron, s.owner(), s.sshSources(), s.bastionGroupID())
+			id, created, err := securitygroup.EnsureBastion(ctx, neutron, s.owner(), s.sshSources(), s.bastionGroupID(), s.witness(s.bastionGroupStep()))
 			if id != "" {
 				s.status.BastionSecurityGroup = &infrav1.SecurityGroupStatus{ID: id, Name: s.owner().SecurityGroupName(string(securitygroup.Bastion))}
 			}

@@ -40,6 +40,9 @@ func (r *clusterReconciler) driftSource() source.Source {
 // is still being worked on is left out: its own step is looking at it.
 func (r *clusterReconciler) watchForDrift(s *clusterScope) {
 	key := client.ObjectKeyFromObject(s.object)
+	if len(s.strays) > 0 {
+		r.driftReporter(s)(r.drift.Unreported(key, s.strays))
+	}
 	if s.pass == nil || !s.object.DeletionTimestamp.IsZero() || s.cloud.Connection == nil || s.unclaimable != nil || !s.pass.Settled(s.loginStep()) {
 		r.drift.Forget(key)
 		return
@@ -53,6 +56,19 @@ func (r *clusterReconciler) watchForDrift(s *clusterScope) {
 		watches[i].Report = report
 	}
 	r.drift.Expect(key, drift.Account{Connection: s.cloud.Connection, View: s.cloud.Connection.View(), ProjectID: s.home().ProjectID}, watches...)
+}
+
+// witness notes the rules that a step removes before any listing has shown them.
+// Unless the step is settled they may be its own, from an earlier spec.
+func (s *clusterScope) witness(step steps.Step) securitygroup.Witness {
+	if !s.pass.Settled(step) {
+		return func([]string) {}
+	}
+	return func(additions []string) {
+		for _, text := range additions {
+			s.strays = append(s.strays, drift.Finding{Kind: drift.GroupChanged, Text: text})
+		}
+	}
 }
 
 // listsInPlace reports whether the cloud was last seen to have the lists that are in status.

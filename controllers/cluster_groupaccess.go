@@ -41,7 +41,7 @@ func (s *clusterScope) syncGroupAccess(ctx context.Context) error {
 	if err := s.replan(seen); err != nil {
 		return err
 	}
-	if err := rules.Sync(ctx, neutron, s.groupPolicy(), s.discovered(s.lastPlanned())); err != nil {
+	if err := rules.Sync(ctx, neutron, s.groupPolicy(), s.discovered(s.lastPlanned()), s.witness(s.accessStep())); err != nil {
 		s.pass.Unsettle(s.accessStep())
 		return err
 	}

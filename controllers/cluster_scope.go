@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -27,6 +28,8 @@ type clusterScope struct {
 
 	// routerNote is what discovery, in this pass, could not find out.
 	routerNote string
+	// strays are the rules that this pass removed, and that the manager had not made.
+	strays []drift.Finding
 	// priority is that of the next pass, if nothing else wakes it.
 	priority int
 }

@@ -67,7 +67,7 @@ func (s *clusterScope) reconcileSecurityGroups(ctx context.Context, neutron *gop
 	for role, slot := range slots {
 		known[role] = orZero(*slot).ID
 	}
-	found, err := securitygroup.Ensure(ctx, neutron, s.owner(), s.groupPolicy(), known)
+	found, err := securitygroup.Ensure(ctx, neutron, s.owner(), s.groupPolicy(), known, s.witness(s.securityGroupsStep()))
 	for role, id := range found {
 		*slots[role] = &infrav1.SecurityGroupStatus{ID: id, Name: s.owner().SecurityGroupName(string(role))}
 	}

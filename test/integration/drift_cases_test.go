@@ -56,6 +56,31 @@ func (f *fixture) openAPIPortIn(groupID string) (ruleID string) {
 	})
 }
 
+var _ = Describe("A rule that no listing has shown", func() {
+	It("is reported by the check that removes it, unlike the rules of an earlier list", func() {
+		f := newFixture()
+		f.Spec.APIServerLoadBalancer.Provider = "ovn"
+		f.Spec.Bastion = &infrav1.Bastion{Spec: new(smallServer())}
+		f.build().await(infrav1.BastionReadyCondition, metav1.ConditionTrue, "")
+		f.enforce(bob)
+		status := f.status()
+		Eventually(func() []string { return f.GroupRules(status.BastionSecurityGroup.ID, 22).CIDRs() }).ShouldNot(ContainElement(alice + "/32"))
+		f.await(infrav1.BastionReadyCondition, metav1.ConditionTrue, "")
+
+		f.pause(true)
+		var added []string
+		for _, group := range []*infrav1.SecurityGroupStatus{status.ControlPlaneSecurityGroup, status.WorkerSecurityGroup, status.BastionSecurityGroup} {
+			added = append(added, f.openAPIPortIn(group.ID))
+		}
+		f.pause(false)
+		for _, id := range added {
+			Eventually(f.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
+			Eventually(f.driftWarnings).Should(ContainElement(ContainSubstring(id + " (tcp 6443 from 0.0.0.0/0) was added")))
+		}
+		Expect(f.driftWarnings()).NotTo(ContainElement(ContainSubstring(alice)))
+	})
+})
+
 var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 	listings := []string{"lbaas/listeners", "security-groups", "routers"}
 	var f, neighbour, ovn *fixture
@@ -160,6 +185,8 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 			Eventually(f.driftWarnings).Should(ContainElement(ContainSubstring(id + " (tcp 6443 from 0.0.0.0/0) was added")))
 			Eventually(f.nodeSourcesFor).WithArguments(6443).Should(ConsistOf("10.6.0.0/24"))
 		}
+		f.awaitOnlyListings(listings...)
+		Expect(f.driftCount("security_group_changed")).To(Equal(2.0))
 	})
 
 	It("notices a floating IP that is attached to a control-plane node behind a listener", func() {

@@ -76,14 +76,23 @@ func (s Snapshot) Changes(expected Expected) []string {
 			continue
 		}
 		missing, stray := difference(g.Rules, wanted[id])
-		for _, r := range stray {
-			added = append(added, fmt.Sprintf("rule %s (%s) was added to security group %s", r.ID, r.inWords(), g.Name))
-		}
+		added = append(added, g.additions(stray)...)
 		for _, r := range missing {
 			removed = append(removed, fmt.Sprintf("a rule (%s) was removed from security group %s", r.inWords(), g.Name))
 		}
 	}
 	return append(added, removed...)
+}
+
+// Witness is told of the rules that were taken out of a group, in the words of Changes.
+type Witness func(additions []string)
+
+func (g *group) additions(stray []rule) []string {
+	var words []string
+	for _, r := range stray {
+		words = append(words, fmt.Sprintf("rule %s (%s) was added to security group %s", r.ID, r.inWords(), g.Name))
+	}
+	return words
 }
 
 // OpeningsBeyond says in words which rules of a group let more addresses in to a port than a list admits.

@@ -30,7 +30,7 @@ type group struct {
 
 // Ensure creates the owner's groups and gives them the policy's rules and no
 // others. It returns the groups that exist, even with an error.
-func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs) (IDs, error) {
+func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, witness Witness) (IDs, error) {
 	roles := []Role{ControlPlane, Worker}
 	ids, found := IDs{}, map[Role]*group{}
 	for _, role := range roles {
@@ -58,6 +58,8 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 		}
 		if err := syncRules(ctx, neutron, missing, stray); err != nil {
 			errs = append(errs, fmt.Errorf("group %s: %w", found[role].Name, err))
+		} else {
+			witness(found[role].additions(stray))
 		}
 	}
 	return ids, outcome.Worst(errs...)
