@@ -87,6 +87,19 @@ var _ = Describe("Octavia", Ordered, ContinueOnFailure, func() {
 		Expect(listPorts(ports.ListOpts{NetworkID: subnet.NetworkID})).To(ContainElement(HaveField("SecurityGroups", own)))
 	})
 
+	It("makes a load balancer enabled, and takes a list while it is disabled", func() {
+		Expect(other.AdminStateUp).To(BeTrue())
+		for _, up := range []bool{false, true} {
+			Expect(loadbalancers.Update(ctx, octavia, other.ID, loadbalancers.UpdateOpts{AdminStateUp: &up}).Err).To(Succeed())
+			other.settle()
+			Expect(all(loadbalancers.List(octavia, loadbalancers.ListOpts{ID: other.ID}), loadbalancers.ExtractLoadBalancers)).To(
+				ConsistOf(HaveField("AdminStateUp", up)))
+			Expect(setList(stranger.ID, "192.0.2.7/32")).To(Succeed())
+			other.settle()
+			Expect(getListener(stranger.ID)).To(And(HaveField("AdminStateUp", true), HaveField("AllowedCIDRs", ConsistOf("192.0.2.7/32"))))
+		}
+	})
+
 	Describe("a listener's list", func() {
 		It("loses its duplicates on POST", func() {
 			Expect(listener.AllowedCIDRs).To(ConsistOf("192.0.2.7/32"))

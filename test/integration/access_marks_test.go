@@ -5,6 +5,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
 var _ = Describe("A listener whose tags were replaced", func() {
@@ -34,5 +36,22 @@ var _ = Describe("A disabled listener", func() {
 		f.updateListener(listeners.UpdateOpts{AdminStateUp: new(true)})
 		Expect([]bool{f.admits(alice), f.admits(bob)}).To(Equal([]bool{false, true}))
 		f.awaitEnforced()
+	})
+})
+
+var _ = Describe("A disabled load balancer", func() {
+	It("is reported by the full check and left off, and still gets each change", func() {
+		f := newFixture().build()
+		id := f.LoadBalancers()[0].ID
+		f.cloudUpdate(simulator.LoadBalancer, id, attrs{"admin_state_up": false})
+		f.recheck()
+		Expect(f.await(ready, metav1.ConditionFalse, "LoadBalancerDisabled").Message).To(ContainSubstring(id))
+		f.enforce(bob)
+		Expect(f.admits(bob)).To(BeFalse())
+
+		f.cloudUpdate(simulator.LoadBalancer, id, attrs{"admin_state_up": true})
+		f.recheck()
+		f.await(ready, metav1.ConditionTrue, "")
+		Expect([]bool{f.admits(alice), f.admits(bob)}).To(Equal([]bool{false, true}))
 	})
 })

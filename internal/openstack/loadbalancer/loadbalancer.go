@@ -102,6 +102,9 @@ func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID 
 // Usable says why a load balancer cannot serve, if it cannot. One that is
 // applying a change serves meanwhile.
 func Usable(lb *loadbalancers.LoadBalancer) error {
+	if !lb.AdminStateUp { // That may be somebody's emergency stop, so it is not undone.
+		return outcome.Block("LoadBalancerDisabled", "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
+	}
 	if lb.ProvisioningStatus == "PENDING_UPDATE" {
 		return nil
 	}
