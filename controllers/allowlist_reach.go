@@ -14,6 +14,7 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/sharedlists"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
@@ -32,9 +33,6 @@ var (
 
 	// obstacles has those that need a person first. The first that holds gives the reason.
 	obstacles = []obstacle{obstacleBadEntry, obstacleLimit, obstacleOpen, obstacleNotEnforced, obstaclePaused, obstacleApplying, obstacleLeftover}
-
-	// reasonsUnderWay are those of APIAccessEnforced that pass by themselves.
-	reasonsUnderWay = sets.New("Applying", reasonEarlierChange, "LoadBalancerBusy", "Pending", "WaitingForDependency", "WaitingForCluster")
 )
 
 const clauseSeparator = "\n"
@@ -105,7 +103,7 @@ func obstacleIn(infra *infrav1.OpenStackCluster, list string, wanted sets.Set[li
 		return obstacleOpen, true
 	case enforced.Reason == obstacleLimit.reason:
 		return obstacleLimit, true
-	case enforced.Status != metav1.ConditionTrue && !reasonsUnderWay.Has(enforced.Reason):
+	case enforced.Status != metav1.ConditionTrue && !clusterspec.UnderWay(enforced.Reason):
 		return obstacleNotEnforced, true
 	}
 	shown := slices.Clone(access.Entries)

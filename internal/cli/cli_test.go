@@ -51,6 +51,7 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 		"has not yet reported":             func(c *cluster) { c.infra.Status = infrav1.OpenStackClusterStatus{} },
 		"the spec is at 3":                 func(c *cluster) { c.infra.Generation++ },
 		"NOT enforced":                     func(c *cluster) { c.condition().Status = metav1.ConditionFalse },
+		"NOT yet in force (Applying)":      func(c *cluster) { c.condition().Status, c.condition().Reason = metav1.ConditionFalse, "Applying" },
 		"NOT known":                        func(c *cluster) { c.condition().Status = metav1.ConditionUnknown },
 		"nothing expires":                  func(c *cluster) { c.owner.Spec.Paused = new(true) },
 		"nothing is revoked":               func(c *cluster) { c.infra.Annotations = map[string]string{clusterv1.PausedAnnotation: ""} },

@@ -60,6 +60,9 @@ func (s standing) String() string {
 	case stateOpen:
 		return name + " is Open: everyone may connect to its API."
 	case stateNotEnforced:
+		if clusterspec.UnderWay(s.Reason) {
+			return fmt.Sprintf("The latest list of %s is NOT yet in force (%s): %s", name, s.Reason, s.Message)
+		}
 		return fmt.Sprintf("The list of %s is NOT enforced (%s): %s", name, s.Reason, s.Message)
 	}
 	return fmt.Sprintf("Whether the list of %s is in force is NOT known (%s): %s", name, s.Reason, s.Message)

@@ -72,3 +72,8 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 	}
 	return allowlist.Only(prefixes...)
 }
+
+// UnderWay reports whether a reason of APIAccessEnforced is one that passes by itself.
+func UnderWay(reason string) bool {
+	return slices.Contains([]string{"Applying", "EarlierChangeUnanswered", "LoadBalancerBusy", "Pending", "WaitingForDependency", "WaitingForCluster"}, reason)
+}
