@@ -84,8 +84,12 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 // saveInTurn never keeps a running cluster waiting.
 func (r *clusterReconciler) saveInTurn(ctx context.Context, s *scope[infrav1.OpenStackClusterStatus], building bool) error {
 	if building && s.unsaved() {
-		r.builders <- struct{}{}
-		defer func() { <-r.builders }()
+		select {
+		case r.builders <- struct{}{}:
+			defer func() { <-r.builders }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	return s.save(ctx)
 }
