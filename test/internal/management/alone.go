@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -44,13 +43,9 @@ func (c *Cluster) startAlone(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The control plane, and not the manager, trades memory for the CPU that it would spend on garbage.
-	env := c.proxyEnv
-	c.proxyEnv = append(slices.Clone(env), "GOGC=400", "GOMEMLIMIT=4GiB")
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
-	c.proxyEnv = env
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.clusterctlInit(ctx, providers) })

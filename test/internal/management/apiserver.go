@@ -74,7 +74,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context, name string, pki APIServer
 
 	s := APIServer{Address: address, AuditLog: c.logPath(name + "-audit")}
 	var err error
-	if s.server, err = c.startAPIServer(ctx, name, address, config,
+	if s.server, err = c.startAPIServer(ctx, name, address, config, nil,
 		"--client-ca-file="+ca, "--tls-cert-file="+cert, "--tls-private-key-file="+key, "--token-auth-file="+tokens,
 		"--audit-policy-file="+policy, "--audit-log-path="+s.AuditLog,
 	); err != nil {
@@ -85,8 +85,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context, name string, pki APIServer
 }
 
 // startAPIServer returns once the server tells the client that it is ready.
-func (c *Cluster) startAPIServer(ctx context.Context, name string, address netip.AddrPort, client *rest.Config, args ...string) (*process, error) {
-	server, err := c.startServer("kube-apiserver", name, append(args,
+func (c *Cluster) startAPIServer(ctx context.Context, name string, address netip.AddrPort, client *rest.Config, env []string, args ...string) (*process, error) {
+	server, err := c.startServer("kube-apiserver", name, env, append(args,
 		"--etcd-servers=http://"+c.etcd.String(),
 		"--etcd-prefix=/"+name,
 		"--bind-address="+loopback.String(),

@@ -52,7 +52,6 @@ func (b *Bare) startKinds(ctx context.Context) error {
 	if err := b.startRefusingProxy(ctx); err != nil {
 		return err
 	}
-	b.proxyEnv = append(b.proxyEnv, "GOGC=250") // A little memory for much CPU, in every process.
 	if err := b.startControlPlane(ctx); err != nil {
 		return err
 	}
@@ -95,7 +94,7 @@ func (b *Bare) StartManager(ctx context.Context, namespace string, args ...strin
 			"--health-addr=" + health.String(),
 			"--diagnostics-address=0",
 		}, args...),
-		env:    b.confinedEnv("KUBECONFIG=" + b.Kubeconfig),
+		env:    append(b.confinedEnv(roomy...), "KUBECONFIG="+b.Kubeconfig),
 		health: health,
 		leases: b.client.CoordinationV1().Leases(namespace),
 	}

@@ -44,7 +44,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		return err
 	}
 
-	if _, err := c.startServer("etcd", "etcd",
+	if _, err := c.startServer("etcd", "etcd", roomy,
 		"--data-dir="+c.path("etcd"),
 		"--listen-client-urls=http://"+etcd.String(),
 		"--advertise-client-urls=http://"+etcd.String(),
@@ -58,7 +58,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	}
 
 	c.etcd = etcd
-	if _, err := c.startAPIServer(ctx, "kube-apiserver", apiServer, c.Config,
+	if _, err := c.startAPIServer(ctx, "kube-apiserver", apiServer, c.Config, roomy,
 		"--tls-cert-file="+filepath.Join(c.serving.dir, "tls.crt"),
 		"--tls-private-key-file="+filepath.Join(c.serving.dir, "tls.key"),
 		"--token-auth-file="+c.path("pki", "tokens.csv"),
@@ -73,7 +73,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 }
 
 func (c *Cluster) startControllers(name, kubeconfig, controllers string) (*process, error) {
-	return c.startServer("kube-controller-manager", name,
+	return c.startServer("kube-controller-manager", name, roomy,
 		"--kubeconfig="+kubeconfig,
 		"--controllers="+controllers,
 		"--leader-elect=false",
@@ -83,8 +83,8 @@ func (c *Cluster) startControllers(name, kubeconfig, controllers string) (*proce
 	)
 }
 
-func (c *Cluster) startServer(tool, name string, args ...string) (*process, error) {
-	p, err := startProcess(c.checkout.tool(tool), args, c.confinedEnv(), c.logPath(name))
+func (c *Cluster) startServer(tool, name string, env []string, args ...string) (*process, error) {
+	p, err := startProcess(c.checkout.tool(tool), args, c.confinedEnv(env...), c.logPath(name))
 	if err != nil {
 		return nil, err
 	}

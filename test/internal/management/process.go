@@ -22,6 +22,9 @@ const (
 	startTimeout = 5 * time.Minute
 )
 
+// roomy has a server trade memory for the CPU that it would spend on garbage.
+var roomy = []string{"GOGC=400", "GOMEMLIMIT=4GiB"}
+
 // process is a server that cannot outlive this program.
 type process struct {
 	cmd     *exec.Cmd
