@@ -33,6 +33,7 @@ comma := ,
 say = @echo "==> $(1)"
 e2e = PORTCULLIS_TEST_REAL= go test -vet=off -count=1 -timeout=25m ./test/e2e -v -ginkgo.v -ginkgo.timeout=20m \
 	-ginkgo.silence-skips -ginkgo.fail-on-empty -ginkgo.label-filter='$(1)' $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+integration = env PORTCULLIS_TEST_REAL= go tool ginkgo --timeout=20m --silence-skips $(1) $(if $(FOCUS),--focus='$(FOCUS)') test/integration/integration.test
 
 .PHONY: help
 help:
@@ -110,9 +111,16 @@ test-unit: tools race-manager bin/promtool ## Run only the unit, property, contr
 
 .PHONY: test-integration
 test-integration: tools race-manager ## Run only the integration specs; FOCUS=text picks some
-	$(call say,Running the integration specs in $(INTEGRATION_PROCS) processes)
-	@PORTCULLIS_TEST_REAL= go tool ginkgo --race --vet=off --procs=$(INTEGRATION_PROCS) --timeout=20m \
-		$(if $(FOCUS),--focus='$(FOCUS)') ./test/integration
+	$(call say,Running the integration specs (minutes; each half prints as it ends))
+	@go tool ginkgo build --race --vet=off ./test/integration
+	@$(MAKE) --jobs=2 --keep-going --output-sync integration-serial integration-parallel
+
+# The Serial specs leave most of the machine idle, so they run beside the others, on a management cluster of their own.
+.PHONY: integration-serial integration-parallel
+integration-serial:
+	@$(call integration,--label-filter=Serial)
+integration-parallel:
+	@nice $(call integration,--label-filter='!Serial' --procs=$(INTEGRATION_PROCS))
 
 .PHONY: fuzz
 fuzz: FUZZTIME ?= 20s

@@ -4,7 +4,7 @@
 //
 // The processes of a parallel run share the management cluster. Each has its own
 // simulator, and each spec its own namespace and project. A spec that restarts
-// the manager is Serial.
+// the manager is Serial, and `make test` gives those a run of their own beside the rest.
 package integration
 
 import (
