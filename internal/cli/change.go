@@ -200,4 +200,5 @@ func (r changeResult) describe(w io.Writer) {
 	if r.State != stateRestricted {
 		say(w, "%s", r.standing)
 	}
+	r.describeOutage(w)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"net/netip"
 	"strings"
 	"testing"
@@ -65,6 +66,23 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 		g.Expect(codeOf(statusOf(c))).To(Equal(exitUnconfirmed), want)
 		g.Expect(explain(adviser{cluster: c}, listed).Verdict).To(Equal(unconfirmed), want)
 		g.Expect(explain(adviser{cluster: c}, other).Verdict).To(Equal(unconfirmed), want)
+	}
+}
+
+func TestADisabledLoadBalancerAdmitsNobody(t *testing.T) {
+	g, c := NewWithT(t), enforcedCluster()
+	c.infra.Status.Conditions = append(c.infra.Status.Conditions, metav1.Condition{
+		Type: infrav1.LoadBalancerReadyCondition, Status: metav1.ConditionFalse, Reason: "LoadBalancerDisabled", Message: "enable it",
+	})
+	e := explain(adviser{cluster: c}, netip.MustParseAddr("192.0.2.7"))
+	g.Expect(e.Verdict).To(Equal(refused))
+	for _, describe := range []func(io.Writer){
+		e.describe, statusOf(c).describe, fleetStatus{Items: []clusterStatus{statusOf(c)}}.describe,
+		changeResult{standing: c.standing(), InForce: true}.describe,
+	} {
+		var out strings.Builder
+		describe(&out)
+		g.Expect(out.String()).To(And(ContainSubstring("Nobody gets through to team/demo: enable it"), Not(ContainSubstring("is admitted"))))
 	}
 }
 

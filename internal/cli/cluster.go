@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/netip"
 	"slices"
 	"time"
@@ -48,6 +49,8 @@ type standing struct {
 	State     state  `json:"state"`
 	Reason    string `json:"reason"`
 	Message   string `json:"message,omitempty"`
+	// Outage is why nobody gets through, whatever the list.
+	Outage string `json:"outage,omitempty"`
 }
 
 func (s standing) confirmed() bool { return s.State == stateRestricted || s.State == stateOpen }
@@ -61,11 +64,25 @@ func (s standing) String() string {
 		return name + " is Open: everyone may connect to its API."
 	case stateNotEnforced:
 		if clusterspec.UnderWay(s.Reason) {
-			return fmt.Sprintf("The latest list of %s is NOT yet in force (%s): %s", name, s.Reason, s.Message)
+			return fmt.Sprintf("The list of %s is NOT yet in force (%s), so others may get through: %s", name, s.Reason, s.Message)
 		}
 		return fmt.Sprintf("The list of %s is NOT enforced (%s): %s", name, s.Reason, s.Message)
 	}
 	return fmt.Sprintf("Whether the list of %s is in force is NOT known (%s): %s", name, s.Reason, s.Message)
+}
+
+func (s standing) describeOutage(w io.Writer) {
+	if s.Outage != "" {
+		say(w, "Nobody gets through to %s/%s: %s", s.Namespace, s.Cluster, s.Outage)
+	}
+}
+
+func (c *cluster) outage() string {
+	balancer := meta.FindStatusCondition(c.infra.Status.Conditions, infrav1.LoadBalancerReadyCondition)
+	if balancer == nil || balancer.Reason != clusterspec.ReasonBalancerDisabled || c.paused() {
+		return ""
+	}
+	return balancer.Message
 }
 
 func (c *cluster) name() string {
@@ -93,7 +110,7 @@ func (c *cluster) condition() *metav1.Condition {
 // standing is the condition, unless something shows that it speaks of the past.
 func (c *cluster) standing() standing {
 	is := func(s state, reason, message string) standing {
-		return standing{Namespace: c.infra.Namespace, Cluster: c.name(), State: s, Reason: reason, Message: message}
+		return standing{Namespace: c.infra.Namespace, Cluster: c.name(), State: s, Reason: reason, Message: message, Outage: c.outage()}
 	}
 	condition := c.condition()
 	switch {

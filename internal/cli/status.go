@@ -102,6 +102,7 @@ func (s clusterStatus) describe(w io.Writer) {
 	if !s.confirmed() {
 		say(w, "Below is the list as last reported, which may not be what the cloud admits.")
 	}
+	s.describeOutage(w)
 	s.describeCredentials(w)
 	for _, l := range s.Lists {
 		fmt.Fprintln(w)
@@ -167,13 +168,14 @@ func (f fleetStatus) describe(w io.Writer) {
 		}
 	}
 	namespacedTable(w, f.namespaces, rows)
-	if slices.ContainsFunc(f.Items, func(s clusterStatus) bool { return !s.confirmed() || len(s.CredentialsFaults) > 0 }) {
+	if slices.ContainsFunc(f.Items, func(s clusterStatus) bool { return !s.confirmed() || s.Outage != "" || len(s.CredentialsFaults) > 0 }) {
 		fmt.Fprintln(w)
 	}
 	for _, s := range f.Items {
 		if !s.confirmed() {
 			say(w, "%s", s.standing)
 		}
+		s.describeOutage(w)
 		s.describeCredentials(w)
 	}
 }

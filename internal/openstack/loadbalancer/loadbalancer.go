@@ -19,6 +19,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
 
+	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -103,7 +104,7 @@ func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID 
 // applying a change serves meanwhile.
 func Usable(lb *loadbalancers.LoadBalancer) error {
 	if !lb.AdminStateUp { // That may be somebody's emergency stop, so it is not undone.
-		return outcome.Block("LoadBalancerDisabled", "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
+		return outcome.Block(clusterspec.ReasonBalancerDisabled, "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
 	}
 	if lb.ProvisioningStatus == "PENDING_UPDATE" {
 		return nil
