@@ -33,7 +33,11 @@ groups:
       summary: Restricted cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is paused.
       description: It gets no revocation, no expiry and no repair of drift until it is unpaused.
   - alert: PortcullisAccessDrifted
-    expr: sum by (cluster_namespace, openstackcluster, kind) (increase(portcullis_drift_total[15m])) > 0
+    # increase() misses what a new manager counts before its first scrape.
+    expr: |
+      sum by (cluster_namespace, openstackcluster, kind) (
+        increase(portcullis_drift_total[15m]) > 0 or (portcullis_drift_total > 0 unless portcullis_drift_total offset 15m)
+      )
     labels:
       severity: warning
     annotations:

@@ -70,6 +70,21 @@ tests:
         description: The OpenStackCluster's APIAccessDrifted events say what was found.
   - {eval_time: 25m, alertname: PortcullisAccessDrifted}
 
+- name: drift that is found before the first scrape alerts too
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_drift_total{cluster_namespace="a", openstackcluster="b", kind="listener_changed"}', values: _x5 1+0x25}
+  - {series: 'portcullis_drift_total{cluster_namespace="a", openstackcluster="b", kind="router_address"}', values: _x5 0+0x25}
+  alert_rule_test:
+  - eval_time: 5m
+    alertname: PortcullisAccessDrifted
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: b, kind: listener_changed}
+      exp_annotations:
+        summary: Access to a/b was changed in the cloud (listener_changed).
+        description: The OpenStackCluster's APIAccessDrifted events say what was found.
+  - {eval_time: 25m, alertname: PortcullisAccessDrifted}
+
 - name: listings that keep failing alert, but not one that fails once
   interval: 1m
   input_series:
