@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -19,6 +20,7 @@ import (
 type clusterReconciler struct {
 	reconciler
 	drift   drift.Watcher
+	news    drift.News
 	metrics metrics.Clusters
 	gateway *gatewayReports
 	// builders has a place for each status being written of a cluster that is not built yet.
@@ -160,7 +162,7 @@ func (s *clusterScope) changeAccessFirst(ctx context.Context) (next time.Duratio
 	s.do(ctx, step)
 	result := s.pass.Result(step)
 	underWay := outcome.Is(result, outcome.Waiting) && !errors.Is(result, errNothingToGoBy) ||
-		outcome.Is(result, outcome.Failed) && !s.pass.Settled(step) && s.pass.Settled(s.loadBalancerStep())
+		outcome.Is(result, outcome.Failed) && !s.pass.Settled(step) && !gophercloud.ResponseCodeIs(result, 404) // What is gone is for another step to make.
 	switch {
 	case result == nil && !wasSettled && s.provisioned():
 		s.priority = priorityApplying // The groups and the bastion follow the list.

@@ -41,7 +41,7 @@ func (r *clusterReconciler) driftSource() source.Source {
 func (r *clusterReconciler) watchForDrift(s *clusterScope) {
 	key := client.ObjectKeyFromObject(s.object)
 	if len(s.strays) > 0 {
-		r.driftReporter(s)(r.drift.Unreported(key, s.strays))
+		r.driftReporter(s)(s.strays)
 	}
 	if s.pass == nil || !s.object.DeletionTimestamp.IsZero() || s.cloud.Connection == nil || s.unclaimable != nil || !s.pass.Settled(s.loginStep()) {
 		r.drift.Forget(key)
@@ -58,17 +58,13 @@ func (r *clusterReconciler) watchForDrift(s *clusterScope) {
 	r.drift.Expect(key, drift.Account{Connection: s.cloud.Connection, View: s.cloud.Connection.View(), ProjectID: s.home().ProjectID}, watches...)
 }
 
-// witness notes the rules that a step removes before any listing has shown them.
+// witness notes the rules that a step is about to remove, which no listing may have shown.
 // Unless the step is settled they may be its own, from an earlier spec.
 func (s *clusterScope) witness(step steps.Step) securitygroup.Witness {
 	if !s.pass.Settled(step) {
 		return func([]string) {}
 	}
-	return func(additions []string) {
-		for _, text := range additions {
-			s.strays = append(s.strays, drift.Finding{Kind: drift.GroupChanged, Text: text})
-		}
-	}
+	return func(additions []string) { s.strays = append(s.strays, drift.AddedRules(additions)...) }
 }
 
 // listsInPlace reports whether the cloud was last seen to have the lists that are in status.
@@ -141,7 +137,7 @@ func (r *clusterReconciler) driftReporter(s *clusterScope) func([]drift.Finding)
 	stepWarns := s.pass.Settled(s.accessStep())
 	return func(findings []drift.Finding) {
 		var ours, foreign []string
-		for _, finding := range findings {
+		for _, finding := range r.news.Among(findings) {
 			r.metrics.Drift(key, string(finding.Kind)).Inc()
 			switch {
 			case finding.Foreign:

@@ -28,7 +28,7 @@ type clusterScope struct {
 
 	// routerNote is what discovery, in this pass, could not find out.
 	routerNote string
-	// strays are the rules that this pass removed, and that the manager had not made.
+	// strays are the rules that this pass set out to remove, and that the manager had not made.
 	strays []drift.Finding
 	// priority is that of the next pass, if nothing else wakes it.
 	priority int

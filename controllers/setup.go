@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/route"
 	"github.com/portcullis-capi/portcullis/internal/steps"
@@ -70,7 +71,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	return errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
 		mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache())),
-		(&clusterReconciler{reconciler: shared(), gateway: reports, builders: make(chan struct{}, builderWrites)}).setup(mgr),
+		(&clusterReconciler{reconciler: shared(), news: drift.NewNews(), gateway: reports, builders: make(chan struct{}, builderWrites)}).setup(mgr),
 		(&gatewayReconciler{reconciler: shared(), dialer: route.Direct{}, reports: reports}).setup(mgr),
 		(&machineReconciler{shared()}).setup(mgr),
 		(&templateReconciler{shared()}).setup(mgr),

@@ -39,6 +39,8 @@ type Finding struct {
 	Text string
 	// Foreign says that it is not ours to undo, and so lasts until a person does.
 	Foreign bool
+	// once says that Text has the ID of what was added, and so cannot tell of a second addition.
+	once bool
 }
 
 // Account is a credential and its project. Clusters with the same view of the same project share listings.

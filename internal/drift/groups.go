@@ -68,9 +68,19 @@ func (e Groups) read(ctx context.Context, account Account, into *listing) error 
 	return nil
 }
 
-func (e Groups) compare(cloud *listing) []Finding {
+// AddedRules makes findings of the words in which package securitygroup names stray rules.
+func AddedRules(words []string) []Finding {
 	var found []Finding
-	for _, change := range cloud.groups.Changes(e.Rules) {
+	for _, text := range words {
+		found = append(found, Finding{Kind: GroupChanged, Text: text, once: true})
+	}
+	return found
+}
+
+func (e Groups) compare(cloud *listing) []Finding {
+	added, removed := cloud.groups.Changes(e.Rules)
+	found := AddedRules(added)
+	for _, change := range removed {
 		found = append(found, Finding{Kind: GroupChanged, Text: change})
 	}
 	if e.ControlPlane == nil {

@@ -114,18 +114,6 @@ func (w *Watcher) Expect(key types.NamespacedName, account Account, watches ...W
 	}
 }
 
-// Unreported returns those of a reconcile's own findings that no listing has reported.
-func (w *Watcher) Unreported(key types.NamespacedName, found []Finding) []Finding {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if c := w.clusters[key]; c != nil {
-		for _, known := range c.known {
-			found = without(found, known)
-		}
-	}
-	return found
-}
-
 // Forget stops watching for a cluster.
 func (w *Watcher) Forget(key types.NamespacedName) {
 	w.mutex.Lock()

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"net/http"
+
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -53,5 +55,22 @@ var _ = Describe("A disabled load balancer", func() {
 		f.recheck()
 		f.await(ready, metav1.ConditionTrue, "")
 		Expect([]bool{f.admits(alice), f.admits(bob)}).To(Equal([]bool{false, true}))
+	})
+
+	It("does not put a revocation's second try behind a service that hangs", func() {
+		f := newFixture().build()
+		f.cloudUpdate(simulator.LoadBalancer, f.LoadBalancers()[0].ID, attrs{"admin_state_up": false})
+		f.recheck()
+		f.await(ready, metav1.ConditionFalse, "LoadBalancerDisabled")
+		f.pause(true)
+		hang := f.Inject(simulator.Fault{Service: simulator.Neutron, Effect: simulator.Hang})
+		defer hang.Remove()
+		Expect(f.patchPaused(false)).To(Succeed())
+		Eventually(hang.Hits).ShouldNot(BeZero())
+
+		failure := f.Inject(simulator.Fault{Method: http.MethodPut, Path: "/listeners/", Times: 1})
+		f.allow(bob)
+		f.expectRevokedAtOnce(alice)
+		Expect(failure.Hits()).To(Equal(1))
 	})
 })

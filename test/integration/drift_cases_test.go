@@ -79,6 +79,18 @@ var _ = Describe("A rule that no listing has shown", func() {
 		}
 		Expect(f.driftWarnings()).NotTo(ContainElement(ContainSubstring(alice)))
 	})
+
+	DescribeTable("is reported though its removal fails at first", func(provider string) {
+		f := newFixture()
+		f.Spec.APIServerLoadBalancer.Provider = provider
+		f.build().pause(true)
+		id := f.openAPIPortIn(f.status().ControlPlaneSecurityGroup.ID)
+		failure := f.Inject(simulator.Fault{Method: http.MethodDelete, Path: id, Times: 1})
+		f.pause(false)
+		Eventually(f.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
+		Expect(failure.Hits()).To(Equal(1))
+		Eventually(f.driftWarnings).Should(ConsistOf(ContainSubstring(id)))
+	}, Entry("behind a listener", "amphora"), Entry("where the group enforces", "ovn"))
 })
 
 var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
@@ -233,6 +245,17 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 		id := ovn.openAPIPortIn(ovn.status().BastionSecurityGroup.ID)
 		Eventually(ovn.driftWarnings).Should(ContainElement(ContainSubstring(id)))
 		Eventually(ovn.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
+	})
+
+	It("counts a rule once, though it takes two tries to remove", func() {
+		ovn.awaitOnlyListings(append(listings, "ports")...)
+		before := ovn.driftCount("security_group_changed")
+		failure := ovn.Inject(simulator.Fault{Method: http.MethodDelete, Path: "/security-group-rules/", Times: 1})
+		id := ovn.openAPIPortIn(ovn.status().WorkerSecurityGroup.ID)
+		Eventually(ovn.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
+		ovn.awaitOnlyListings(append(listings, "ports")...)
+		Expect(failure.Hits()).To(Equal(1))
+		Expect(ovn.driftCount("security_group_changed")).To(Equal(before + 1))
 	})
 
 	It("stops listing for a namespace that is no longer admitted, and notices by itself that a user has been deleted", func() {

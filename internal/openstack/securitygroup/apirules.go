@@ -59,6 +59,7 @@ func (a *APIRules) Found() []allowlist.Entry {
 // Sync gives the group the policy's rules for the API's ports, and no others for them.
 func (a *APIRules) Sync(ctx context.Context, neutron *gophercloud.ServiceClient, policy Policy, found []allowlist.Entry, witness Witness) error {
 	missing, stray := policy.apiDifference(a.group)
+	witness(a.group.additions(stray))
 	for i, r := range missing { // A user's long description leaves no room for the note.
 		if at := slices.IndexFunc(found, func(e allowlist.Entry) bool { return e.Prefix == r.remote() }); at >= 0 && len(r.Description) < 200 {
 			missing[i].Description += foundNote + string(found[at].Source)
@@ -67,7 +68,6 @@ func (a *APIRules) Sync(ctx context.Context, neutron *gophercloud.ServiceClient,
 	if err := changeAccess(ctx, neutron, missing, stray); err != nil {
 		return fmt.Errorf("group %s: %w", a.group.Name, err)
 	}
-	witness(a.group.additions(stray))
 	return nil
 }
 

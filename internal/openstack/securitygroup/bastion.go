@@ -25,10 +25,10 @@ func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 		return "", false, err
 	}
 	missing, stray := difference(g.Rules, bastionRules(from, g.ID))
+	witness(g.additions(stray))
 	if err := outcome.Worst(err, changeAccess(ctx, neutron, missing, stray)); err != nil {
 		return g.ID, g.justCreated, fmt.Errorf("group %s: %w", g.Name, err)
 	}
-	witness(g.additions(stray))
 	return g.ID, g.justCreated, nil
 }
 

@@ -65,9 +65,8 @@ func TakeSnapshot(ctx context.Context, neutron *gophercloud.ServiceClient, proje
 	return snapshot, nil
 }
 
-// Changes says in words how the groups differ from what is expected, added rules first.
-func (s Snapshot) Changes(expected Expected) []string {
-	var added, removed []string
+// Changes says in words how the groups differ from what is expected.
+func (s Snapshot) Changes(expected Expected) (added, removed []string) {
 	wanted := expected.byGroup()
 	for _, id := range slices.Sorted(maps.Keys(wanted)) {
 		g, exists := s.byID[id]
@@ -81,10 +80,10 @@ func (s Snapshot) Changes(expected Expected) []string {
 			removed = append(removed, fmt.Sprintf("a rule (%s) was removed from security group %s", r.inWords(), g.Name))
 		}
 	}
-	return append(added, removed...)
+	return added, removed
 }
 
-// Witness is told of the rules that were taken out of a group, in the words of Changes.
+// Witness is told of the rules that are about to be taken out of a group, in the words of Changes.
 type Witness func(additions []string)
 
 func (g *group) additions(stray []rule) []string {

@@ -56,10 +56,9 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 		if role == ControlPlane && policy.Clients != nil { // APIRules keeps those.
 			missing, stray = slices.DeleteFunc(missing, policy.isAPIRule), slices.DeleteFunc(stray, policy.isAPIRule)
 		}
+		witness(found[role].additions(stray))
 		if err := syncRules(ctx, neutron, missing, stray); err != nil {
 			errs = append(errs, fmt.Errorf("group %s: %w", found[role].Name, err))
-		} else {
-			witness(found[role].additions(stray))
 		}
 	}
 	return ids, outcome.Worst(errs...)
