@@ -70,6 +70,7 @@ up_compute() {
 	await nova-compute has_compute_node >/dev/null
 	once map_compute_node
 	await cinder answers cinder
-	await cinder-scheduler grep -q "Starting cinder-scheduler node" "$LOG/cinder-scheduler.log"
 	await cinder-volume grep -q "Driver post RPC initialization completed" "$LOG/cinder-volume.log"
+	await cinder-scheduler "$PYTHON" -m lab_ready volumes
+	await nova-compute "$PYTHON" -m lab_ready servers >/dev/null
 }
