@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -31,6 +33,9 @@ var (
 	clusterKind      = clusterv1.GroupVersion.WithKind("Cluster")
 	clusterClassKind = clusterv1.GroupVersion.WithKind("ClusterClass")
 )
+
+// contention outlasts the burst of writes with which controllers answer a pause or a changed CRD.
+var contention = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 
 func infraKind(version, kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: capo.Group, Version: version, Kind: kind}
@@ -81,19 +86,21 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 // edit writes each object that change alters. After a conflict it reads the object again, and it skips one that has gone.
 func (m *Migration) edit(ctx context.Context, objects []*unstructured.Unstructured, change func(*unstructured.Unstructured) error) error {
 	return each(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) error {
-		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-			changed := object.DeepCopy()
-			if err := change(changed); err != nil || equality.Semantic.DeepEqual(object, changed) {
-				return err
-			}
-			_, err := m.at(object).Update(ctx, changed, metav1.UpdateOptions{FieldManager: fieldManager})
-			if apierrors.IsConflict(err) {
+		stale := false
+		err := retry.RetryOnConflict(contention, func() error {
+			if stale {
 				fresh, err := m.at(object).Get(ctx, object.GetName(), metav1.GetOptions{})
 				if err != nil {
 					return err
 				}
 				object = fresh
 			}
+			stale = true
+			changed := object.DeepCopy()
+			if err := change(changed); err != nil || equality.Semantic.DeepEqual(object, changed) {
+				return err
+			}
+			_, err := m.at(object).Update(ctx, changed, metav1.UpdateOptions{FieldManager: fieldManager})
 			return err
 		})
 		if err == nil || isGone(err, object.GetName()) {
@@ -115,7 +122,7 @@ func (m *Migration) editAll(ctx context.Context, kind schema.GroupVersionKind, s
 // editMetadata changes the labels, finalizers and owners of an object of any kind, and never reads its content, which may be secret.
 func (m *Migration) editMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace, name string, change func(*metav1.ObjectMeta)) error {
 	client := m.metadata.Resource(resource).Namespace(namespace)
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err := retry.RetryOnConflict(contention, func() error {
 		object, err := client.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/portcullis-capi/portcullis/internal/capo"
 )
@@ -96,12 +97,15 @@ func (m *Migration) restoreServer(ctx context.Context, saved *unstructured.Unstr
 	if err := m.create(ctx, saved); err != nil {
 		return err
 	}
-	server, err := m.at(saved).Get(ctx, saved.GetName(), metav1.GetOptions{})
-	if err != nil {
+	var server *unstructured.Unstructured
+	if err := retry.RetryOnConflict(contention, func() (err error) {
+		if server, err = m.at(saved).Get(ctx, saved.GetName(), metav1.GetOptions{}); err != nil {
+			return err
+		}
+		copyField(server, saved, "status")
+		server, err = m.at(saved).UpdateStatus(ctx, server, metav1.UpdateOptions{FieldManager: fieldManager})
 		return err
-	}
-	copyField(server, saved, "status")
-	if server, err = m.at(saved).UpdateStatus(ctx, server, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+	}); err != nil {
 		return fmt.Errorf("%s: %w", nameOf(saved), err)
 	}
 	// An apply that was cut off may have taken off its finalizers and not deleted it.

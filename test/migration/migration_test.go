@@ -42,6 +42,7 @@ func TestMigration(t *testing.T) {
 				{"ends the same when killed after every write", killedAfterEveryWrite},
 				{"rolls back from within each step", rollbackFromEachStep},
 				{"waits for the last pod of CAPO", podsGoFirst},
+				{"outlasts other writers", busyObjects},
 				// These two take the list from the topology controller.
 				{"plans, and changes nothing", planning},
 				{"loses no edit", editsAreKept},
