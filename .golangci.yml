@@ -5,6 +5,7 @@ linters:
   enable:
   - bodyclose
   - copyloopvar
+  - depguard
   - durationcheck
   - errorlint
   - ginkgolinter
@@ -21,6 +22,12 @@ linters:
   - usestdlibvars
   - wastedassign
   settings:
+    depguard:
+      rules:
+        all:
+          deny:
+          - pkg: k8s.io/client-go/util/retry
+            desc: it returns nil for a write that was cancelled or timed out; use internal/conflict
     ginkgolinter:
       forbid-focus-container: true
     nolintlint:

@@ -11,12 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -39,14 +38,10 @@ func entryOf(list string, g allowance) entry {
 	}}
 }
 
-// contention leaves room for a whole team to write at once.
-var contention = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
-
 // editAllowances passes a cluster's unexpired allowances through edit, and stores and
 // returns the list. If somebody else wrote meanwhile, it starts again.
 func (a api) editAllowances(ctx context.Context, c *cluster, dryRun bool, edit func([]allowance) ([]allowance, error)) (list *infrav1alpha1.OpenStackAllowList, err error) {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err = retry.OnError(contention, raced, func() error {
+	err = conflict.Retry(ctx, func() error {
 		if list, err = a.allowances(ctx, c); err != nil {
 			return err
 		}

@@ -98,6 +98,22 @@ func TestWhatIsHeldIsReadFromTheCacheAlone(t *testing.T) {
 	}
 }
 
+// unanswered is an API server whose patches time out.
+type unanswered struct{ client.Client }
+
+func (unanswered) Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error {
+	return context.DeadlineExceeded
+}
+
+func TestAHoldThatTimesOutGivesNoConnection(t *testing.T) {
+	w := newWorld()
+	w.secret.Finalizers = nil
+	source := w.source()
+	source.Live, source.Client = source.Cache, unanswered{}
+	_, err := source.Open(t.Context(), "team", lent)
+	NewWithT(t).Expect(err).To(MatchError(context.DeadlineExceeded))
+}
+
 func TestRefusalsGiveNoConnection(t *testing.T) {
 	type ref = infrav1.OpenStackIdentityReference
 	for name, test := range map[string]struct {

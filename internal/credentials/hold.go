@@ -8,13 +8,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/util/retry"
 	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
 // Nothing deletes a Secret. The admission plug-in OwnerReferencesPermissionEnforcement asks for that verb of whoever changes an owner.
@@ -114,7 +114,7 @@ func (r *resolution) addHold(object client.Object, marks []mark) bool {
 // update reads an object past the cache, and stores what change does to it.
 // Conflicts are usual: all the users of a new identity set out to hold it at once.
 func (s Source) update(ctx context.Context, key Key, into client.Object, change func() bool) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return conflict.Retry(ctx, func() error {
 		reflect.ValueOf(into).Elem().SetZero() // Decoding merges.
 		if err := s.Live.Get(ctx, key.ObjectKey, into); err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,12 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
 const (
@@ -33,9 +31,6 @@ var (
 	clusterKind      = clusterv1.GroupVersion.WithKind("Cluster")
 	clusterClassKind = clusterv1.GroupVersion.WithKind("ClusterClass")
 )
-
-// contention outlasts the burst of writes with which controllers answer a pause or a changed CRD.
-var contention = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 
 func infraKind(version, kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: capo.Group, Version: version, Kind: kind}
@@ -87,7 +82,7 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 func (m *Migration) edit(ctx context.Context, objects []*unstructured.Unstructured, change func(*unstructured.Unstructured) error) error {
 	return each(ctx, objects, func(ctx context.Context, object *unstructured.Unstructured) error {
 		stale := false
-		err := retry.RetryOnConflict(contention, func() error {
+		err := conflict.Retry(ctx, func() error {
 			if stale {
 				fresh, err := m.at(object).Get(ctx, object.GetName(), metav1.GetOptions{})
 				if err != nil {
@@ -122,7 +117,7 @@ func (m *Migration) editAll(ctx context.Context, kind schema.GroupVersionKind, s
 // editMetadata changes the labels, finalizers and owners of an object of any kind, and never reads its content, which may be secret.
 func (m *Migration) editMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace, name string, change func(*metav1.ObjectMeta)) error {
 	client := m.metadata.Resource(resource).Namespace(namespace)
-	err := retry.RetryOnConflict(contention, func() error {
+	err := conflict.Retry(ctx, func() error {
 		object, err := client.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
 var (
@@ -98,7 +98,7 @@ func (m *Migration) restoreServer(ctx context.Context, saved *unstructured.Unstr
 		return err
 	}
 	var server *unstructured.Unstructured
-	if err := retry.RetryOnConflict(contention, func() (err error) {
+	if err := conflict.Retry(ctx, func() (err error) {
 		if server, err = m.at(saved).Get(ctx, saved.GetName(), metav1.GetOptions{}); err != nil {
 			return err
 		}

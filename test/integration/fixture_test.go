@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
@@ -71,7 +71,7 @@ func (f *fixture) meta() metav1.ObjectMeta {
 
 func (f *fixture) setSecret(data map[string][]byte) {
 	GinkgoHelper()
-	Expect(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	Expect(conflict.Retry(ctx, func() error {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: secretName}}
 		_, err := controllerutil.CreateOrUpdate(ctx, k8s, secret, func() error { secret.Data = data; return nil })
 		return err

@@ -15,12 +15,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/yaml"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
@@ -228,7 +228,7 @@ var _ = Describe("Cluster API's failed probe", func() {
 		Expect(explanation()).To(BeNil())
 
 		due := time.Now().Add(2 * time.Second).Truncate(time.Second)
-		Expect(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		Expect(conflict.Retry(ctx, func() error {
 			Expect(k8s.Get(ctx, f.key(), cluster)).To(Succeed())
 			conditions.Delete(cluster, clusterv1.ClusterControlPlaneInitializedCondition)
 			conditions.Set(cluster, metav1.Condition{

@@ -11,7 +11,8 @@ import (
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
+
+	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
 // StartAlone is Start with no provider running but this one, for a caller that
@@ -69,7 +70,7 @@ func (c *Cluster) keepOnlyKinds(ctx context.Context, p provider) error {
 		return err
 	}
 	definitions := client.CustomResourceDefinitions()
-	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	if err := conflict.Retry(ctx, func() error {
 		list, err := definitions.List(ctx, p.selector())
 		if err != nil {
 			return err
