@@ -37,3 +37,31 @@ func removeBastionBeforeItsVolumeLands(t *testing.T) {
 	g.Eventually(landed, l.patience).Should(Receive(Equal(http.StatusAccepted)))
 	g.Eventually(func() []string { return without(l.census(), before) }, l.patience, time.Second).Should(BeEmpty())
 }
+
+// loseStatusBeforeTheBastionLands shows that a server that is still on its way
+// keeps its port, although nothing says any more what that port was made for.
+func loseStatusBeforeTheBastionLands(t *testing.T) {
+	g, l := NewWithT(t), newLife(t, scenario{name: "late-bastion", provider: amphora, window: 5 * time.Minute})
+	g.Expect(l.create()).To(Succeed())
+
+	l.striker.Remove()
+	landed := make(chan int, 1)
+	late := l.Inject(simulator.Fault{
+		Method: http.MethodPost, Path: "/servers$", Times: 1, Effect: simulator.LandLate, Landed: func(status int) { landed <- status },
+	})
+	g.Expect(l.edit(`{"bastion": {"spec": {"flavor": "m1.small", "image": {"filter": {"name": "tiny"}}}}}`)).To(Succeed())
+	awaitBastionReason := func(reason string) {
+		g.Eventually(func(g Gomega) {
+			infra := l.objects.cluster()
+			g.Expect(infra).NotTo(BeNil())
+			g.Expect(conditions.GetReason(infra, infrav1.BastionReadyCondition)).To(Equal(reason))
+		}, l.patience, pollInterval).Should(Succeed())
+	}
+	awaitBastionReason("Unanswered")
+
+	l.eraseStatus()
+	awaitBastionReason("InstanceDeleting")
+	late.Remove()
+	g.Eventually(landed, l.patience).Should(Receive(Equal(http.StatusAccepted)))
+	g.Expect(l.converge()).To(Succeed())
+}

@@ -63,6 +63,7 @@ func TestSweep(t *testing.T) {
 		})
 	}
 	lives.Go(func() { t.Run("late-volume", removeBastionBeforeItsVolumeLands) })
+	lives.Go(func() { t.Run("late-bastion", loseStatusBeforeTheBastionLands) })
 }
 
 // without takes one of all away for each of some.
