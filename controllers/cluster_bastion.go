@@ -175,6 +175,10 @@ func (s *clusterScope) retireOutdatedBastion(ctx context.Context, neutron *gophe
 	if status.SpecChecksum == wanted.Metadata[bastionSpecKey] {
 		return nil
 	}
+	if found == nil && s.pass.Late.MayCreate() {
+		// A server that lands late may turn out to be the one that is wanted, and then needs its ports and volumes.
+		return outcome.Wait("InstanceDeleting", "the bastion has no server, but the cloud did not answer a request to create something; waiting to see if that lands")
+	}
 	if found != nil && found.TaskState != "deleting" {
 		resolved, err := wanted.Preflight(ctx)
 		if err == nil {
@@ -199,14 +203,10 @@ func (s *clusterScope) retireOutdatedBastion(ctx context.Context, neutron *gophe
 
 // removeBastionParts returns nil once the server, ports and volumes are gone, and no other can yet appear.
 func (s *clusterScope) removeBastionParts(ctx context.Context) error {
-	if !s.pass.Late.MayCreate() {
-		return s.bastion().Delete(ctx, true)
-	}
-	// A server that lands late may turn out to be the one that is wanted, and then needs its ports and volumes.
-	if err := s.bastion().DeleteServer(ctx); err != nil {
+	if err := s.bastion().Delete(ctx, true); err != nil || !s.pass.Late.MayCreate() {
 		return err
 	}
-	return outcome.Wait("InstanceDeleting", "the bastion has no server, but the cloud did not answer a request to create something; waiting to see if that lands")
+	return outcome.Wait("InstanceDeleting", "the old bastion is gone, but the cloud did not answer a request to create something; waiting to see if that lands")
 }
 
 // checkSSHClosed finds what would admit more than the bastion's own group does.

@@ -216,21 +216,14 @@ func portStatus(p port.Port, spec infrav1.PortOpts) infrav1.PortStatus {
 	return status
 }
 
-// DeleteServer removes the server alone, and returns nil once it is gone.
-func (i Instance) DeleteServer(ctx context.Context) error {
-	nova, err := i.Cloud.Compute(ctx)
-	if i.KnownID == "" && errors.Is(err, connection.ErrNoService) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return server.Delete(ctx, nova, i.Owner, i.Name, i.KnownID)
-}
-
 // Delete removes the server, then its ports and volumes, and returns nil once
 // all are gone. It goes by the mark alone, and looks up nothing that the spec names.
 func (i Instance) Delete(ctx context.Context, mayHaveVolumes bool) error {
-	if err := i.DeleteServer(ctx); err != nil {
+	nova, err := i.Cloud.Compute(ctx)
+	if err == nil {
+		err = server.Delete(ctx, nova, i.Owner, i.Name, i.KnownID)
+	}
+	if err != nil && (i.KnownID != "" || !errors.Is(err, connection.ErrNoService)) {
 		return err
 	}
 	neutron, err := i.Cloud.Network(ctx)

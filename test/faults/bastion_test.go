@@ -2,6 +2,8 @@ package faults
 
 import (
 	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,7 +41,8 @@ func removeBastionBeforeItsVolumeLands(t *testing.T) {
 }
 
 // loseStatusBeforeTheBastionLands shows that a server that is still on its way
-// keeps its port, although nothing says any more what that port was made for.
+// keeps its port, although nothing says any more what that port was made for,
+// and is kept itself if it lands just after a look that did not find it.
 func loseStatusBeforeTheBastionLands(t *testing.T) {
 	g, l := NewWithT(t), newLife(t, scenario{name: "late-bastion", provider: amphora, window: 5 * time.Minute})
 	g.Expect(l.create()).To(Succeed())
@@ -61,7 +64,32 @@ func loseStatusBeforeTheBastionLands(t *testing.T) {
 
 	l.eraseStatus()
 	awaitBastionReason("InstanceDeleting")
-	late.Remove()
-	g.Eventually(landed, l.patience).Should(Receive(Equal(http.StatusAccepted)))
+	var looks, answer atomic.Int64
+	l.Intercept(func(r simulator.Request) *simulator.Fault {
+		if r.Service == simulator.Nova && strings.Contains(r.Query, "bastion") && looks.Add(1) == 2 {
+			late.Remove()
+			answer.Store(int64(<-landed))
+		}
+		return nil
+	})
+	g.Eventually(answer.Load, l.patience).Should(BeEquivalentTo(http.StatusAccepted))
 	g.Expect(l.converge()).To(Succeed())
+}
+
+// removeBastionWhileACreateIsUnanswered shows that its port, which may hold
+// the user's floating IP, does not wait for the window to close.
+func removeBastionWhileACreateIsUnanswered(t *testing.T) {
+	g, l := NewWithT(t), newLife(t, scenario{name: "late-unwanted", provider: amphora, window: time.Hour})
+	g.Expect(l.create()).To(Succeed())
+	before := l.census()
+	added, aPort := func() []string { return without(l.census(), before) }, ContainElement(HavePrefix("port "))
+
+	l.striker.Remove()
+	late := l.Inject(simulator.Fault{Method: http.MethodPost, Path: "/servers$", Times: 1, Effect: simulator.LandLate})
+	g.Expect(l.edit(`{"bastion": {"spec": {"flavor": "m1.small", "image": {"filter": {"name": "tiny"}}}}}`)).To(Succeed())
+	g.Eventually(late.Hits, l.patience).Should(Equal(1))
+	g.Expect(added()).To(aPort)
+
+	g.Expect(l.edit(`{"bastion": null}`)).To(Succeed())
+	g.Eventually(added, l.patience, pollInterval).ShouldNot(aPort)
 }

@@ -64,6 +64,7 @@ func TestSweep(t *testing.T) {
 	}
 	lives.Go(func() { t.Run("late-volume", removeBastionBeforeItsVolumeLands) })
 	lives.Go(func() { t.Run("late-bastion", loseStatusBeforeTheBastionLands) })
+	lives.Go(func() { t.Run("late-unwanted", removeBastionWhileACreateIsUnanswered) })
 }
 
 // without takes one of all away for each of some.
