@@ -91,7 +91,7 @@ func (m *Migration) prepareApply(ctx context.Context, installer Installer, confi
 	if m.record == nil {
 		m.record = &record{ID: rand.Text()}
 	}
-	m.record.Restricted = plan.Restricts()
+	m.record.Restricted, m.record.Unchecked = plan.Restricts(), plan.unchecked
 	m.record.Backup, err = filepath.Abs(m.BackupPath)
 	return release, plan, err
 }

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,7 +56,7 @@ func (m *Migration) findDependents(ctx context.Context) ([]dependent, error) {
 	lists, err := discovery.ServerPreferredResources(m.discovery)
 	if failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err); partial {
 		for version, cause := range failed {
-			if !m.isAggregated(ctx, version) {
+			if !slices.Contains(m.record.Unchecked, version.Version+"."+version.Group) {
 				return nil, fmt.Errorf("%s does not answer, so the owners of its objects cannot be checked: %w", version, cause)
 			}
 			m.Progress.Note("%s does not answer, so the owners of its objects are not checked.", version)
@@ -98,17 +97,6 @@ func (m *Migration) findDependents(ctx context.Context) ([]dependent, error) {
 		})
 	})
 	return found, err
-}
-
-// isAggregated reports whether a group is known to have a server of its own, such as metrics-server, which may be down for long.
-func (m *Migration) isAggregated(ctx context.Context, version schema.GroupVersion) bool {
-	services := schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
-	service, err := m.client.Resource(services).Get(ctx, version.Version+"."+version.Group, metav1.GetOptions{})
-	if err != nil {
-		return false
-	}
-	name, _, _ := unstructured.NestedString(service.Object, "spec", "service", "name")
-	return name != ""
 }
 
 func (m *Migration) eachMetadata(ctx context.Context, resource schema.GroupVersionResource, selector string, visit func(metav1.Object) error) error {

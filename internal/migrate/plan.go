@@ -23,6 +23,9 @@ type Plan struct {
 	Clusters []*ClusterPlan `json:"clusters"`
 	// Remarks are on what belongs to no one cluster, such as a ClusterClass.
 	Remarks
+
+	// unchecked are the APIServices that are down, each of which has a note.
+	unchecked []string
 }
 
 // ClusterPlan is what would happen to one OpenStackCluster and its machines.

@@ -31,7 +31,7 @@ func Survey(ctx context.Context, client dynamic.Interface) (*Inventory, *Plan, e
 		return nil, nil, err
 	}
 	m, plan := &Migration{client: client}, NewPlan(inventory)
-	return inventory, plan, errors.Join(m.checkClusterAPI(ctx, plan), m.checkRemovable(ctx, plan))
+	return inventory, plan, errors.Join(m.checkClusterAPI(ctx, plan), m.checkRemovable(ctx, plan), m.checkAggregated(ctx, plan))
 }
 
 // survey refuses a management cluster that cannot be migrated now.
@@ -69,6 +69,19 @@ func (m *Migration) checkRemovable(ctx context.Context, plan *Plan) error {
 	for _, deployment := range deployments {
 		if owners := deployment.GetOwnerReferences(); len(owners) > 0 {
 			plan.block(keyOf(deployment), "", "it belongs to %s %s, which would start CAPO again; delete that with --cascade=orphan", owners[0].Kind, owners[0].Name)
+		}
+	}
+	return err
+}
+
+// checkAggregated notes each API whose own server is down. Such a one, as metrics-server, may stay so for long.
+func (m *Migration) checkAggregated(ctx context.Context, plan *Plan) error {
+	services, err := m.list(ctx, apiServiceKind, "")
+	for _, service := range services {
+		if status, _ := conditionOf(service, "Available"); status != "True" && stringIn(service, "spec", "service", "name") != "" {
+			plan.unchecked = append(plan.unchecked, service.GetName())
+			plan.note(keyOf(service), "", "it is down, so the owners of its objects will not be mended; if any belongs to an object of CAPO's, "+
+				"bring it back first, or the garbage collector may delete that one")
 		}
 	}
 	return err

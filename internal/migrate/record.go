@@ -25,9 +25,11 @@ type record struct {
 	// Backup is where that was written, as a reminder.
 	Backup string `json:"backup"`
 	// Restricted says that the plan had a cluster with a list.
-	Restricted bool    `json:"restricted,omitempty"`
-	Apply      journal `json:"apply"`
-	Rollback   journal `json:"rollback"`
+	Restricted bool `json:"restricted,omitempty"`
+	// Unchecked are the APIServices that the plan showed as down.
+	Unchecked []string `json:"unchecked,omitempty"`
+	Apply     journal  `json:"apply"`
+	Rollback  journal  `json:"rollback"`
 
 	// version is the ConfigMap's resourceVersion, by which two runs notice each other.
 	version string

@@ -28,6 +28,7 @@ const (
 )
 
 var (
+	apiServiceKind   = schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}
 	clusterKind      = clusterv1.GroupVersion.WithKind("Cluster")
 	clusterClassKind = clusterv1.GroupVersion.WithKind("ClusterClass")
 )

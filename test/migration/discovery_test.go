@@ -1,18 +1,22 @@
 package migration
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
+
+	"github.com/portcullis-capi/portcullis/internal/migrate"
 )
 
 // muted is an API server whose discovery fails for one group.
 type muted struct {
 	next http.RoundTripper
-	// aggregated has a server of its own stand behind the group.
-	aggregated bool
+	// available, if set, has a server of its own stand behind the group, with this status.
+	available string
 }
 
 func (m muted) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -24,9 +28,10 @@ func (m muted) RoundTrip(request *http.Request) (*http.Response, error) {
 		return m.next.RoundTrip(request)
 	case path == "/apis/batch/v1":
 		answer.WriteHeader(http.StatusServiceUnavailable)
-	case path == "/apis/apiregistration.k8s.io/v1/apiservices/v1.batch" && m.aggregated:
+	case path == "/apis/apiregistration.k8s.io/v1/apiservices" && m.available != "":
 		answer.Header().Set("Content-Type", "application/json")
-		_, _ = answer.WriteString(`{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "spec": {"service": {"name": "batch"}}}`)
+		_, _ = fmt.Fprintf(answer, `{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIServiceList", "items": [{"metadata": {"name": "v1.batch"},
+			"spec": {"service": {"name": "batch"}}, "status": {"conditions": [{"type": "Available", "status": %q}]}}]}`, m.available)
 	default:
 		return m.next.RoundTrip(request)
 	}
@@ -34,16 +39,25 @@ func (m muted) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func silentGroups(r *rig) {
-	apply := func(aggregated bool) error {
+	var shown []migrate.Remark
+	apply := func(available string) error {
 		partial := *r
 		partial.config = rest.CopyConfig(r.config)
-		partial.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return muted{next, aggregated} })
-		return partial.apply(nil)
+		partial.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return muted{next, available} })
+		return partial.run(nil, func(ctx context.Context, m *migrate.Migration) error {
+			return m.Apply(ctx, &partial, func(plan *migrate.Plan) error {
+				shown = plan.Notes
+				return nil
+			})
+		})
 	}
 	before := r.snapshot(r.stored)
-	r.Expect(apply(false)).To(MatchError(ContainSubstring("batch/v1 does not answer")))
-	r.Expect(r.snapshot(r.stored)).To(BeComparableTo(before))
+	for _, available := range []string{"", "True"} {
+		r.Expect(apply(available)).To(MatchError(ContainSubstring("batch/v1 does not answer")))
+		r.Expect(r.snapshot(r.stored)).To(BeComparableTo(before))
+	}
 
-	r.Expect(apply(true)).To(Succeed())
+	r.Expect(apply("False")).To(Succeed())
+	r.Expect(shown).To(ContainElement(HaveField("Object", "APIService v1.batch")))
 	r.Expect(r.rollback(nil)).To(Succeed())
 }

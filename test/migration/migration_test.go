@@ -43,7 +43,7 @@ func TestMigration(t *testing.T) {
 				{"rolls back from within each step", rollbackFromEachStep},
 				{"waits for the last pod of CAPO", podsGoFirst},
 				{"outlasts other writers", busyObjects},
-				{"passes over no group but an aggregated one", silentGroups},
+				{"passes over no group that the plan did not name", silentGroups},
 				// These two take the list from the topology controller.
 				{"plans, and changes nothing", planning},
 				{"loses no edit", editsAreKept},
