@@ -85,6 +85,7 @@ var _ = Describe("Managed security groups", func() {
 				{Name: "Ping", Direction: "ingress", Protocol: "icmp", RemoteIPPrefix: "2001:db8::/32"},
 			},
 		}, metav1.ConditionTrue, "")
+		f.await(enforced, metav1.ConditionFalse, infrav1.OpenReason) // With no load balancer, this speaks for the API's rule.
 		controlPlane, worker := f.status().ControlPlaneSecurityGroup, f.status().WorkerSecurityGroup
 		Expect(f.ingressLines(controlPlane)).To(ContainElements(
 			"IPv4 4 * * controlplane", "IPv4 4 * * worker", "IPv4 icmp 0 * 192.0.2.0/24", "IPv4 tcp 6443 6443 *"))
