@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -32,8 +33,7 @@ func (r *clusterReconciler) setup(mgr ctrl.Manager) error {
 		Watches(&infrav1.OpenStackCluster{}, handler.Funcs{CreateFunc: hurryMissedChange, UpdateFunc: r.hurrySpecChange}).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
 			onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Generation, c.Labels} })).
-		// Labels select shared lists, and a paused cluster has had no revocation.
-		Watches(&clusterv1.Cluster{}, hurryUpdate(priorityShared, infrastructureOf), onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Labels, c.Spec.Paused} })).
+		Watches(&clusterv1.Cluster{}, handler.Funcs{UpdateFunc: r.hurryOwnerChange}, onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Labels, c.Spec.Paused} })).
 		Watches(&infrav1alpha1.OpenStackAllowList{}, r.hurryAffected(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&infrav1alpha1.OpenStackAccessPolicy{}, r.hurryAffected(), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Namespace{}, r.hurryAffected(), builder.OnlyMetadata, builder.WithPredicates(predicate.LabelChangedPredicate{})).
@@ -81,13 +81,15 @@ func hurryMissedChange(_ context.Context, e event.CreateEvent, q queue) {
 	}
 }
 
-// hurryUpdate wakes the clusters behind an object at a priority, when that object is changed.
-func hurryUpdate(priority int, requestsFor handler.MapFunc) handler.EventHandler {
-	return handler.Funcs{UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
-		for _, req := range requestsFor(ctx, e.ObjectNew) {
-			enqueue(q, req, priority)
+// hurryOwnerChange is for a Cluster's labels, which select shared lists, and for its
+// pause, during which it has had no revocation.
+func (r *clusterReconciler) hurryOwnerChange(ctx context.Context, e event.UpdateEvent, q queue) {
+	for _, req := range infrastructureOf(ctx, e.ObjectNew) {
+		if !maps.Equal(e.ObjectOld.GetLabels(), e.ObjectNew.GetLabels()) {
+			r.schedule.Cancel(req.NamespacedName)
 		}
-	}}
+		enqueue(q, req, priorityShared)
+	}
 }
 
 func infrastructureOf(_ context.Context, cluster client.Object) []ctrl.Request {

@@ -40,10 +40,7 @@ var _ = Describe("A revocation", func() {
 
 	It("does not wait for a Neutron that hangs, even after a 502 from Octavia", func() {
 		stillReady := f.build().keepReady()
-		f.pause(true)
-		hang := inject(simulator.Fault{Service: simulator.Neutron, Effect: simulator.Hang})
-		Expect(f.patchPaused(false)).To(Succeed())
-		Eventually(hang.Hits).ShouldNot(BeZero())
+		f.hangInFullCheck()
 
 		badGateway := inject(simulator.Fault{Service: simulator.Octavia, Method: http.MethodPut, Status: http.StatusBadGateway, Times: 1})
 		f.allow(bob)

@@ -22,6 +22,17 @@ import (
 // whatever happens within it did not queue behind such a request.
 const beforeRequestTimeout = 20 * time.Second
 
+// hangInFullCheck returns once a full check is waiting for a Neutron that does not answer.
+func (f *fixture) hangInFullCheck() *simulator.Injection {
+	GinkgoHelper()
+	f.pause(true)
+	hang := f.Inject(simulator.Fault{Service: simulator.Neutron, Effect: simulator.Hang})
+	DeferCleanup(hang.Remove)
+	Expect(f.patchPaused(false)).To(Succeed())
+	Eventually(hang.Hits).ShouldNot(BeZero())
+	return hang
+}
+
 func (f *fixture) awaitEnforced() {
 	GinkgoHelper()
 	f.await(enforced, metav1.ConditionTrue, "")

@@ -62,11 +62,7 @@ var _ = Describe("A disabled load balancer", func() {
 		f.cloudUpdate(simulator.LoadBalancer, f.LoadBalancers()[0].ID, attrs{"admin_state_up": false})
 		f.recheck()
 		f.await(ready, metav1.ConditionFalse, "LoadBalancerDisabled")
-		f.pause(true)
-		hang := f.Inject(simulator.Fault{Service: simulator.Neutron, Effect: simulator.Hang})
-		defer hang.Remove()
-		Expect(f.patchPaused(false)).To(Succeed())
-		Eventually(hang.Hits).ShouldNot(BeZero())
+		f.hangInFullCheck()
 
 		failure := f.Inject(simulator.Fault{Method: http.MethodPut, Path: "/listeners/", Times: 1})
 		f.allow(bob)

@@ -79,6 +79,21 @@ var _ = Describe("A shared list's entries", func() {
 		Expect(first.admits(bob)).To(BeTrue())
 	})
 
+	It("are withdrawn from a cluster that loses its label, even while Neutron hangs", func() {
+		f := newFixture().build()
+		cluster := &clusterv1.Cluster{ObjectMeta: f.meta()}
+		setLabel(cluster, "env", `"prod"`)
+		editSharedList(f.shareList("office"), func(spec *infrav1alpha1.OpenStackAllowListSpec) {
+			spec.ClusterName, spec.ClusterSelector = "", &metav1.LabelSelector{MatchLabels: map[string]string{"env": "prod"}}
+			spec.Entries = []infrav1alpha1.AllowListEntry{sharedEntry(bob)}
+		})
+		f.awaitAdmits(bob, true)
+
+		f.hangInFullCheck()
+		setLabel(cluster, "env", "null")
+		Eventually(f.admits).WithArguments(bob).WithTimeout(beforeRequestTimeout).Should(BeFalse())
+	})
+
 	It("expire, even while Neutron hangs, and neither that nor the list's deletion opens the cluster", func() {
 		f := newFixture()
 		f.Spec.APIServerLoadBalancer.AllowedCIDRs, f.Spec.APIServerLoadBalancer.Restricted = nil, new(true)
@@ -86,9 +101,7 @@ var _ = Describe("A shared list's entries", func() {
 		f.build()
 		Expect(f.admits(bob)).To(BeTrue())
 
-		hanging := f.Inject(simulator.Fault{Service: simulator.Neutron, Effect: simulator.Hang})
-		defer hanging.Remove()
-		f.recheck()
+		hanging := f.hangInFullCheck()
 		editSharedList(list, func(spec *infrav1alpha1.OpenStackAllowListSpec) { spec.Entries[1] = expiringEntry(bob, 3*time.Second) })
 		Eventually(f.admits).WithArguments(bob).WithTimeout(beforeRequestTimeout).Should(BeFalse())
 		Expect(time.Now()).To(BeTemporally(">=", list.Spec.Entries[1].ExpiresAt.Time))
