@@ -42,6 +42,11 @@ var _ = Describe("Two management clusters", func() {
 			f.controlPlane("cp").awaitReady()
 			f.await(infrav1.BastionReadyCondition, metav1.ConditionTrue, "")
 			f.awaitEnforced()
+			Eventually(func(g Gomega) { // The bastion's rules follow the list, which its own addresses have joined.
+				status := f.status()
+				g.Expect(status.APIServerLoadBalancer.AllowedCIDRs).To(ContainElement(status.Bastion.FloatingIP + "/32"))
+				g.Expect(f.GroupRules(status.BastionSecurityGroup.ID, 22).CIDRs()).To(ConsistOf(status.APIServerLoadBalancer.AllowedCIDRs))
+			}).Should(Succeed())
 		}
 
 		By("building both at once")

@@ -72,7 +72,8 @@ var _ = Describe("A shared list's entries", func() {
 		first.awaitAdmits(bob, true)
 		second.awaitAdmits(bob, true)
 		Expect(other.admits(bob)).To(BeFalse())
-		Expect(first.status().APIAccess.Entries).To(ContainElement(infrav1.APIAccessEntry{CIDR: bob + "/32", Source: "AllowList", Name: "office", Description: "Office"}))
+		Eventually(first.status).Should(HaveField("APIAccess.Entries",
+			ContainElement(infrav1.APIAccessEntry{CIDR: bob + "/32", Source: "AllowList", Name: "office", Description: "Office"})))
 
 		setLabel(&clusterv1.Cluster{ObjectMeta: second.meta()}, "env", "null")
 		second.awaitAdmits(bob, false)
