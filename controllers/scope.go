@@ -45,6 +45,7 @@ type scope[S any] struct {
 
 // fetch reads an object, and reports whether it is ours to reconcile.
 func (r reconciler) fetch(ctx context.Context, req ctrl.Request, object client.Object) (bool, error) {
+	r.schedule.Reading(req.NamespacedName)
 	err := r.readFresh(ctx, req.NamespacedName, object)
 	if apierrors.IsNotFound(err) {
 		r.schedule.Forget(req.NamespacedName)

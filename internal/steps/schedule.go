@@ -25,6 +25,8 @@ type Schedule struct {
 	// edits holds the latest edit of each object, which can come after a
 	// reconcile has read the object and before its pass begins.
 	edits map[types.NamespacedName]edit
+	// stale holds the objects that were cancelled since a reconcile last began to read them.
+	stale map[types.NamespacedName]bool
 }
 
 type edit struct {
@@ -53,7 +55,7 @@ type memory struct {
 func NewSchedule(period, lateWriteWindow time.Duration) *Schedule {
 	return &Schedule{
 		period: period, late: latewrites.NewBook(lateWriteWindow),
-		objects: map[types.NamespacedName]*memory{}, edits: map[types.NamespacedName]edit{},
+		objects: map[types.NamespacedName]*memory{}, edits: map[types.NamespacedName]edit{}, stale: map[types.NamespacedName]bool{},
 	}
 }
 
@@ -70,6 +72,13 @@ type Object struct {
 	Period time.Duration
 	// Intent, if set, returns what the object's writes work toward, besides its spec.
 	Intent func() any
+}
+
+// Reading notes that a reconcile is about to read an object and all that it works from.
+func (s *Schedule) Reading(key types.NamespacedName) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	delete(s.stale, key)
 }
 
 // Begin starts a pass. Its context ends when the spec changes, so that a read
@@ -108,7 +117,7 @@ func (s *Schedule) Begin(ctx context.Context, object Object) (context.Context, *
 	ctx, cancel := context.WithCancelCause(ctx)
 	m.interrupt = func() { cancel(outcome.ErrOvertaken) }
 	m.generation = object.GetGeneration()
-	if latest := s.edits[key]; latest.uid == m.uid && latest.generation > m.generation {
+	if latest := s.edits[key]; s.stale[key] || latest.uid == m.uid && latest.generation > m.generation {
 		m.interrupt()
 	}
 	intent := func() string {
@@ -138,11 +147,12 @@ func (s *Schedule) Interrupt(object client.Object) {
 	}
 }
 
-// Cancel ends the context of an object's pass, if one is running, because
+// Cancel ends the context of an object's pass, even one that has yet to begin, because
 // something else that it works from has changed.
 func (s *Schedule) Cancel(key types.NamespacedName) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.stale[key] = true
 	if m := s.objects[key]; m != nil {
 		m.interrupt()
 	}

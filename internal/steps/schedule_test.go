@@ -61,6 +61,17 @@ func TestAnEditBetweenTheReadAndThePassInterruptsIt(t *testing.T) {
 	})
 }
 
+func TestACancelBetweenTheReadAndThePassInterruptsIt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		key := client.ObjectKeyFromObject(r.object)
+		r.schedule.Reading(key)
+		r.schedule.Cancel(key)
+		r.Expect(r.pass().Ran(r.step())).To(BeFalse())
+		r.schedule.Reading(key)
+		r.Expect(r.pass().Ran(r.step())).To(BeTrue())
+	})
+}
+
 func TestOnlyTheLastWrittenStatusIsAnEcho(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.Expect(r.schedule.Wrote(r.object, "first")).To(BeFalse())
