@@ -57,7 +57,8 @@ func (m *Migration) findDependents(ctx context.Context) ([]dependent, error) {
 	if failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err); partial {
 		for version, cause := range failed {
 			if !slices.Contains(m.record.Unchecked, version.Version+"."+version.Group) {
-				return nil, fmt.Errorf("%s does not answer, so the owners of its objects cannot be checked: %w", version, cause)
+				return nil, fmt.Errorf("%s does not answer, so the owners of its objects cannot be checked; "+
+					"bring it back or delete its APIService, and run this again: %w", version, cause)
 			}
 			m.Progress.Note("%s does not answer, so the owners of its objects are not checked.", version)
 		}
