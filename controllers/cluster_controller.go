@@ -113,7 +113,11 @@ func (s *clusterScope) reconcileNormal(ctx context.Context) (time.Duration, erro
 	if s.established() && !s.pass.Settled(s.accessStep()) {
 		s.priority = priorityApplying
 	}
-	return s.beforeExpiry(s.reportExpiry(next)), s.reportSteps(ctx)
+	next, err = s.beforeExpiry(s.reportExpiry(next)), s.reportSteps(ctx)
+	if interruptible.Err() != nil {
+		s.keepUnknownAfterPause()
+	}
+	return next, err
 }
 
 // runSteps is the list of what a cluster needs.

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -105,4 +106,18 @@ func (s *clusterScope) reportAccessUnknown(cause error) {
 	condition := conditionFor(infrav1.APIAccessEnforcedCondition, cause)
 	condition.Status = metav1.ConditionUnknown
 	conditions.Set(s.object, condition)
+}
+
+// keepUnknownAfterPause is for a pass that was cut short. The steps that it skipped
+// still have their results from before the pause, which are no ground for True.
+// The pause's conditions stay for the next pass, which follows at once, to replace.
+func (s *clusterScope) keepUnknownAfterPause() {
+	if !meta.IsStatusConditionTrue(s.stored.Conditions, clusterv1.PausedCondition) || !conditions.IsTrue(s.object, infrav1.APIAccessEnforcedCondition) {
+		return
+	}
+	for _, before := range s.stored.Conditions {
+		if before.Type == clusterv1.PausedCondition || before.Type == infrav1.APIAccessEnforcedCondition {
+			meta.SetStatusCondition(&s.status.Conditions, before)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -218,6 +219,23 @@ var _ = Describe("A full check of access", func() {
 			return listeners.Get(ctx, f.Clients().LoadBalancer, f.apiListener().ID).Extract()
 		}).Should(HaveField("DefaultPoolID", Not(BeEmpty())))
 		stillReady()
+	})
+
+	It("stays Unknown after a pause if the first check is cut short", func() {
+		f := newFixture().build()
+		f.pause(true)
+		f.updateListener(listeners.UpdateOpts{AllowedCIDRs: &[]string{}})
+		hang := f.Inject(simulator.Fault{Service: simulator.Octavia, Effect: simulator.Hang})
+		defer hang.Remove()
+		Expect(f.patchPaused(false)).To(Succeed())
+		Eventually(hang.Hits).ShouldNot(BeZero())
+
+		setLabel(&clusterv1.Cluster{ObjectMeta: f.meta()}, "env", `"prod"`)
+		Eventually(hang.Hits).Should(BeNumerically(">", 1))
+		Consistently(f.condition, "500ms").WithArguments(enforced).Should(HaveField("Status", metav1.ConditionUnknown))
+		hang.Remove()
+		f.awaitEnforced()
+		Expect(f.admits(stranger)).To(BeFalse())
 	})
 
 	It("is Unknown while Octavia cannot be read", func() {
