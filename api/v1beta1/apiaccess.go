@@ -35,7 +35,8 @@ type APIAccessStatus struct {
 	EnforcedBy APIAccessEnforcer `json:"enforcedBy,omitempty"`
 
 	// entries are the ranges that are admitted, each with its source. A range
-	// with several sources appears once for each.
+	// with several sources appears once for each, as far as there is room, and
+	// always at least once.
 	// +listType=atomic
 	// +optional
 	Entries []APIAccessEntry `json:"entries,omitempty"`
@@ -45,17 +46,69 @@ type APIAccessStatus struct {
 	// +optional
 	Skipped []SkippedAPIAccessEntry `json:"skipped,omitempty"`
 
+	// omitted is how many items are left out of entries and skipped, to keep status small.
+	// +optional
+	Omitted int32 `json:"omitted,omitempty"`
+
 	// ports are the additional ports that have a list of their own.
 	// +listType=atomic
 	// +optional
 	Ports []PortAccessStatus `json:"ports,omitempty"`
 
 	// exposedNodeIPs are the floating IPs of control-plane nodes. Through them a
-	// client could go round the load balancer, so their security groups are
+	// client could bypass the load balancer, so their security groups are
 	// checked against the list.
 	// +listType=atomic
 	// +optional
 	ExposedNodeIPs []string `json:"exposedNodeIPs,omitempty"`
+
+	// listeners say how the last write to each restricted listener ended. Octavia
+	// shows a list whether or not it applied it, so a list that is not Confirmed
+	// here is sent again.
+	// +listType=atomic
+	// +optional
+	Listeners []ListenerAccessStatus `json:"listeners,omitempty"`
+
+	// unansweredWrite is true while an older list that got no answer could still land.
+	// +optional
+	UnansweredWrite bool `json:"unansweredWrite,omitempty"`
+
+	// managerLease is the Lease, as namespace/name, of the manager that judges this
+	// cluster. While nobody holds it, APIAccessEnforced is not kept up to date. It
+	// is absent if the manager runs without leader election.
+	// +optional
+	ManagerLease string `json:"managerLease,omitempty"`
+}
+
+// ListenerState is how far the last write to a listener has got.
+// +kubebuilder:validation:Enum=Owed;Sent;Failed;Confirmed
+type ListenerState string
+
+const (
+	// ListenerOwed is a listener whose list has yet to be sent.
+	ListenerOwed ListenerState = "Owed"
+	// ListenerSent is a listener to which Octavia is applying a list.
+	ListenerSent ListenerState = "Sent"
+	// ListenerFailed is a listener that has been in ERROR since it was last Confirmed.
+	ListenerFailed ListenerState = "Failed"
+	// ListenerConfirmed is a listener whose list was seen to be applied.
+	ListenerConfirmed ListenerState = "Confirmed"
+)
+
+// ListenerAccessStatus says how the last write to a listener ended.
+type ListenerAccessStatus struct {
+	// port is the listener's port.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// id is the listener's ID.
+	// +optional
+	ID string `json:"id,omitempty"`
+
+	// state is Owed, Sent, Failed or Confirmed. While it is Sent or Failed, pools
+	// and their members are not changed, since that would hide an ERROR.
+	// +optional
+	State ListenerState `json:"state,omitempty"`
 }
 
 // PortAccessStatus says who should be able to connect to a port with a list of its own.
@@ -78,6 +131,11 @@ type PortAccessStatus struct {
 	// +listType=atomic
 	// +optional
 	Skipped []SkippedAPIAccessEntry `json:"skipped,omitempty"`
+
+	// omitted is how many items are left out of entries and skipped, to keep status
+	// small. The automatic entries never are.
+	// +optional
+	Omitted int32 `json:"omitted,omitempty"`
 }
 
 // APIAccessEntry is an admitted range.
@@ -87,7 +145,7 @@ type APIAccessEntry struct {
 	CIDR string `json:"cidr,omitempty"`
 
 	// source is where the range comes from: Spec, AllowList, Policy, Management,
-	// Subnet, Router, Bastion or Node.
+	// Subnet, Router, Bastion, Node or Endpoint.
 	// +optional
 	Source string `json:"source,omitempty"`
 

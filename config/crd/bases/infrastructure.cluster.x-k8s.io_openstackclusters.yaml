@@ -2099,7 +2099,8 @@ spec:
                   entries:
                     description: |-
                       entries are the ranges that are admitted, each with its source. A range
-                      with several sources appears once for each.
+                      with several sources appears once for each, as far as there is room, and
+                      always at least once.
                     items:
                       description: APIAccessEntry is an admitted range.
                       properties:
@@ -2122,7 +2123,7 @@ spec:
                         source:
                           description: |-
                             source is where the range comes from: Spec, AllowList, Policy, Management,
-                            Subnet, Router, Bastion or Node.
+                            Subnet, Router, Bastion, Node or Endpoint.
                           type: string
                       type: object
                     type: array
@@ -2130,18 +2131,58 @@ spec:
                   exposedNodeIPs:
                     description: |-
                       exposedNodeIPs are the floating IPs of control-plane nodes. Through them a
-                      client could go round the load balancer, so their security groups are
+                      client could bypass the load balancer, so their security groups are
                       checked against the list.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  listeners:
+                    description: |-
+                      listeners say how the last write to each restricted listener ended. Octavia
+                      shows a list whether or not it applied it, so a list that is not Confirmed
+                      here is sent again.
+                    items:
+                      description: ListenerAccessStatus says how the last write to
+                        a listener ended.
+                      properties:
+                        id:
+                          description: id is the listener's ID.
+                          type: string
+                        port:
+                          description: port is the listener's port.
+                          format: int32
+                          type: integer
+                        state:
+                          description: |-
+                            state is Owed, Sent, Failed or Confirmed. While it is Sent or Failed, pools
+                            and their members are not changed, since that would hide an ERROR.
+                          enum:
+                          - Owed
+                          - Sent
+                          - Failed
+                          - Confirmed
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  managerLease:
+                    description: |-
+                      managerLease is the Lease, as namespace/name, of the manager that judges this
+                      cluster. While nobody holds it, APIAccessEnforced is not kept up to date. It
+                      is absent if the manager runs without leader election.
+                    type: string
                   mode:
                     description: mode is Open or Restricted.
                     enum:
                     - Open
                     - Restricted
                     type: string
+                  omitted:
+                    description: omitted is how many items are left out of entries
+                      and skipped, to keep status small.
+                    format: int32
+                    type: integer
                   ports:
                     description: ports are the additional ports that have a list of
                       their own.
@@ -2181,11 +2222,17 @@ spec:
                               source:
                                 description: |-
                                   source is where the range comes from: Spec, AllowList, Policy, Management,
-                                  Subnet, Router, Bastion or Node.
+                                  Subnet, Router, Bastion, Node or Endpoint.
                                 type: string
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
+                        omitted:
+                          description: |-
+                            omitted is how many items are left out of entries and skipped, to keep status
+                            small. The automatic entries never are.
+                          format: int32
+                          type: integer
                         port:
                           description: port is the port.
                           format: int32
@@ -2221,7 +2268,7 @@ spec:
                               source:
                                 description: |-
                                   source is where the range comes from: Spec, AllowList, Policy, Management,
-                                  Subnet, Router, Bastion or Node.
+                                  Subnet, Router, Bastion, Node or Endpoint.
                                 type: string
                             type: object
                           type: array
@@ -2259,11 +2306,15 @@ spec:
                         source:
                           description: |-
                             source is where the range comes from: Spec, AllowList, Policy, Management,
-                            Subnet, Router, Bastion or Node.
+                            Subnet, Router, Bastion, Node or Endpoint.
                           type: string
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  unansweredWrite:
+                    description: unansweredWrite is true while an older list that
+                      got no answer could still land.
+                    type: boolean
                 type: object
               apiServerLoadBalancer:
                 description: apiServerLoadBalancer is the API's load balancer.
