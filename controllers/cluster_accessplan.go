@@ -153,8 +153,15 @@ func (s *clusterScope) discovered(seen inPlace) []allowlist.Entry {
 	if status := orZero(s.status.Bastion); s.spec.HasBastion() {
 		bastion = []string{status.IP, status.FloatingIP}
 	}
+	// OVN gives a member that dials its own load balancer's floating IP that address as its source.
+	var endpoint []allowlist.Entry
+	if s.groupEnforces() && s.spec.HasFloatingIP() {
+		known := hostsOf([]string{s.floatingAddress().String(), s.balancer().IP})
+		endpoint = from(allowlist.Endpoint, known, len(known) == 0)
+	}
 	return slices.Concat(
 		management,
+		endpoint,
 		from(allowlist.Subnet, slices.Concat(prefixesOf(s.network()), prefixesOf(s.balancerNetwork())), !s.subnetsKnown()),
 		from(allowlist.Router, hostsOf(s.status.DiscoveredRouterIPs), s.routersUnknown()),
 		from(allowlist.Bastion, hostsOf(bastion), s.bastionUnknown()),

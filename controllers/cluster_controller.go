@@ -144,6 +144,7 @@ func (s *clusterScope) runSteps(ctx context.Context) (time.Duration, error) {
 		{s.securityGroupsStep()},
 		{s.poolsStep()},
 		{s.endpointStep()},
+		{s.accessStep()}, // A group admits the endpoint's address.
 		{s.wayRoundStep()},
 		{s.bastionStep()},
 	}

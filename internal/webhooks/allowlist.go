@@ -116,7 +116,7 @@ func automaticRanges(spec clusterspec.Spec, status infrav1.OpenStackClusterStatu
 		}
 	}
 	for _, entry := range ptr.Deref(status.APIAccess, infrav1.APIAccessStatus{}).Entries {
-		if entry.Source == string(allowlist.Node) || entry.Source == string(allowlist.Management) {
+		if slices.Contains([]allowlist.Source{allowlist.Node, allowlist.Management, allowlist.Endpoint}, allowlist.Source(entry.Source)) {
 			texts = append(texts, entry.CIDR)
 		}
 	}

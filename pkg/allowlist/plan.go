@@ -24,6 +24,7 @@ const (
 	Router     Source = "Router"
 	Bastion    Source = "Bastion"
 	Node       Source = "Node"
+	Endpoint   Source = "Endpoint"
 )
 
 // Entry is a prefix and why it is wanted.

@@ -28,7 +28,8 @@ var _ = Describe("A cluster on provider ovn", func() {
 			}
 			return all
 		}
-		Expect(sources()).To(ConsistOf(append(automatic(u, "10.6.0.0/24"), "198.51.100.0/24")))
+		endpoint := status.APIServerLoadBalancer.IP + "/32"
+		Expect(sources()).To(ConsistOf(append(automatic(u, "10.6.0.0/24"), endpoint, "198.51.100.0/24")))
 
 		u.patch(`{"apiServerLoadBalancer":{"allowedCIDRs":["198.51.100.0/25"]}}`)
 		u.apply(`---
@@ -36,7 +37,7 @@ var _ = Describe("A cluster on provider ovn", func() {
   spec: {clusterName: demo, entries: [{cidr: 192.0.2.7}]}}`)
 		u.kubectl("wait", "openstackallowlist/office", "--for=condition=InForce", "--timeout=5m")
 		u.wait(enforced)
-		Expect(sources()).To(ConsistOf(append(automatic(u, "10.6.0.0/24"), "198.51.100.0/25", "192.0.2.7/32")))
+		Expect(sources()).To(ConsistOf(append(automatic(u, "10.6.0.0/24"), endpoint, "198.51.100.0/25", "192.0.2.7/32")))
 
 		u.deleteClusters()
 		Expect(cloud.mentioning(u.namespace)).To(BeEmpty())

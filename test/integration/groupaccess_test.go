@@ -3,6 +3,7 @@ package integration
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,7 +26,7 @@ func (f *fixture) withListButNoLoadBalancer() *fixture {
 var _ = Describe("Enforcement by security group", func() {
 	const wide, narrow = "198.51.100.0/24", "198.51.100.0/25"
 	needed := func(f *fixture, more ...string) []string {
-		return append(more, managementCIDR, "10.6.0.0/24", f.status().DiscoveredRouterIPs[0]+"/32")
+		return append(more, managementCIDR, "10.6.0.0/24", f.status().DiscoveredRouterIPs[0]+"/32", f.get().Spec.ControlPlaneEndpoint.Host+"/32")
 	}
 
 	DescribeTable("follows the list, adding before it removes", func(shape func(*fixture) *fixture) {
@@ -33,7 +34,9 @@ var _ = Describe("Enforcement by security group", func() {
 		f.awaitEnforced()
 		Expect(f.status().APIAccess.EnforcedBy).To(Equal(infrav1.EnforcedBySecurityGroup))
 		Expect(f.nodeSourcesFor(6443)).To(And(ConsistOf(needed(f, alice+"/32")), ConsistOf(f.status().APIServerLoadBalancer.AllowedCIDRs)))
-		rules := f.Requests().Matching("POST", "/security-group-rules$")
+		rules := slices.DeleteFunc(f.Requests().Matching("POST", "/security-group-rules$"), func(r simulator.Request) bool {
+			return strings.Contains(r.Body, "found=Endpoint") // That address has to exist first.
+		})
 		Expect(f.Requests().Matching("POST", "/floatingips$|/listeners$")).To(HaveEach(HaveField("Time", BeTemporally(">", rules[len(rules)-1].Time))))
 
 		f.ResetRequests()
@@ -173,5 +176,10 @@ var _ = Describe("A port with a list of its own", func() {
 		f.build()
 		Expect(f.nodeSourcesFor(6443)).To(And(ContainElement(alice+"/32"), Not(ContainElement(bob+"/32"))))
 		Expect(f.nodeSourcesFor(8132)).To(And(ContainElement(bob+"/32"), Not(ContainElement(alice+"/32"))))
+
+		By("admitting the API's own floating IP to every port, since ovn gives that address to a member that dials it")
+		endpoint := f.get().Spec.ControlPlaneEndpoint.Host + "/32"
+		Expect([][]string{f.nodeSourcesFor(6443), f.nodeSourcesFor(8132)}).To(HaveEach(ContainElement(endpoint)))
+		Expect(f.status().APIAccess.Entries).To(ContainElement(accessEntry(endpoint, "Endpoint")))
 	})
 })
