@@ -140,6 +140,11 @@ test-migration: tools ## Interrupt a migration and its rollback after each write
 	$(call say,Interrupting migrations)
 	@KUBEBUILDER_ASSETS=$(BIN) go test -vet=off -count=1 -timeout=20m ./test/migration
 
+.PHONY: record-format
+record-format: tools ## Record what this commit stores as test/format/testdata/FORMAT, such as FORMAT=v2
+	$(call say,Recording the stored format $(or $(FORMAT),$(error give the new version a name, as in FORMAT=v2)))
+	@KUBEBUILDER_ASSETS=$(BIN) PORTCULLIS_RECORD_FORMAT='$(FORMAT)' go test -vet=off -count=1 -run='^TestRecord$$' ./test/format ./test/migration
+
 .PHONY: test-tilt
 test-tilt: tools build bin/tilt ## Check the Tiltfile and tilt-provider.json
 	$(call say,Running the Tilt specs)

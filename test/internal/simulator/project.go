@@ -21,6 +21,7 @@ type Project struct {
 	backends                   map[int]netip.AddrPort
 	listeners                  []*resource // deleted ones too
 	defaultGroups              map[string]*resource
+	presetIDs                  map[Kind][]string // for its next resources, during a replay
 	failApplies                int
 	keyPairs                   map[keyPairID]doc
 	serverFaults, volumeFaults []*string

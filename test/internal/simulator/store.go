@@ -133,7 +133,7 @@ type resource struct {
 }
 
 func newResource(kind Kind, project *Project, region string, fields doc) *resource {
-	id, now := newID(), timestamp()
+	id, now := project.nextID(kind), timestamp()
 	return &resource{kind: kind, id: id, region: region, project: project, doc: doc{"tags": []string{}}.with(fields).with(doc{
 		"id": id, "project_id": project.ID, "tenant_id": project.ID, "created_at": now, "updated_at": now,
 	})}
