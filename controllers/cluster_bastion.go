@@ -9,6 +9,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/bastionhash"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
@@ -103,7 +104,7 @@ func (s *clusterScope) bastion() instance.Instance {
 		Network: s.network(), RequiredGroups: []string{s.bastionGroupID()}, ImageByRef: s.imageByRef(s.object.Namespace),
 	}
 	i.Spec.IdentityRef = nil // It follows the cluster's, and a change of that must replace nothing.
-	i.Metadata = map[string]string{bastionSpecKey: steps.Checksum(i.Spec, i.Zone)}
+	i.Metadata = map[string]string{bastionSpecKey: bastionhash.Of(i.Spec, i.Zone)}
 	i.Owner.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Tags, i.Spec.Tags))))
 	if s.spec.ManagedSecurityGroups == nil && len(i.Spec.SecurityGroups) == 0 {
 		// Nodes that name no group are in the project's default one, which admits only its own members.
