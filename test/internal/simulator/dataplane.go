@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -29,21 +28,18 @@ func (p *Project) SetBackend(listenerPort int, backend netip.AddrPort) error {
 	return nil
 }
 
-// syncSockets gives each listener a socket on each of its load balancer's loopback
-// addresses, and closes the rest.
+// syncSockets gives each listener a socket on each loopback address that leads
+// to it, and closes the rest.
 func (c *Cloud) syncSockets(lb *resource) {
 	if c.options.NoSockets {
 		return
 	}
 	wanted, sockets := map[netip.AddrPort]*resource{}, lb.balancer.sockets
-	addresses := append(slices.Collect(maps.Keys(lb.balancer.floating)), lb.addr("vip_address"))
 	for _, listener := range lb.kids(Listener) {
-		tcp := listener.str("protocol") != "UDP" && listener.str("protocol") != "SCTP"
-		serving := tcp && c.ctx.Err() == nil && listener.status() != pendingCreate && listener.flag("admin_state_up") && lb.flag("admin_state_up")
 		listener.filter.socketError = nil
-		for _, addr := range addresses {
-			if serving && addr.IsLoopback() {
-				wanted[netip.AddrPortFrom(addr, uint16(listener.num("protocol_port")))] = listener
+		for _, way := range entrances(vipOf(listener)) {
+			if c.ctx.Err() == nil && listening(listener) && way.at.Addr().IsLoopback() {
+				wanted[way.at] = listener
 			}
 		}
 	}
@@ -86,8 +82,7 @@ func (c *Cloud) admit(peer *net.TCPConn, listener *resource) {
 
 	c.mu.Lock()
 	port := listener.num("protocol_port")
-	onPeerPort := slices.ContainsFunc(listener.parent.kids(Listener), func(other *resource) bool { return other.filter.peerPort == port })
-	admitted := onPeerPort || listener.filter.applied().Admits(source.Addr())
+	admitted := c.accepts(listener, source.Addr())
 	backend := listener.project.backends[port]
 	pool := c.byID[listener.str("default_pool_id")]
 	unserved := c.options.BackendsNeedMembers && (pool == nil || !slices.ContainsFunc(pool.kids(Member), serves))

@@ -19,6 +19,14 @@ func (r *call) filters() url.Values {
 	return query
 }
 
+// trim leaves the fields that the query asks for, if it names any.
+func (r *call) trim(shown doc) doc {
+	if wanted := r.URL.Query()["fields"]; len(wanted) > 0 {
+		maps.DeleteFunc(shown, func(key string, _ any) bool { return !slices.Contains(wanted, key) })
+	}
+	return shown
+}
+
 func isTagFilter(key string) bool {
 	return key == "tags" || key == "tags-any" || key == "not-tags" || key == "not-tags-any"
 }

@@ -36,11 +36,15 @@ type neutronKind struct {
 
 func (c *Cloud) neutron() *api {
 	routes := map[string]handler{
-		"GET /v2.0/extensions":                           func(*call) (any, *refusal) { return doc{"extensions": c.extensions()}, nil },
-		"GET /v2.0/extensions/{id}":                      c.showExtension,
+		"GET /v2.0/extensions":                           func(r *call) (any, *refusal) { return doc{"extensions": r.token.project.extensions()}, nil },
+		"GET /v2.0/extensions/{id}":                      showExtension,
 		"PUT /v2.0/routers/{id}/add_router_interface":    c.addRouterInterface,
 		"PUT /v2.0/routers/{id}/remove_router_interface": c.removeRouterInterface,
+		"POST /v2.0/rbac-policies":                       c.createShare,
+		"DELETE /v2.0/rbac-policies/{id}":                c.deleteShare,
+		"GET /v2.0/default-security-group-rules":         needing(DefaultRules, listTemplates),
 	}
+	maps.Copy(routes, c.forwardingRoutes())
 	kinds := []*neutronKind{c.networks(), c.subnets(), c.routers(), c.ports(), c.floatingIPs(), c.securityGroups(), c.rules()}
 	if !c.options.NoTrunks {
 		kinds = append(kinds, c.trunks())
@@ -72,38 +76,18 @@ func (c *Cloud) neutron() *api {
 	}}
 }
 
-func (c *Cloud) extensions() []doc {
-	aliases := []string{
-		"router", "external-net", "security-group", "port-security", "net-mtu", "net-mtu-writable", "standard-attr-description",
-		"allowed-address-pairs", "binding", "dns-integration", "uplink-status-propagation",
-	}
-	if !c.options.NoTrunks {
-		aliases = append(aliases, "trunk")
-	}
-	if !c.options.NoNeutronTags {
-		aliases = append(aliases, "standard-attr-tag")
-	}
-	return each(aliases, func(alias string) doc { return doc{"alias": alias, "name": alias} })
-}
-
-func (c *Cloud) showExtension(r *call) (any, *refusal) {
-	for _, extension := range c.extensions() {
-		if extension["alias"] == r.id() {
-			return doc{"extension": extension}, nil
-		}
-	}
-	return nil, refuse(http.StatusNotFound, "ExtensionNotFound", "Extension with alias %s does not exist", r.id())
-}
-
 func (k *neutronKind) show(r *call, res *resource) doc {
-	shown, wanted := res.with(nil), r.URL.Query()["fields"]
+	shown := res.with(nil)
 	if k.expand != nil {
 		maps.Copy(shown, k.expand(res))
 	}
+	if res.kind == SecurityGroup {
+		shown["shared"] = slices.Contains(r.token.project.sharedGroups(), res)
+	}
 	maps.DeleteFunc(shown, func(key string, _ any) bool {
-		return len(wanted) > 0 && !slices.Contains(wanted, key) || slices.Contains(k.hidden, key) && !r.token.admin()
+		return r.token.project.lacksField(key) || slices.Contains(k.hidden, key) && !r.token.admin()
 	})
-	return shown
+	return r.trim(shown)
 }
 
 // neutronFind looks up a resource. What the caller may not read does not exist.
@@ -136,7 +120,7 @@ func (c *Cloud) neutronList(r *call, k *neutronKind) (any, *refusal) {
 	for key := range filters {
 		known := k.defaults.has(key) || k.derived.has(key) || isTagFilter(key) && !c.options.NoNeutronTags ||
 			slices.Contains([]string{"id", "project_id", "tenant_id", "revision_number"}, key)
-		if !known {
+		if !known || r.token.project.lacksField(key) {
 			return nil, refuse(http.StatusBadRequest, "HTTPBadRequest", "['%s'] is invalid attribute for filtering", key)
 		}
 	}
@@ -205,7 +189,7 @@ func (k *neutronKind) draft(project *Project, region string, fields doc) *resour
 func (k *neutronKind) check(r *call, fields doc) *refusal {
 	for key, value := range fields {
 		switch {
-		case !k.defaults.has(key) && key != "project_id" && key != "tenant_id":
+		case !k.defaults.has(key) && key != "project_id" && key != "tenant_id", r.token.project.lacksField(key):
 			return refuse(http.StatusBadRequest, "HTTPBadRequest", "Unrecognized attribute(s) '%s'", key)
 		case utf8.RuneCountInString(fields.str(key)) > 255:
 			return invalidInput(key, "'"+fields.str(key)+"' exceeds maximum length of 255")

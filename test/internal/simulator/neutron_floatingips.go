@@ -21,6 +21,12 @@ func (c *Cloud) floatingIPs() *neutronKind {
 			if len(change) > 0 && !change.has("port_id") {
 				return nil
 			}
+			if len(floating.docs(forwardings)) > 0 {
+				if change.str("port_id") != "" {
+					return inUseByForwarding(floating)
+				}
+				return nil
+			}
 			attachment, refused := c.attachment(r, floating, change)
 			if refused != nil {
 				return refused
@@ -30,7 +36,11 @@ func (c *Cloud) floatingIPs() *neutronKind {
 			c.attach(floating, attachment)
 			return nil
 		},
+		expand: showForwardings,
 		release: func(floating *resource) *refusal {
+			if len(floating.docs(forwardings)) > 0 {
+				return inUseByForwarding(floating)
+			}
 			c.detach(floating)
 			for _, subnet := range c.byID[floating.str("floating_network_id")].kids(Subnet) {
 				delete(subnet.ipam.used, floating.addr("floating_ip_address"))
@@ -90,9 +100,8 @@ func (c *Cloud) attachment(r *call, floating *resource, wanted doc) (doc, *refus
 				floating.id, port.id, address, networkID)
 		}
 	}
-	for _, other := range port.parent.kids(Port) {
-		router := c.byID[other.str("device_id")]
-		if router != nil && onSubnet(other, subnetID) && router.sub(gatewayInfo).str("network_id") == networkID {
+	for _, router := range c.routersOf(c.byID[subnetID]) {
+		if gatewayOn(router, networkID) != nil {
 			return doc{"port_id": port.id, "fixed_ip_address": address, "router_id": router.id, "status": "ACTIVE"}, nil
 		}
 	}
@@ -114,9 +123,10 @@ func (c *Cloud) attach(floating *resource, attachment doc) {
 }
 
 func (c *Cloud) detach(floating *resource) {
-	for _, lb := range c.having(LoadBalancer, "vip_port_id", floating.str("port_id")) {
+	portID := floating.str("port_id")
+	maps.Copy(floating.doc, detached())
+	for _, lb := range c.having(LoadBalancer, "vip_port_id", portID) {
 		delete(lb.balancer.floating, floating.addr("floating_ip_address"))
 		c.syncSockets(lb)
 	}
-	maps.Copy(floating.doc, detached())
 }

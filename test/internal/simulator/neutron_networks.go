@@ -135,18 +135,56 @@ func (c *Cloud) addExternalNetwork(region, name string, onlyFor *Project) (strin
 	}
 	network := c.insert(c.networks().draft(c.operator, region, doc{"name": name, "router:external": true, "mtu": 1500}))
 	network.onlyFor = onlyFor
-	for _, prefix := range []netip.Prefix{loopback, netip.MustParsePrefix("2001:db8::/64")} {
+	_, err = c.addOperatorSubnets(network, loopback, netip.MustParsePrefix("2001:db8::/64"))
+	return network.id, loopback, err
+}
+
+// addOperatorSubnets returns the new subnets' IDs.
+func (c *Cloud) addOperatorSubnets(network *resource, prefixes ...netip.Prefix) ([]string, error) {
+	var ids []string
+	for _, prefix := range prefixes {
 		version := ipVersion(prefix.Addr())
-		subnet := c.subnets().draft(c.operator, region, doc{
-			"name": fmt.Sprintf("%s-v%d", name, version), "network_id": network.id,
+		subnet := c.subnets().draft(c.operator, network.region, doc{
+			"name": fmt.Sprintf("%s-v%d", network.str("name"), version), "network_id": network.id,
 			"cidr": prefix.String(), "ip_version": version, "enable_dhcp": false,
 		})
 		if refused := layOut(subnet, network); refused != nil {
-			return "", loopback, errors.New(refused.message)
+			return nil, errors.New(refused.message)
 		}
-		c.insert(subnet)
+		if network.flag("shared") {
+			subnet.onlyFor = network.onlyFor
+		}
+		ids = append(ids, c.insert(subnet).id)
 	}
-	return network.id, loopback, nil
+	return ids, nil
+}
+
+// ProviderNetwork describes a shared network of the operator's, on which tenants put ports.
+type ProviderNetwork struct {
+	Name string
+	// External sets router:external too.
+	External bool
+	// CIDRs each get a subnet.
+	CIDRs []string
+}
+
+// AddProviderNetwork adds a shared network that only this project can see.
+func (p *Project) AddProviderNetwork(spec ProviderNetwork) (networkID string, subnetIDs []string, err error) {
+	prefixes := make([]netip.Prefix, len(spec.CIDRs))
+	for i, cidr := range spec.CIDRs {
+		if prefixes[i], err = netip.ParsePrefix(cidr); err != nil {
+			return "", nil, err
+		}
+	}
+	defer p.lock()()
+	c := p.cloud
+	network := c.insert(c.networks().draft(c.operator, c.options.Regions[0], doc{"name": spec.Name, "shared": true, "router:external": spec.External}))
+	network.onlyFor = p
+	if subnetIDs, err = c.addOperatorSubnets(network, prefixes...); err != nil {
+		c.remove(network)
+		return "", nil, err
+	}
+	return network.id, subnetIDs, nil
 }
 
 // claimRange picks a /20 in 127.128.0.0/9. A socket on the range's gateway

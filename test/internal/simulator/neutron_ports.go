@@ -140,10 +140,13 @@ func (c *Cloud) addPort(project *Project, network *resource, fields doc) (*resou
 	return c.insert(port), nil
 }
 
-// unplug frees a port's addresses. Its floating IPs survive, detached.
+// unplug frees a port's addresses. Its floating IPs survive, detached, and the forwardings to it go.
 func (c *Cloud) unplug(port *resource) {
 	for _, floating := range c.having(FloatingIP, "port_id", port.id) {
 		c.detach(floating)
+	}
+	for _, floating := range port.project.tables[FloatingIP] {
+		c.dropForwardings(floating, "internal_port_id", port.id)
 	}
 	c.free(port.docs("fixed_ips"))
 }
@@ -174,10 +177,17 @@ func (c *Cloud) updatePort(r *call, port *resource, change doc) *refusal {
 }
 
 func (c *Cloud) checkPortGroups(r *call, port, change doc) *refusal {
+	stateful := map[bool]bool{}
 	for _, id := range change.strs("security_groups") {
-		if _, refused := c.neutronFind(r, SecurityGroup, id); refused != nil {
+		group, refused := c.neutronFind(r, SecurityGroup, id)
+		if refused != nil {
 			return refused
 		}
+		stateful[group.flag("stateful")] = true
+	}
+	if len(stateful) > 1 {
+		return refuse(http.StatusConflict, "SecurityGroupConflict",
+			"Error Cannot apply both stateful and stateless security groups on the same port at the same time while attempting the operation.")
 	}
 	if len(port.strs("security_groups")) > 0 && !port.flag("port_security_enabled") {
 		return refuse(http.StatusBadRequest, "PortSecurityAndIPRequiredForSecurityGroups",

@@ -8,7 +8,11 @@ import (
 	"slices"
 )
 
-const gatewayInfo = "external_gateway_info"
+const (
+	gatewayInfo = "external_gateway_info"
+	// gateways shows all of a router's gateways, and stores those after the first.
+	gateways = "external_gateways"
+)
 
 func (c *Cloud) routers() *neutronKind {
 	return &neutronKind{
@@ -27,10 +31,68 @@ func (c *Cloud) routers() *neutronKind {
 			if len(c.interfaces(router)) > 0 {
 				return refuse(http.StatusConflict, "RouterInUse", "Router %s still has ports", router.id)
 			}
-			c.free(router.sub(gatewayInfo).docs("external_fixed_ips"))
+			for _, gateway := range gatewaysOf(router) {
+				c.free(gateway.docs("external_fixed_ips"))
+			}
 			return nil
 		},
+		expand: func(router *resource) doc { return doc{gateways: gatewaysOf(router)} },
 	}
+}
+
+// gatewaysOf lists a router's gateways, that of external_gateway_info first.
+func gatewaysOf(router *resource) []doc {
+	all := []doc{}
+	if first := router.sub(gatewayInfo); first != nil {
+		all = append(all, first)
+	}
+	return append(all, router.docs(gateways)...)
+}
+
+// gatewayOn gives a router's gateway on an external network, or nil.
+func gatewayOn(router *resource, networkID string) doc {
+	for _, gateway := range gatewaysOf(router) {
+		if gateway.str("network_id") == networkID {
+			return gateway
+		}
+	}
+	return nil
+}
+
+// routersOf lists the routers that have an interface on a subnet.
+func (c *Cloud) routersOf(subnet *resource) []*resource {
+	var routers []*resource
+	for _, port := range subnet.parent.kids(Port) {
+		if router := c.byID[port.str("device_id")]; router != nil && router.kind == Router && onSubnet(port, subnet.id) {
+			routers = append(routers, router)
+		}
+	}
+	return routers
+}
+
+// AddRouterGateway gives a router a further gateway, and turns SeveralGateways on. It
+// returns the new addresses, which are in external_gateways and not in external_gateway_info.
+func (p *Project) AddRouterGateway(routerID, externalNetworkID string) ([]netip.Addr, error) {
+	p.SetExtension(SeveralGateways, true)
+	defer p.lock()()
+	router, err := p.own(Router, routerID)
+	if err != nil {
+		return nil, err
+	}
+	network := p.cloud.byID[externalNetworkID]
+	if network == nil || !network.flag("router:external") || router.sub(gatewayInfo) == nil {
+		return nil, fmt.Errorf("router %s needs a first gateway, and %q must be an external network", routerID, externalNetworkID)
+	}
+	fixed, refused := p.cloud.allocate(network, oneOfEach(network, 6, 4))
+	if refused != nil {
+		return nil, errors.New(refused.message)
+	}
+	router.revise(doc{gateways: append(router.docs(gateways), doc{"network_id": network.id, "enable_snat": true, "external_fixed_ips": fixed})})
+	return addressesOf(fixed), nil
+}
+
+func addressesOf(fixed []doc) []netip.Addr {
+	return each(fixed, func(ip doc) netip.Addr { return ip.addr("ip_address") })
 }
 
 // setGateway turns the gateway that is asked for in fields into the one that the router gets.
@@ -106,7 +168,7 @@ func (p *Project) SetRouterAddresses(routerID string, addresses ...netip.Addr) (
 		return nil, errors.New(refused.message)
 	}
 	router.revise(doc{gatewayInfo: gateway.with(doc{"external_fixed_ips": ipv6First(fixed)})})
-	return each(fixed, func(ip doc) netip.Addr { return ip.addr("ip_address") }), nil
+	return addressesOf(fixed), nil
 }
 
 func (c *Cloud) interfaces(router *resource) []*resource {

@@ -13,28 +13,52 @@ import (
 func (c *Cloud) securityGroups() *neutronKind {
 	return &neutronKind{
 		kind:     SecurityGroup,
-		defaults: doc{"name": "", "description": "", "stateful": true},
+		defaults: doc{"name": "", "description": "", "stateful": nil},
 		derived:  doc{"shared": false},
+		mutable:  []string{"stateful"},
 		create: func(_ *call, group *resource) *refusal {
 			if strings.EqualFold(group.str("name"), "default") {
 				return refuse(http.StatusConflict, "SecurityGroupDefaultAlreadyExists", "Default security group already exists.")
 			}
-			if group.project.overQuota(SecurityGroupRule, group.region, 2) {
+			settings := group.project.neutron
+			if group.project.overQuota(SecurityGroupRule, group.region, 2+len(settings.templates)) {
 				return overQuota(SecurityGroupRule)
 			}
+			if group.doc["stateful"] == nil {
+				group.doc["stateful"] = !settings.stateless
+			}
 			c.addRulePair(group, doc{"direction": "egress"})
+			c.addTemplateRules(group, settings.templates)
+			return nil
+		},
+		update: func(_ *call, group *resource, change doc) *refusal {
+			if change.has("stateful") && change.flag("stateful") != group.flag("stateful") {
+				return c.checkUnused(group)
+			}
 			return nil
 		},
 		release: c.releaseGroup,
 		expand: func(group *resource) doc {
-			return doc{"security_group_rules": each(group.children, func(rule *resource) doc { return rule.doc })}
+			return doc{"security_group_rules": append(each(group.children, func(rule *resource) doc { return rule.doc }), c.listenerRules(group)...)}
 		},
 	}
 }
 
-func (c *Cloud) releaseGroup(group *resource) *refusal {
-	if slices.ContainsFunc(c.tables[Port], func(port *resource) bool { return slices.Contains(port.strs("security_groups"), group.id) }) {
+// portsIn lists the ports that have a security group, in every project.
+func (c *Cloud) portsIn(groupID string) []*resource {
+	return where(c.tables[Port], func(port *resource) bool { return slices.Contains(port.strs("security_groups"), groupID) })
+}
+
+func (c *Cloud) checkUnused(group *resource) *refusal {
+	if len(c.portsIn(group.id)) > 0 {
 		return refuse(http.StatusConflict, "SecurityGroupInUse", "Security Group %s in use.", group.id)
+	}
+	return nil
+}
+
+func (c *Cloud) releaseGroup(group *resource) *refusal {
+	if refused := c.checkUnused(group); refused != nil {
+		return refused
 	}
 	if group == group.project.defaultGroups[group.region] {
 		return refuse(http.StatusConflict, "SecurityGroupCannotRemoveDefault", "Insufficient rights for removing default security group.")
@@ -46,7 +70,7 @@ func (c *Cloud) releaseGroup(group *resource) *refusal {
 }
 
 func (c *Cloud) addDefaultGroup(project *Project, region string) *resource {
-	group := c.insert(c.securityGroups().draft(project, region, doc{"name": "default", "description": "Default security group"}))
+	group := c.insert(c.securityGroups().draft(project, region, doc{"name": "default", "description": "Default security group", "stateful": true}))
 	c.addRulePair(group, doc{"direction": "egress"})
 	c.addRulePair(group, doc{"direction": "ingress", "remote_group_id": group.id})
 	return group
@@ -55,10 +79,14 @@ func (c *Cloud) addDefaultGroup(project *Project, region string) *resource {
 // addRulePair adds one of Neutron's own rules, for both families.
 func (c *Cloud) addRulePair(group *resource, fields doc) {
 	for _, ethertype := range []string{"IPv4", "IPv6"} {
-		rule := c.rules().draft(group.project, group.region, fields.with(doc{"security_group_id": group.id, "ethertype": ethertype, "description": nil}))
-		rule.parent = group
-		c.insert(rule)
+		c.addRule(group, fields.with(doc{"ethertype": ethertype}))
 	}
+}
+
+func (c *Cloud) addRule(group *resource, fields doc) {
+	rule := c.rules().draft(group.project, group.region, fields.with(doc{"security_group_id": group.id, "description": nil}))
+	rule.parent = group
+	c.insert(rule)
 }
 
 func (c *Cloud) rules() *neutronKind {

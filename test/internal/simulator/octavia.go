@@ -29,9 +29,7 @@ type octaviaKind struct {
 }
 
 // The minor API versions that brought the fields which old clouds lack.
-var introducedIn = map[string]int{"tags": 5, "flavor_id": 6, "allowed_cidrs": 12, "availability_zone": 14, "additional_vips": 26}
-
-var providers = []string{"amphora", "octavia", "ovn", "no-cidrs"}
+var introducedIn = map[string]int{"tags": 5, "flavor_id": 6, "allowed_cidrs": 12, "availability_zone": 14, "additional_vips": 26, vipGroups: 29}
 
 func (c *Cloud) octavia() *api {
 	lbaas := map[string]handler{
@@ -68,11 +66,15 @@ func (c *Cloud) octavia() *api {
 }
 
 func (c *Cloud) octaviaVersions(r *call) (any, *refusal) {
-	versions := make([]doc, c.octaviaAPI+1)
+	newest := c.octaviaAPI
+	if r.token != nil && r.token.project != nil {
+		newest = r.token.project.octaviaAPI()
+	}
+	versions := make([]doc, newest+1)
 	for minor := range versions {
 		versions[minor] = doc{"id": fmt.Sprintf("v2.%d", minor), "status": "SUPPORTED", "links": []doc{{"rel": "self", "href": r.at.url + "/v2"}}}
 	}
-	versions[c.octaviaAPI]["status"] = "CURRENT"
+	versions[newest]["status"] = "CURRENT"
 	return doc{"versions": versions}, nil
 }
 
@@ -94,15 +96,15 @@ func flavorID(name string) string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
-func (c *Cloud) octaviaShow(k *octaviaKind, res *resource) doc {
+func (k *octaviaKind) show(r *call, res *resource) doc {
 	shown := res.with(doc{
 		"created_at": strings.TrimSuffix(res.str("created_at"), "Z"), "updated_at": strings.TrimSuffix(res.str("updated_at"), "Z"),
 	})
 	if k.expand != nil {
 		maps.Copy(shown, k.expand(res))
 	}
-	maps.DeleteFunc(shown, func(key string, _ any) bool { return introducedIn[key] > c.octaviaAPI })
-	return shown
+	maps.DeleteFunc(shown, func(key string, _ any) bool { return introducedIn[key] > res.project.octaviaAPI() })
+	return r.trim(shown)
 }
 
 // octaviaFind looks up a resource. Unlike Neutron, Octavia owns up to those of other projects.
@@ -141,16 +143,32 @@ func (c *Cloud) octaviaList(r *call, k *octaviaKind) (any, *refusal) {
 	listed := func(res *resource) bool {
 		return r.visible(res) && (pool == nil || res.parent == pool) && passes(res.doc, filters)
 	}
+	show := func(res *resource) doc { return k.show(r, res) }
+	switch limit := r.URL.Query().Get("limit"); {
+	case limit == "None":
+		return nil, refuse(http.StatusBadRequest, "", "Supplied pagination limit '%s' is not valid.", limit)
+	case limit == "" && r.token.project.octavia.unlimitedPages:
+		return c.unlimitedPage(r, k.kind, listed, show), nil
+	}
 	// Octavia's next links drop the filters.
-	return c.page(r, k.kind, listed, func(res *resource) doc { return c.octaviaShow(k, res) }, nil)
+	return c.page(r, k.kind, listed, show, nil)
 }
 
-func (c *Cloud) octaviaCheck(fields doc, known func(key string) bool) *refusal {
+// unlimitedPage has all that is listed, and yet links to a next page, with a limit that Octavia refuses.
+func (c *Cloud) unlimitedPage(r *call, kind Kind, listed func(*resource) bool, show func(*resource) doc) doc {
+	found, links := where(c.candidates(r, kind), listed), []doc{}
+	if len(found) > 0 {
+		links = append(links, doc{"rel": "next", "href": r.at.url + r.URL.Path + "?limit=None&marker=" + found[len(found)-1].id})
+	}
+	return doc{string(kind) + "s": each(found, show), string(kind) + "s_links": links}
+}
+
+func octaviaCheck(r *call, fields doc, known func(key string) bool) *refusal {
 	if fields == nil {
 		return invalidField("body", "Mandatory field missing")
 	}
 	for key := range fields {
-		if !known(key) || introducedIn[key] > c.octaviaAPI {
+		if !known(key) || introducedIn[key] > r.token.project.octaviaAPI() {
 			return refuse(http.StatusBadRequest, "", "Unknown attribute for argument: %s", key)
 		}
 		if slices.ContainsFunc(append(fields.strs(key), fields.str(key)), func(s string) bool { return utf8.RuneCountInString(s) > 255 }) {
@@ -161,7 +179,7 @@ func (c *Cloud) octaviaCheck(fields doc, known func(key string) bool) *refusal {
 }
 
 func (c *Cloud) octaviaDraft(r *call, k *octaviaKind, fields doc) (*resource, *refusal) {
-	if refused := c.octaviaCheck(fields, func(key string) bool { return k.defaults.has(key) || key == "tags" || key == "project_id" }); refused != nil {
+	if refused := octaviaCheck(r, fields, func(key string) bool { return k.defaults.has(key) || key == "tags" || key == "project_id" }); refused != nil {
 		return nil, refused
 	}
 	project := r.token.project
@@ -188,7 +206,7 @@ func (c *Cloud) octaviaCreate(r *call, k *octaviaKind) (any, *refusal) {
 	}
 	c.insert(res)
 	c.work(res)
-	return doc{string(k.kind): c.octaviaShow(k, res)}, nil
+	return doc{string(k.kind): k.show(r, res)}, nil
 }
 
 // adopt puts a new resource below its parent, whose load balancer must not be busy.
@@ -214,13 +232,13 @@ func (c *Cloud) octaviaItem(r *call, k *octaviaKind) (any, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	return doc{string(k.kind): c.octaviaShow(k, res)}, nil
+	return doc{string(k.kind): k.show(r, res)}, nil
 }
 
 func (c *Cloud) octaviaUpdate(r *call, k *octaviaKind, res *resource) *refusal {
 	change := r.body.sub(string(k.kind))
 	mutable := append([]string{"name", "tags", "admin_state_up"}, k.mutable...)
-	if refused := c.octaviaCheck(change, func(key string) bool { return slices.Contains(mutable, key) }); refused != nil {
+	if refused := octaviaCheck(r, change, func(key string) bool { return slices.Contains(mutable, key) }); refused != nil {
 		return refused
 	}
 	if refused := checkUnlocked(res); refused != nil {

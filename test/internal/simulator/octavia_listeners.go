@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"slices"
 )
 
@@ -64,6 +63,9 @@ func (c *Cloud) updateListener(r *call, listener *resource, change doc) *refusal
 	if !change.has("allowed_cidrs") {
 		return nil
 	}
+	if len(change.strs("allowed_cidrs")) > 0 && len(lb.strs(vipGroups)) > 0 {
+		return invalid("Allowed CIDRs are not allowed when using custom VIP Security Groups.")
+	}
 	var requested []string
 	for _, text := range change.strs("allowed_cidrs") {
 		prefix, ok := parseRange(text)
@@ -86,37 +88,4 @@ func (c *Cloud) updateListener(r *call, listener *resource, change doc) *refusal
 		change["allowed_cidrs"] = unique
 	}
 	return nil
-}
-
-func requestedRules(listener *resource) Rules {
-	if listener.status() == pendingDelete {
-		return Rules{}
-	}
-	prefixes := each(listener.strs("allowed_cidrs"), netip.MustParsePrefix)
-	return Rules{Open: len(prefixes) == 0, Prefixes: prefixes}
-}
-
-// dropOldRules is the first half of applying a list. Entries that stay are untouched.
-func dropOldRules(listener *resource) {
-	wanted, applied := requestedRules(listener), listener.filter.applied()
-	listener.filter.apply(Rules{
-		Open:     applied.Open && wanted.Open,
-		Prefixes: where(applied.Prefixes, func(prefix netip.Prefix) bool { return slices.Contains(wanted.Prefixes, prefix) }),
-	})
-}
-
-// addNewRules is the second half. It says whether all of them came.
-func addNewRules(listener *resource) bool {
-	wanted, applied := requestedRules(listener), listener.filter.applied()
-	missing := where(wanted.Prefixes, func(prefix netip.Prefix) bool { return !slices.Contains(applied.Prefixes, prefix) })
-	switch {
-	case !wanted.Open && len(listener.parent.docs("additional_vips")) > 0:
-		listener.filter.apply(Rules{})
-		return false
-	case listener.project.failApplies > 0 && (len(missing) > 0 || wanted.Open != applied.Open):
-		listener.filter.apply(Rules{Prefixes: slices.Concat(applied.Prefixes, missing[:len(missing)/2])})
-		return false
-	}
-	listener.filter.apply(wanted)
-	return true
 }

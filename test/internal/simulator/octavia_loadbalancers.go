@@ -12,12 +12,19 @@ func (c *Cloud) loadBalancers() *octaviaKind {
 	return &octaviaKind{
 		kind: LoadBalancer, path: "/loadbalancers",
 		defaults: doc{
-			"name": "", "description": "", "admin_state_up": true, "provider": "amphora", "flavor_id": nil, "availability_zone": nil,
+			"name": "", "description": "", "admin_state_up": true, "provider": nil, "flavor_id": nil, "availability_zone": nil,
 			"vip_address": nil, "vip_subnet_id": nil, "vip_network_id": nil, "vip_port_id": nil, "vip_qos_policy_id": nil,
-			"additional_vips": []doc{}, "listeners": nil, "pools": nil,
+			"additional_vips": []doc{}, "listeners": nil, "pools": nil, vipGroups: []string{},
 		},
-		mutable: []string{"description"},
+		mutable: []string{"description", vipGroups},
 		create:  c.createLoadBalancer,
+		update: func(r *call, lb *resource, change doc) *refusal {
+			if !change.has(vipGroups) {
+				return nil
+			}
+			change[vipGroups] = change.strs(vipGroups)
+			return c.checkVIPGroups(r, lb.with(change))
+		},
 		expand: func(lb *resource) doc {
 			return doc{"listeners": references(lb.kids(Listener)), "pools": references(lb.kids(Pool))}
 		},
@@ -25,6 +32,7 @@ func (c *Cloud) loadBalancers() *octaviaKind {
 }
 
 func (c *Cloud) createLoadBalancer(r *call, lb *resource) *refusal {
+	lb.doc["provider"] = cmp.Or(lb.str("provider"), lb.project.octavia.defaultProvider, "amphora")
 	flavor, zone := lb.str("flavor_id"), lb.str("availability_zone")
 	switch {
 	case !slices.Contains(providers, lb.str("provider")):
@@ -33,6 +41,9 @@ func (c *Cloud) createLoadBalancer(r *call, lb *resource) *refusal {
 		return invalid("Invalid flavor_id.")
 	case zone != "" && !slices.Contains(c.options.LoadBalancerZones, zone):
 		return invalid("Invalid availability zone.")
+	}
+	if refused := c.checkVIPGroups(r, lb.doc); refused != nil {
+		return refused
 	}
 	lb.balancer = &balancerState{floating: map[netip.Addr]bool{}, sockets: map[netip.AddrPort]net.Listener{}}
 	if refused := c.plumb(r, lb); refused != nil {
@@ -120,8 +131,12 @@ func (c *Cloud) plumb(r *call, lb *resource) *refusal {
 	if !network.flag("port_security_enabled") {
 		return driverError(lb, "Port security must be enabled on the VIP network.")
 	}
-	group := c.insert(c.securityGroups().draft(c.operator, lb.region, doc{"name": "lb-" + lb.id}))
-	state.plumbing = []*resource{group}
+	group := c.insert(c.securityGroups().draft(c.operator, lb.region, doc{"name": "lb-" + lb.id, "stateful": true}))
+	group.guarded, state.group, state.plumbing = lb, group, []*resource{group}
+	// Octavia deletes the rules that it did not make, but only those of its listeners' protocols.
+	c.addTemplateRules(group, where(lb.project.neutron.templates, func(template RuleTemplate) bool {
+		return !slices.Contains([]string{"tcp", "udp", "sctp"}, template.Protocol)
+	}))
 	plug := func(project *Project, fields doc) (*resource, *refusal) {
 		if project.overQuota(Port, lb.region, 1) {
 			return nil, driverError(lb, overQuota(Port).message)
@@ -143,7 +158,7 @@ func (c *Cloud) plumb(r *call, lb *resource) *refusal {
 			return refused
 		}
 	}
-	if _, refused := plug(c.operator, doc{
+	if state.amphoraPort, refused = plug(c.operator, doc{
 		"name": "octavia-lb-vrrp-" + newID(), "device_id": newID(), "device_owner": "Octavia", "fixed_ips": []doc{{"subnet_id": subnet.id}},
 	}); refused != nil {
 		return refused

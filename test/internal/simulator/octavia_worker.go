@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 )
 
@@ -26,8 +27,12 @@ type balancerState struct {
 	broken   bool
 	// plumbing has the ports and the security group that go when it does.
 	plumbing []*resource
-	floating map[netip.Addr]bool
-	sockets  map[netip.AddrPort]net.Listener
+	// group and amphoraPort are in plumbing too.
+	group, amphoraPort *resource
+	// vipGroups are those of vip_sg_ids that have been applied.
+	vipGroups []string
+	floating  map[netip.Addr]bool
+	sockets   map[netip.AddrPort]net.Listener
 }
 
 func (r *resource) status() string { return r.str("provisioning_status") }
@@ -55,29 +60,54 @@ func checkUnlocked(res *resource) *refusal {
 }
 
 // work locks a load balancer and, in two steps, carries out what is pending on
-// some of its resources. Between the steps a listener has lost its old rules and
-// does not yet have its new ones.
+// some of its resources. Between the steps its listeners have lost their old rules
+// and do not yet have their new ones.
 func (c *Cloud) work(changed ...*resource) {
-	lb := changed[0].root()
+	first, lb := changed[0], changed[0].root()
 	if lb.status() == active {
 		lb.setStatus(pendingUpdate)
 	}
 	lb.balancer.working = true
+	bystanders := listenersAbove(first)
+	for _, listener := range bystanders {
+		listener.setStatus(pendingUpdate)
+	}
 	c.step(lb, func() {
-		for _, res := range changed {
-			if res.kind == Listener {
-				dropOldRules(res)
-			}
+		cutOff := lb.project.octavia.cutOff > 0 && hasAmphorae(lb) && lb.status() != pendingCreate && lb.status() != pendingDelete
+		listeners, ok := listenersToApply(first, cutOff)
+		for _, listener := range listeners {
+			dropOldRules(listener)
 		}
 		c.step(lb, func() {
-			for _, res := range changed {
-				c.finish(res)
+			for _, listener := range listeners {
+				ok = addNewRules(listener) && ok
+			}
+			if cutOff {
+				failAll(changed)
+			} else {
+				c.finish(changed, ok)
+			}
+			// Whatever they were before, and whether or not the write failed.
+			for _, listener := range bystanders {
+				listener.setStatus(active)
 			}
 			lb.balancer.working = false
 			settle(lb)
 			c.syncSockets(lb)
 		})
 	})
+}
+
+// listenersAbove gives the listeners that a write to a pool, a member or a monitor locks.
+func listenersAbove(res *resource) []*resource {
+	switch res.kind {
+	case Pool:
+		return listenersOf(res)
+	case Member, HealthMonitor:
+		return listenersOf(res.parent)
+	default:
+		return nil
+	}
 }
 
 func (c *Cloud) step(lb *resource, step func()) {
@@ -90,14 +120,29 @@ func (c *Cloud) step(lb *resource, step func()) {
 	})
 }
 
-func (c *Cloud) finish(res *resource) {
-	switch {
-	case res.status() == pendingDelete:
-		c.dismantle(res)
-	case res.kind == Listener && !addNewRules(res):
+// finish ends a write that reached the amphorae.
+func (c *Cloud) finish(changed []*resource, rulesApplied bool) {
+	for _, res := range changed {
+		switch {
+		case res.status() == pendingDelete:
+			c.dismantle(res)
+		case res.kind == Listener && !rulesApplied:
+			res.setStatus(failed)
+		case res.kind == LoadBalancer:
+			plugVIPGroups(res)
+			res.setStatus(active)
+		default:
+			res.setStatus(active)
+		}
+	}
+}
+
+// failAll ends a write that did not reach the amphorae, and takes every listener with it.
+func failAll(changed []*resource) {
+	lb := changed[0].root()
+	lb.balancer.broken = lb.balancer.broken || changed[0] == lb
+	for _, res := range slices.Concat(changed, lb.kids(Listener)) {
 		res.setStatus(failed)
-	default:
-		res.setStatus(active)
 	}
 }
 
@@ -119,6 +164,9 @@ func (c *Cloud) dismantle(res *resource) {
 		for _, listener := range listenersOf(res) {
 			listener.doc["default_pool_id"] = nil
 		}
+	}
+	if res.kind == Listener {
+		res.filter.apply(Rules{})
 	}
 	if res.kind == LoadBalancer {
 		for _, listener := range res.kids(Listener) {
@@ -172,11 +220,42 @@ func (p *Project) BreakLoadBalancer(id string) (repair func(), err error) {
 // own quota of rules is full, until stop is called. Old rules go and half of the new
 // ones come; the listener shows the requested list and ERROR, and its load balancer
 // returns to ACTIVE. A write that needs no new rule still succeeds.
-func (p *Project) FailListenerApplies() (stop func()) {
+func (p *Project) FailListenerApplies() (stop func()) { return p.raise(&p.octavia.outOfQuota) }
+
+// FailListenerUpdates makes a write to one of the project's listeners fail as it does
+// when Octavia cannot find the group lb-<ID>, until stop is called. No rule changes,
+// so a revoked range stays admitted; the listener shows the requested list and ERROR.
+// Writes to pools, members and monitors succeed, and so hide the ERROR.
+func (p *Project) FailListenerUpdates() (stop func()) { return p.raise(&p.octavia.groupLost) }
+
+// CutOffAmphorae makes the project's amphorae unreachable for Octavia, until stop is
+// called. They go on serving. Every write fails with no rule changed, and leaves what
+// was written and all the listeners in ERROR; but a write to a pool, a member or a
+// monitor leaves that pool's listeners ACTIVE.
+func (p *Project) CutOffAmphorae() (stop func()) { return p.raise(&p.octavia.cutOff) }
+
+// raise counts one more cause of a fault, until stop is called.
+func (p *Project) raise(causes *int) (stop func()) {
 	defer p.lock()()
-	p.failApplies++
+	*causes++
 	return sync.OnceFunc(func() {
 		defer p.lock()()
-		p.failApplies--
+		*causes--
 	})
+}
+
+// FailOverAmphora replaces an amphora, as Octavia's health manager does, and at once.
+// The listeners in ERROR become ACTIVE, and no rule changes.
+func (p *Project) FailOverAmphora(loadBalancerID string) error {
+	defer p.lock()()
+	lb, err := p.own(LoadBalancer, loadBalancerID)
+	if err != nil {
+		return err
+	}
+	for _, listener := range lb.kids(Listener) {
+		if listener.status() == failed {
+			listener.setStatus(active)
+		}
+	}
+	return nil
 }

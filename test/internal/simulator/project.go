@@ -22,7 +22,8 @@ type Project struct {
 	listeners                  []*resource // deleted ones too
 	defaultGroups              map[string]*resource
 	presetIDs                  map[Kind][]string // for its next resources, during a replay
-	failApplies                int
+	octavia                    octaviaSettings
+	neutron                    neutronSettings
 	keyPairs                   map[keyPairID]doc
 	serverFaults, volumeFaults []*string
 }

@@ -75,7 +75,8 @@ type ListenerState struct {
 	Tags                     []string
 	// Status is its provisioning_status.
 	Status string
-	// Requested is what the API shows, and Applied is what its sockets do.
+	// Requested is what the API shows, and Applied is what the provider has made of it.
+	// Security groups can admit more or fewer: CanConnect has the whole answer.
 	Requested, Applied Rules
 	History            History
 	// Members are those of its default pool.
@@ -174,7 +175,6 @@ func (p *Project) Fields(id string) map[string]any {
 // GroupRules says whom a security group admits to a TCP port over IPv4. It leaves
 // out the rules that name another group.
 func (p *Project) GroupRules(groupID string, port int) Rules {
-	const tcp = 6
 	defer p.lock()()
 	group, err := p.own(SecurityGroup, groupID)
 	if err != nil {
@@ -183,8 +183,7 @@ func (p *Project) GroupRules(groupID string, port int) Rules {
 	var rules Rules
 	for _, rule := range group.children {
 		switch key := keyOf(rule.doc); {
-		case key.direction != "ingress", key.ethertype != "IPv4", key.group != "":
-		case key.protocol != tcp && key.protocol != anyProtocol, key.first != 0 && (port < key.first || port > key.last):
+		case key.direction != "ingress", key.group != "", !key.coversTCP("IPv4", port):
 		case key.prefix == "":
 			rules.Open = true
 		default:

@@ -124,10 +124,11 @@ type resource struct {
 	parent   *resource
 	children []*resource
 
-	onlyFor  *Project       // of an external network or an image that other projects cannot see
+	onlyFor  *Project       // of a network, a subnet or an image that other projects cannot see
 	ipam     *ipam          // of a subnet
 	balancer *balancerState // of a load balancer
 	filter   *filterState   // of a listener
+	guarded  *resource      // of the security group that Octavia made for this load balancer
 	build    *buildState    // of a server
 	failure  string         // of a volume in error
 }
@@ -184,6 +185,9 @@ func (c *Cloud) candidates(r *call, kind Kind) []*resource {
 	if r.token.admin() || slices.Contains([]Kind{Network, Subnet, flavorKind, imageKind}, kind) {
 		return c.tables[kind]
 	}
+	if kind == SecurityGroup {
+		return slices.Concat(r.token.project.tables[kind], r.token.project.sharedGroups())
+	}
 	return r.token.project.tables[kind]
 }
 
@@ -203,6 +207,8 @@ func (r *call) visible(res *resource) bool {
 		return true
 	case res.kind == flavorKind, res.kind == imageKind:
 		return true
+	case res.kind == SecurityGroup:
+		return slices.Contains(r.token.project.sharedGroups(), res)
 	case res.kind == Network:
 		return res.flag("shared") || res.flag("router:external")
 	case res.kind == Subnet:
