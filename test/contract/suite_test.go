@@ -39,8 +39,9 @@ var (
 	provider         *gophercloud.ProviderClient
 	neutron, octavia *gophercloud.ServiceClient
 	publicID         string
-	// project is nil on a real cloud.
-	project *simulator.Project
+	// simulatedCloud and project are nil on a real cloud.
+	simulatedCloud *simulator.Cloud
+	project        *simulator.Project
 )
 
 func TestContract(t *testing.T) {
@@ -77,9 +78,9 @@ func simulated() []clouds.ParseOption {
 		}
 	}
 	// A lock or a build must last long enough for a second request to meet it.
-	cloud := must(simulator.Start(simulator.Options{ApplyTime: 100 * time.Millisecond, BuildTime: 100 * time.Millisecond}))
-	DeferCleanup(cloud.Close)
-	project = cloud.NewProject()
+	simulatedCloud = must(simulator.Start(simulator.Options{ApplyTime: 100 * time.Millisecond, BuildTime: 100 * time.Millisecond}))
+	DeferCleanup(simulatedCloud.Close)
+	project = simulatedCloud.NewProject()
 	DeferCleanup(func() { Expect(project.Inventory()).To(BeEmpty(), "the specs left something behind") })
 	return []clouds.ParseOption{clouds.WithCloudsYAML(bytes.NewReader(project.CloudsYAML())), clouds.WithCloudName("openstack")}
 }
