@@ -78,7 +78,8 @@ func (c *Cloud) createForwarding(r *call, floating *resource) (any, *refusal) {
 		return nil, refuse(http.StatusBadRequest, "BadRequest", "Bad port_forwarding request: %s", refused.message)
 	}
 	forwarding["internal_ip_address"] = attachment["fixed_ip_address"]
-	floating.revise(doc{forwardings: append(floating.docs(forwardings), forwarding), "router_id": attachment["router_id"], "status": "ACTIVE"})
+	// Neutron itself leaves the status DOWN, so that says nothing about who can connect.
+	floating.revise(doc{forwardings: append(floating.docs(forwardings), forwarding), "router_id": attachment["router_id"]})
 	c.syncSocketsBehind(portID)
 	return doc{"port_forwarding": forwarding}, nil
 }
