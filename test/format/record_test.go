@@ -41,6 +41,8 @@ func TestRecord(t *testing.T) {
 	recording := r.project.Record()
 	fleet := r.readObjects(filepath.Join("testdata", "fleet.yaml"))
 	r.create(fleet)
+	r.Eventually(r.project.Requests).Should(ContainElement(SatisfyAll(HaveField("Path", HaveSuffix("/servers")), HaveField("Body", ContainSubstring(unbuilt)))))
+	r.pauseUnbuilt(`""`)
 
 	// The objects and the cloud must be of one moment, so both have to stand still.
 	var objects, earlier []*object
@@ -136,7 +138,7 @@ func unhealthy(objects []*object) (faults []string) {
 			faults = append(faults, nameOf(o)+" has no conditions")
 		}
 		for name, c := range conditions {
-			if c["status"] != "True" && name != "Paused" && c["reason"] != "Open" {
+			if c["status"] != "True" && name != "Paused" && c["reason"] != "Open" && o.GetName() != unbuilt {
 				faults = append(faults, fmt.Sprintf("%s of %s: %s", name, nameOf(o), c["message"]))
 			}
 		}

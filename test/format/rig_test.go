@@ -29,6 +29,8 @@ import (
 const (
 	namespace, apiPort     = "fleet", 6443
 	objectsFile, cloudFile = "objects.yaml", "cloud.json"
+	// unbuilt is a paused machine that has ports and volumes, but no server.
+	unbuilt = "open-unbuilt"
 )
 
 type object = unstructured.Unstructured
@@ -118,6 +120,13 @@ func (r *rig) current(o *object) (*object, error) {
 }
 
 func nameOf(o *object) string { return o.GetKind() + " " + client.ObjectKeyFromObject(o).String() }
+
+// pauseUnbuilt takes the annotation's value as JSON.
+func (r *rig) pauseUnbuilt(value string) {
+	machine := &infrav1.OpenStackMachine{}
+	machine.Namespace, machine.Name = namespace, unbuilt
+	r.Expect(r.k8s.Patch(r.t.Context(), machine, mergePatch(`{"metadata": {"annotations": {"cluster.x-k8s.io/paused": `+value+`}}}`))).To(Succeed())
+}
 
 // field is nil if the object lacks it.
 func field(o *object, path string) any {

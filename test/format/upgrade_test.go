@@ -51,7 +51,7 @@ func TestUpgrade(t *testing.T) {
 				{"the manager starts", u.start},
 				{"every step runs again", u.repeatSteps},
 				{"the lists change", u.changeLists},
-				{"a machine is deleted", u.deleteWorker},
+				{"machines are deleted", u.deleteMachines},
 				{"status is lost", u.loseStatus},
 				{"the fleet is deleted", u.deleteFleet},
 			} {
@@ -142,7 +142,9 @@ func (u *upgrade) loseStatus() {
 
 func (u *upgrade) patchStatus(status string) {
 	for _, o := range u.ofKind("OpenStackCluster", "OpenStackMachine") {
-		u.Expect(u.k8s.Status().Patch(u.t.Context(), o.DeepCopy(), mergePatch(`{"status": `+status+`}`))).To(Succeed())
+		if o.GetName() != unbuilt {
+			u.Expect(u.k8s.Status().Patch(u.t.Context(), o.DeepCopy(), mergePatch(`{"status": `+status+`}`))).To(Succeed())
+		}
 	}
 }
 
@@ -176,16 +178,23 @@ func (u *upgrade) changeLists() {
 	u.Expect(u.resourcesBut(simulator.SecurityGroupRule)).To(Equal(before))
 }
 
-// deleteWorker deletes a machine whose status is still the recorded release's.
-func (u *upgrade) deleteWorker() {
-	const name = "amphora-worker"
-	theirs := func(r simulator.Resource) bool { return strings.Contains(r.Name, name) && u.foreign[r.ID] == nil }
-	before := u.project.Inventory()
-	u.Expect(before.Of(simulator.Volume)).To(ContainElement(Satisfy(theirs)))
-	u.delete(u.named("OpenStackMachine", name), u.named("Machine", name))
-	u.await(func(g Gomega) {
-		g.Expect(u.project.Inventory()).To(Equal(slices.DeleteFunc(slices.Clone(before), theirs)))
-	})
+// deleteMachines deletes two whose status is still the recorded release's. Nova takes
+// the volumes of the first along with its server; those of the second must be found by their mark.
+func (u *upgrade) deleteMachines() {
+	for _, name := range []string{"amphora-worker", unbuilt} {
+		theirs := func(r simulator.Resource) bool { return strings.Contains(r.Name, name) && u.foreign[r.ID] == nil }
+		before, machine := u.project.Inventory(), u.named("OpenStackMachine", name)
+		u.Expect(before.Of(simulator.Volume)).To(ContainElement(Satisfy(theirs)))
+		u.Expect(u.k8s.Delete(u.t.Context(), machine.DeepCopy())).To(Succeed())
+		if name == unbuilt {
+			u.pauseUnbuilt("null")
+		}
+		u.awaitGone(machine)
+		u.delete(u.named("Machine", name))
+		u.await(func(g Gomega) {
+			g.Expect(u.project.Inventory()).To(Equal(slices.DeleteFunc(slices.Clone(before), theirs)))
+		})
+	}
 }
 
 // deleteFleet goes in Cluster API's order, but first turns the gateway off, so that the workload cluster is cleared too.

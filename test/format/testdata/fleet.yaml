@@ -161,3 +161,12 @@
   kind: OpenStackMachine
   metadata: {namespace: fleet, name: direct-cp, labels: *direct-cp, ownerReferences: [{apiVersion: *core, kind: Machine, name: direct-cp}]}
   spec: {flavor: m1.small, image: *image}
+# Nova refuses this one's key, so it has volumes that no server will take along. The recorder then pauses it.
+- apiVersion: *core
+  kind: Machine
+  metadata: {namespace: fleet, name: open-unbuilt, labels: &open-unbuilt {cluster.x-k8s.io/cluster-name: open}}
+  spec: {clusterName: open, bootstrap: {dataSecretName: bootstrap}, infrastructureRef: {apiGroup: *group, kind: OpenStackMachine, name: open-unbuilt}}
+- apiVersion: *beta
+  kind: OpenStackMachine
+  metadata: {namespace: fleet, name: open-unbuilt, labels: *open-unbuilt, ownerReferences: [{apiVersion: *core, kind: Machine, name: open-unbuilt}]}
+  spec: {<<: *withVolumes, sshKeyName: missing}

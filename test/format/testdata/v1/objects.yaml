@@ -1,12 +1,12 @@
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     labels:
       kubernetes.io/metadata.name: fleet
       team: platform
     name: fleet
-    uid: ee924c1e-0cdc-41db-a98d-c30212f74b06
+    uid: 4b2aaf75-9498-4613-abe8-92d62e48db2e
   spec:
     finalizers:
     - kubernetes
@@ -15,11 +15,11 @@
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     labels:
       kubernetes.io/metadata.name: vault
     name: vault
-    uid: 690388fc-9504-4c30-b203-670f95a5234d
+    uid: 5c0dd0d5-542d-4257-80e4-2349d4b2da42
   spec:
     finalizers:
     - kubernetes
@@ -28,7 +28,7 @@
 - apiVersion: v1
   kind: Secret
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     labels:
@@ -36,12 +36,12 @@
       portcullis.infrastructure.cluster.x-k8s.io/credentials: ""
     name: cloud
     namespace: fleet
-    uid: 49131f4e-3ec2-4c77-ad53-60cc9b94c014
+    uid: c2e48bc4-f0b7-4b7f-bb3d-18df9b8646e4
   type: Opaque
 - apiVersion: v1
   kind: Secret
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     labels:
@@ -52,47 +52,47 @@
     - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
       kind: OpenStackClusterIdentity
       name: lent
-      uid: bac066ce-c441-48a1-acb0-2c1a93b9b64c
-    uid: 17c8769d-0c8e-49d8-831f-ba7a1b36b90a
+      uid: 94e504d6-99b3-4eca-b870-75f9b58fb418
+    uid: 4775db68-45c6-4680-b0f1-42d7ffd83e88
   type: Opaque
 - apiVersion: v1
   kind: Secret
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     name: amphora-kubeconfig
     namespace: fleet
-    uid: 35a790a1-3324-4d44-aa86-db594f5b2db6
+    uid: 2062bfe4-729b-47b7-894a-b0ae5bd38d06
   type: Opaque
 - apiVersion: v1
   data:
     value: I2Nsb3VkLWNvbmZpZwo=
   kind: Secret
   metadata:
-    creationTimestamp: "2026-12-31T07:09:49Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     name: bootstrap
     namespace: fleet
-    uid: f0bb3571-da6a-47ee-b08f-4b98f733ec71
+    uid: c02db672-add0-4106-9563-404fbe79a4ce
   type: Opaque
 - apiVersion: v1
   kind: ServiceAccount
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/credentials: ""
     name: provider
     namespace: fleet
-    uid: 8c35c281-48f6-406a-a952-b977738cbfb1
+    uid: 0261dee1-eb33-4e7b-a023-35e47bf30bbc
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     name: portcullis-token-provider
     namespace: fleet
-    uid: f5d2a9ad-20eb-4106-b0e6-ed78f31b1651
+    uid: ba4983bc-a73b-42af-8e1e-470c2eba84bb
   rules:
   - apiGroups:
     - ""
@@ -105,12 +105,12 @@
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     name: portcullis-token-provider
     namespace: fleet
-    uid: ce5810e7-b6f6-45b1-b220-7996f1b97418
+    uid: 8903a899-1154-4e92-93fb-33a035447448
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: Role
@@ -122,12 +122,12 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackClusterIdentity
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     generation: 1
     name: lent
-    uid: bac066ce-c441-48a1-acb0-2c1a93b9b64c
+    uid: 94e504d6-99b3-4eca-b870-75f9b58fb418
   spec:
     namespaceSelector:
       matchLabels:
@@ -138,12 +138,12 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackIdentityProvider
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     generation: 1
     name: keystone
-    uid: e04d7268-3242-4600-b6da-294bc1851ac7
+    uid: 7e7130ef-4382-4c5a-ae9e-abc2c2f5b0f4
   spec:
     audience: keystone.example
     identityProvider: mgmt
@@ -154,13 +154,13 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackWorkloadIdentity
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     finalizers:
     - portcullis.infrastructure.cluster.x-k8s.io/credentials
     generation: 1
     name: team
     namespace: fleet
-    uid: d63c4426-2230-4638-b319-7a86d75927fd
+    uid: c721f2a8-d96c-4096-85ad-3d28f8fbb2c9
   spec:
     projectID: 0123456789abcdef0123456789abcdef
     providerRef:
@@ -169,10 +169,10 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackAccessPolicy
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:56Z"
     generation: 1
     name: operator
-    uid: 842c6538-6266-458e-9314-4e1b0d34348e
+    uid: 43909feb-d924-4835-b264-33b7d8ebf88f
   spec:
     alwaysAllow:
     - cidr: 192.0.2.0/28
@@ -185,7 +185,7 @@
       ipv6: 48
   status:
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:56Z"
       message: ""
       observedGeneration: 1
       reason: Compliant
@@ -195,13 +195,13 @@
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Cluster
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     labels:
       env: prod
     name: amphora
     namespace: fleet
-    uid: 4bb36d6e-c2ea-4d46-b1d2-9f8cf7e5494a
+    uid: 504c93b0-d510-452a-ad4a-79b4ebf8b2f0
   spec:
     infrastructureRef:
       apiGroup: infrastructure.cluster.x-k8s.io
@@ -213,13 +213,13 @@
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Cluster
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     labels:
       env: prod
     name: ovn
     namespace: fleet
-    uid: d4800404-63e1-4168-b1ec-5ae2304daa6d
+    uid: cad57f16-89ef-46b8-91a6-af2ad10bd1b3
   spec:
     infrastructureRef:
       apiGroup: infrastructure.cluster.x-k8s.io
@@ -231,13 +231,13 @@
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Cluster
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     labels:
       env: prod
     name: direct
     namespace: fleet
-    uid: c52cf569-2cb1-4415-b66a-d06312f4c2df
+    uid: 378d2556-4231-48d6-9882-e350390a6788
   spec:
     infrastructureRef:
       apiGroup: infrastructure.cluster.x-k8s.io
@@ -249,11 +249,11 @@
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Cluster
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     name: open
     namespace: fleet
-    uid: 0a8d0f52-ec48-45c7-9045-59b2801779d7
+    uid: 11c1aaac-c7d4-4ee3-a418-e0397570de52
   spec:
     infrastructureRef:
       apiGroup: infrastructure.cluster.x-k8s.io
@@ -265,13 +265,13 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackAllowList
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     labels:
       owner: network
     name: offices
     namespace: fleet
-    uid: 78d96c01-c2af-423c-a74a-efa54208549e
+    uid: 307ffe20-ded1-44b4-a24f-ab362c9d7be9
   spec:
     clusterSelector:
       matchLabels:
@@ -282,7 +282,7 @@
   status:
     clusters: 3
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:52Z"
+    - lastTransitionTime: "2026-12-31T07:17:59Z"
       message: ""
       observedGeneration: 1
       reason: InForce
@@ -292,7 +292,7 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackAllowList
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     name: visitors
     namespace: fleet
@@ -300,8 +300,8 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       name: amphora
-      uid: 4bb36d6e-c2ea-4d46-b1d2-9f8cf7e5494a
-    uid: 65c36731-5023-40e9-bab1-8d9b94000adf
+      uid: 504c93b0-d510-452a-ad4a-79b4ebf8b2f0
+    uid: e067569c-eff6-425d-9df2-3a105b24359b
   spec:
     clusterName: amphora
     entries:
@@ -316,7 +316,7 @@
   status:
     clusters: 1
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:52Z"
+    - lastTransitionTime: "2026-12-31T07:17:59Z"
       message: ""
       observedGeneration: 1
       reason: InForce
@@ -327,10 +327,10 @@
   kind: OpenStackCluster
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: M7S7RPZZUWCZS2XQAZGA7MEBH3
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=8befc84c6b294bac6cd54ce2d6fba758
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 45L2VVJ7EJIDLRAN6FEQRC5NYR
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=e30ace26ab6f605d65d9a401bfb01cbd
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackcluster.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -342,8 +342,8 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       name: amphora
-      uid: 4bb36d6e-c2ea-4d46-b1d2-9f8cf7e5494a
-    uid: 996b709f-8f6d-4117-b0b8-e7ca58695bec
+      uid: 504c93b0-d510-452a-ad4a-79b4ebf8b2f0
+    uid: 8e772365-f51a-452e-971d-c5a130eea19a
   spec:
     apiServerLoadBalancer:
       additionalPorts:
@@ -370,7 +370,7 @@
         - key: role
           value: jump
     controlPlaneEndpoint:
-      host: 127.100.0.7
+      host: 127.100.0.8
       port: 6443
     externalNetwork:
       filter:
@@ -416,7 +416,7 @@
         source: Router
       - cidr: 10.6.0.4/32
         source: Bastion
-      - cidr: 127.100.0.8/32
+      - cidr: 127.100.0.9/32
         source: Bastion
       mode: Restricted
       ports:
@@ -425,7 +425,7 @@
         - 10.6.0.4/32
         - 127.0.0.1/32
         - 127.100.0.2/32
-        - 127.100.0.8/32
+        - 127.100.0.9/32
         - 198.51.100.128/28
         entries:
         - cidr: 198.51.100.128/28
@@ -438,7 +438,7 @@
           source: Router
         - cidr: 10.6.0.4/32
           source: Bastion
-        - cidr: 127.100.0.8/32
+        - cidr: 127.100.0.9/32
           source: Bastion
         port: 8132
     apiServerLoadBalancer:
@@ -447,20 +447,20 @@
       - 10.6.0.4/32
       - 127.0.0.1/32
       - 127.100.0.2/32
-      - 127.100.0.8/32
+      - 127.100.0.9/32
       - 192.0.2.0/28
       - 198.51.100.0/28
       - 203.0.113.0/28
       - 203.0.113.77/32
-      id: 61ac5814-4b17-16c1-46b2-f6d903a66190
+      id: 353c9501-a7ae-59b6-7214-fc78bb8efb85
       internalIP: 10.6.0.2
-      ip: 127.100.0.7
+      ip: 127.100.0.8
       loadBalancerNetwork:
-        id: 179de519-7b64-8f96-f71e-c49dadbd91b9
+        id: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
         name: k8s-clusterapi-cluster-fleet-amphora
         subnets:
         - cidr: 10.6.0.0/24
-          id: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
+          id: 300e3220-4cd0-52bb-b287-1bfa05c64721
           name: k8s-clusterapi-cluster-fleet-amphora
           tags:
           - fleet
@@ -468,18 +468,18 @@
         - fleet
       name: k8s-clusterapi-cluster-fleet-amphora-kubeapi
       pools:
-      - id: 86cde1eb-65c4-210e-2331-c156c0187aa8
+      - id: 57a8fe91-de1f-826c-265e-f88cd4eaa084
         port: 6443
-      - id: 4b3a3523-652b-0182-1b04-65501cb0a5f6
+      - id: 4a3e9c0e-e1de-a1cb-40a8-c2541e104f79
         port: 8132
-      portID: 93d564a8-dc07-69e3-3684-2dd1243ec319
+      portID: 4af09daf-17ff-f2ef-83ec-ada71f5cdebd
       provider: amphora
       tags:
       - fleet
-      - portcullis.v1=8befc84c6b294bac6cd54ce2d6fba758
+      - portcullis.v1=e30ace26ab6f605d65d9a401bfb01cbd
     bastion:
-      floatingIP: 127.100.0.8
-      id: bc84cd4d-c8fd-b5bc-eeed-501920a836ea
+      floatingIP: 127.100.0.9
+      id: 98949942-88cd-55a3-79c9-1889028c0e7c
       ip: 10.6.0.4
       name: amphora-bastion
       resolved:
@@ -487,113 +487,113 @@
         imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
         ports:
         - fixedIPs:
-          - subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
+          - subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
           name: amphora-bastion-0
-          networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
+          networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
           securityGroups:
-          - 4ab7c513-8ae9-65c1-b70e-90eb74bf9fd0
+          - e87fbd8e-1755-e492-c81a-2d5d1f435c40
       resources:
         ports:
         - fixedIPs:
           - ipAddress: 10.6.0.4
-            subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
-          id: 5e8042e4-0709-37ad-4bf6-f01c79920310
-          networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
+            subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
+          id: 259dc689-cbfa-6bcc-493f-d20a916ea953
+          networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
       specChecksum: 5a88a742518b60e9
       state: ACTIVE
     bastionSecurityGroup:
-      id: 4ab7c513-8ae9-65c1-b70e-90eb74bf9fd0
+      id: e87fbd8e-1755-e492-c81a-2d5d1f435c40
       name: k8s-cluster-fleet-amphora-secgroup-bastion
     checksums:
-      access: 8feee3e680a6e365
-      bastion: d71de004e526a416
-      bastionGroup: 596057abe7e37f79
-      endpoint: e07c46d573fb9fbf
+      access: f1247bcdaac3f3a7
+      bastion: 7473fce5a292647a
+      bastionGroup: 2aedb9564f431cae
+      endpoint: bedf6cf3438f4638
       externalNetwork: ab8b1b9f1664d895
       failureDomains: 0cb6a6661c2009b8
-      loadBalancer: 540d77407bdd4dda
-      login: dbdfe1d70f161c33
-      network: b3123b8d5b3b7439
-      pools: 2de99ee3a662d069
-      router: 13e3f5eceb0dc6b9
-      securityGroups: d92034136b661b3b
-      wayRound: 4072ee9d7eac3109
+      loadBalancer: c77d6e31234137a8
+      login: 98e133bcb8b684ca
+      network: 33b982f0e6cc8cd9
+      pools: 3575c879f31dab5b
+      router: 985aa2f5ba427a21
+      securityGroups: 51751f04935a0e8c
+      wayRound: 96c78b3f72fde8a7
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:53Z"
+    - lastTransitionTime: "2026-12-31T07:18:00Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:52Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: Only the 9 ranges in status.apiServerLoadBalancer.allowedCIDRs may
         connect
       observedGeneration: 2
       reason: Enforced
       status: "True"
       type: APIAccessEnforced
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: APIEndpointReady
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: BastionReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: FailureDomainsReady
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: GatewayReady
-    - lastTransitionTime: "2026-12-31T07:09:53Z"
+    - lastTransitionTime: "2026-12-31T07:18:00Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: LoadBalancerReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: NetworkReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: RouterReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: SecurityGroupsReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
       status: "False"
       type: Paused
     controlPlaneSecurityGroup:
-      id: bce16e23-10c7-d63c-c6f0-cee34ff70c09
+      id: 3e22b55e-cdd7-65ce-6939-c9f248e7d002
       name: k8s-cluster-fleet-amphora-secgroup-controlplane
     discoveredRouterIPs:
     - 127.100.0.2
@@ -605,49 +605,49 @@
       name: nova
     gateway:
       audience: portcullis-gateway/fleet/amphora
-      caBundle: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURDRENDQWZDZ0F3SUJBZ0lJSjhlVThmVDVTOUF3RFFZSktvWklodmNOQVFFTEJRQXdJakVnTUI0R0ExVUUKQXd3WE1USTNMakF1TUM0eExXTmhRREUzT1RnM01EQTVPRGt3SGhjTk1qWXhNak14TURZd09UUTVXaGNOTWpjeApNak14TURZd09UUTVXakFpTVNBd0hnWURWUVFEREJjeE1qY3VNQzR3TGpFdFkyRkFNVGM1T0Rjd01EazRPVENDCkFTSXdEUVlKS29aSWh2Y05BUUVCQlFBRGdnRVBBRENDQVFvQ2dnRUJBTUtMTWJvMG1kQVZZeEd2ZVJDSm1qdEgKeHMwYmhDaldoNjdia0ZRQzVrQ3VRNWM4UnVGc1Y1N045cUpySTBGU1p1RWV2UmxsWFVjb2xxVndGRGFWRUVlUgpZOXNWQ1l2TG10WDRhUVIxb0FOTkJDNVR0SWd5cmcxVGgybzNJd2JIeFQ0cG5Jc09weHVsWVllcEkrMlpYWGwyClhMZUZUMDRUV0JJMlFMZmFrMkdMNEV1eUlJNlJhY1lYOXBMcUN4Q0xDSzVlY3JWYWJLOXRwOVFrVEg1ajFITUwKVmo1T0lRbXI5SE1kZHBmVTN0eWM3K0xzQmtxZjlLdURzOGdpL3VXOGV4aHkybWxBNDZUdlVaRWhiTWYvQ2pSRgpkcmhUeTBXMDBNdVc3aUtCWTVIM3hWWGNmRnVPZmoySFVXN1A0Ump4cnEvWmsyWmRNRWNCZE1uNlRPSytGRWNDCkF3RUFBYU5DTUVBd0RnWURWUjBQQVFIL0JBUURBZ0trTUE4R0ExVWRFd0VCL3dRRk1BTUJBZjh3SFFZRFZSME8KQkJZRUZGSVNLbHU1YlZMU3VMS3owdE5KRUhwc2J2QTlNQTBHQ1NxR1NJYjNEUUVCQ3dVQUE0SUJBUUNrZlJpTApOaVptcm9LMTJHRXRCNlNndDR1RHBaOXRXRFluT0pZeG9ROXB4U0UzTS9raldQZW1VNkFJRzRFV0tjVEpQMDMrCmYvRE1GdEhBRVZrUDl4OGZwaWFXbXI2b0JqYXBaRnVTWVlIQjUxWWlUZHdPMlZlbmtPRkJ0TDVZb3h0MmJYLzgKSTF2aC90V2xsMno1NjF5NEQ2TGR2cmJHcnZOUXRhOEpBc0pacnFpRFRuakFjTEZTa0hRb0VQNmtPeDNnb1JmSApJeHBPUUtDSVVjbkl0REMxdXBBa1duYVZHc0FGMzFadzlUVTIraEIydHgvK3R3NTBieVg0ZjBBTEhNVXg4SkVrClhsbGpBMm0ycnlEMWE5VS9YOUNGVlZPNHNFQlZYREs1STVoOEI5TzBPa1JnYzlrRWNnRCtsdTNxc0xmRUd2bGMKeXJxU28wWERsWStmb01IdAotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg==
-      url: https://127.0.0.1:20746/clusters/fleet/amphora
+      caBundle: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURDRENDQWZDZ0F3SUJBZ0lJZjBWS1AwVEtGUjh3RFFZSktvWklodmNOQVFFTEJRQXdJakVnTUI0R0ExVUUKQXd3WE1USTNMakF1TUM0eExXTmhRREUzT1RnM01ERTBOell3SGhjTk1qWXhNak14TURZeE56VTJXaGNOTWpjeApNak14TURZeE56VTJXakFpTVNBd0hnWURWUVFEREJjeE1qY3VNQzR3TGpFdFkyRkFNVGM1T0Rjd01UUTNOakNDCkFTSXdEUVlKS29aSWh2Y05BUUVCQlFBRGdnRVBBRENDQVFvQ2dnRUJBTlYvVXhWTUh2dUtISzVTQkxMMkhuMTUKWCtydnJmU2tkUmQ5WkFuMkFINHdxVXQxTjJCVkltOTFWNlFHajdkRzgzTW16NmJwOUloZXFrOXhYVm1PcjBBdQpmbnc3MXlkL1d3TEZmaTRiTWkzMEVIZG5xdXB1YWJ0YUV3a3VKZFR4UjBaeHdZci8rRXFUL21nNXNBOERrb1ArCnNvSUxOTFl6MVEvektNVTdMZWROM1lQcW4xeHJMeVpwMzVXc2djeEcyMDlYVGlCT0k4aDFRQ3ZSSmNhVzBQeXIKZERLUjlaUW9NTG0vM291OFlLRFgwTGFXdTlSMS94ZDIyd3RhOEFUREtUQWdqaHkrVks1NUNoQzMxWisrS1Z0UAp3YndmOC9Jbk5wZUdrVyt2S1JhUlIrNTRqNEdEbXRWMDRnVEJmN2Rsb0tQYnVzbHpYYnNQQXlVWkJHa1BRNDhDCkF3RUFBYU5DTUVBd0RnWURWUjBQQVFIL0JBUURBZ0trTUE4R0ExVWRFd0VCL3dRRk1BTUJBZjh3SFFZRFZSME8KQkJZRUZQTS9zVEpoVnRVamFyTEMveWdKZS9IWndzbG9NQTBHQ1NxR1NJYjNEUUVCQ3dVQUE0SUJBUUM1b3RVcwpaNWVmQ0JUUzNOeThub24xY1ozQjdrWTA1bEMrM0xDK3V6bXBwSWlmbVRLN0FWR1ViMGMvZVpLNXBQODR1d1NBCldCcmZvRlB1Lzc5R3kvOFhNNHR2Sm4rSVQydDF5VFltWG9qOHVKZzZCYm14SzNCellwNEpIbUhJcmxmRzZaS08KS1puR2RiS2x4MkdBN3VtTEQ4THVlNVZZZ0NEam9YMVlQYWNBUXp2clhKU216Wm52QWhjNHFyNmdnVERwR1ZHRApJV0xBZGRIdlVEYXp0eHI0TzVrb3Q1cEcxNmpHdElBRkpwTis1QjBvWGd3ZmUzdTVVYU4xUFRycmozRTg0VUdlCkhwR3NxMktvS3BFZ0N1VFJQL3NUZkJRRE5DMEtHZ0h6bDFpZkZoQTRUSTNXaCtjNVRsZjZ1K1hRcEtsbXJlc28KaDNlR3pxeDd4aWVaaStXZAotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg==
+      url: https://127.0.0.1:23556/clusters/fleet/amphora
     identity:
       method: Password
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
     initialization:
       provisioned: true
     network:
-      id: 179de519-7b64-8f96-f71e-c49dadbd91b9
+      id: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
       name: k8s-clusterapi-cluster-fleet-amphora
       subnets:
       - cidr: 10.6.0.0/24
-        id: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
+        id: 300e3220-4cd0-52bb-b287-1bfa05c64721
         name: k8s-clusterapi-cluster-fleet-amphora
         tags:
         - fleet
       tags:
       - fleet
-    ownerID: M7S7RPZZUWCZS2XQAZGA7MEBH3
-    primarySubnetID: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
+    ownerID: 45L2VVJ7EJIDLRAN6FEQRC5NYR
+    primarySubnetID: 300e3220-4cd0-52bb-b287-1bfa05c64721
     ready: true
     router:
-      id: 701e5549-49b5-5ae9-41b9-e3f8d86204e7
+      id: 6b2269d0-d77f-0953-2e23-e973816a0fd8
       ips:
       - 127.100.0.2
       name: k8s-clusterapi-cluster-fleet-amphora
       tags:
       - fleet
     workerSecurityGroup:
-      id: 01127dd7-6cad-7b3a-b6d7-423dfd19c47c
+      id: e4002759-381f-93aa-2209-97b807886d87
       name: k8s-cluster-fleet-amphora-secgroup-worker
 - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
   kind: OpenStackCluster
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: JHRPQDY7RMMYGQMVHBUTTYXFIX
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=7c58f414cb3b8099ccb576f42c273622
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: OPPSHS25NEUU3N6RZRFSOAVNMP
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=4841dce416789bc0a6c92b211c20c024
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackcluster.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -659,8 +659,8 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       name: ovn
-      uid: d4800404-63e1-4168-b1ec-5ae2304daa6d
-    uid: b5c9b79b-19fd-4ade-b79c-c92bf92eb845
+      uid: cad57f16-89ef-46b8-91a6-af2ad10bd1b3
+    uid: 4af2f1fd-d206-409a-918d-f18320e54f94
   spec:
     apiServerLoadBalancer:
       additionalPorts:
@@ -675,7 +675,7 @@
       provider: ovn
       restricted: true
     controlPlaneEndpoint:
-      host: 127.100.0.9
+      host: 127.100.0.10
       port: 6443
     externalNetwork:
       filter:
@@ -733,110 +733,110 @@
       - 192.0.2.0/28
       - 198.51.100.0/28
       - 203.0.113.0/28
-      id: aa109124-913b-be56-4ed2-b20d81f22d2c
+      id: 8dc788d3-8db6-348e-8f46-d7f3e6d9ab24
       internalIP: 10.7.0.2
-      ip: 127.100.0.9
+      ip: 127.100.0.10
       loadBalancerNetwork:
-        id: ab9e161b-2a7c-9408-cf9f-60d87f1fece6
+        id: 4475caab-ded3-0f82-666b-36378f126e65
         name: k8s-clusterapi-cluster-fleet-ovn
         subnets:
         - cidr: 10.7.0.0/24
-          id: 18c7c8d3-73ab-6f5b-9626-c7ab4a62b5a7
+          id: 7a13e8d3-63bb-bf38-1b64-6eaf341c9735
           name: k8s-clusterapi-cluster-fleet-ovn
       name: k8s-clusterapi-cluster-fleet-ovn-kubeapi
       pools:
-      - id: dc67974e-6cce-b595-0097-cab938c06195
+      - id: 153c0aa7-ca89-24a8-0aae-ebdfab395556
         port: 6443
-      - id: e4a3d264-0365-3a91-6a3e-58d331e90d79
+      - id: a6e9b885-09e3-80c4-0220-60e9a7317459
         port: 8132
-      portID: 391dc785-f56a-807b-aadc-55696d5a971e
+      portID: d2a3cbbc-6db9-80b6-f57e-59e158928516
       provider: ovn
       tags:
-      - portcullis.v1=7c58f414cb3b8099ccb576f42c273622
+      - portcullis.v1=4841dce416789bc0a6c92b211c20c024
     checksums:
-      access: 17df9ab093f3d6e8
+      access: 1006e9f389536e46
       bastion: 7ebba0e76eab0fd8
       bastionGroup: 74234e98afe7498f
-      endpoint: 14c0613083141689
+      endpoint: 37e58151451024f7
       externalNetwork: ab8b1b9f1664d895
       failureDomains: 0cb6a6661c2009b8
-      loadBalancer: 94cc873c83e07812
-      login: cc7536536e9da4d6
-      network: 733291ba1abe719b
-      pools: f6f812406a840081
-      router: 23d294d7d12cc83c
-      securityGroups: aa31233ce05fdc8d
-      wayRound: c090ceaeca2e2638
+      loadBalancer: 0adf33de0bfe16b7
+      login: 4750d2f465722890
+      network: 375e31f7286f264e
+      pools: 1096239c2bc06de8
+      router: c2d50efdb5899e10
+      securityGroups: 72e9aa31f1956693
+      wayRound: c00fd2c1f26d5c05
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:52Z"
+    - lastTransitionTime: "2026-12-31T07:17:59Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: Only the 6 ranges in status.apiServerLoadBalancer.allowedCIDRs may
         connect
       observedGeneration: 2
       reason: Enforced
       status: "True"
       type: APIAccessEnforced
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: APIEndpointReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: BastionReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: FailureDomainsReady
-    - lastTransitionTime: "2026-12-31T07:09:52Z"
+    - lastTransitionTime: "2026-12-31T07:17:59Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: LoadBalancerReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: NetworkReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: RouterReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: SecurityGroupsReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
       status: "False"
       type: Paused
     controlPlaneSecurityGroup:
-      id: 9203634f-5862-1221-c322-a489c110f8ab
+      id: d2ce6567-945c-9d39-be8c-889ce7764a93
       name: k8s-cluster-fleet-ovn-secgroup-controlplane
     discoveredRouterIPs:
     - 127.100.0.3
@@ -849,38 +849,38 @@
     identity:
       method: Password
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
     initialization:
       provisioned: true
     network:
-      id: ab9e161b-2a7c-9408-cf9f-60d87f1fece6
+      id: 4475caab-ded3-0f82-666b-36378f126e65
       name: k8s-clusterapi-cluster-fleet-ovn
       subnets:
       - cidr: 10.7.0.0/24
-        id: 18c7c8d3-73ab-6f5b-9626-c7ab4a62b5a7
+        id: 7a13e8d3-63bb-bf38-1b64-6eaf341c9735
         name: k8s-clusterapi-cluster-fleet-ovn
-    ownerID: JHRPQDY7RMMYGQMVHBUTTYXFIX
-    primarySubnetID: 18c7c8d3-73ab-6f5b-9626-c7ab4a62b5a7
+    ownerID: OPPSHS25NEUU3N6RZRFSOAVNMP
+    primarySubnetID: 7a13e8d3-63bb-bf38-1b64-6eaf341c9735
     ready: true
     router:
-      id: 203f2ca4-c5d8-79e7-59f8-7d38e9cda8b8
+      id: acd353bd-7337-2a0a-0d84-a68b9973ce85
       ips:
       - 127.100.0.3
       name: k8s-clusterapi-cluster-fleet-ovn
     workerSecurityGroup:
-      id: 3ae35389-0496-aae1-becb-44a17b0e8089
+      id: 533903e6-8327-79a1-ed05-4a44d445bf96
       name: k8s-cluster-fleet-ovn-secgroup-worker
 - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
   kind: OpenStackCluster
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 6QATXNMMBKDYROPJF3EDM4HLOI
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=fe0839751cc5c6b40293a9e67dc76baa
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: ZPO26FPSBDYCY5ZXYNFP7DM6Q2
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=ed910fcdb1de7fc2b2b57b5eafecf6fd
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackcluster.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -892,15 +892,15 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       name: direct
-      uid: c52cf569-2cb1-4415-b66a-d06312f4c2df
-    uid: 88a60358-c6af-42f6-a905-74e4254b728c
+      uid: 378d2556-4231-48d6-9882-e350390a6788
+    uid: 7ffe49d5-2177-4276-9e76-05ee9e5f9f21
   spec:
     apiServerLoadBalancer:
       allowedCIDRs:
       - 198.51.100.0/28
       enabled: false
     controlPlaneEndpoint:
-      host: 127.100.0.6
+      host: 127.100.0.5
       port: 6443
     externalNetwork:
       filter:
@@ -932,7 +932,7 @@
         source: Subnet
       - cidr: 127.100.0.4/32
         source: Router
-      - cidr: 127.100.0.6/32
+      - cidr: 127.100.0.5/32
         source: Node
       mode: Restricted
     apiServerLoadBalancer:
@@ -940,94 +940,94 @@
       - 10.8.0.0/24
       - 127.0.0.1/32
       - 127.100.0.4/32
-      - 127.100.0.6/32
+      - 127.100.0.5/32
       - 192.0.2.0/28
       - 198.51.100.0/28
       - 203.0.113.0/28
     checksums:
-      access: 1b9d36b2c6049e67
+      access: ef4effb53458968d
       bastion: 7ebba0e76eab0fd8
       bastionGroup: 74234e98afe7498f
-      endpoint: 7d025737b1a404a7
+      endpoint: 833c800751881163
       externalNetwork: ab8b1b9f1664d895
       failureDomains: 0cb6a6661c2009b8
-      loadBalancer: 80af86dfed5ec523
-      login: ee1d84704aa57a5f
-      network: 24fe6d0a6fc2d63a
+      loadBalancer: 44a7b098e5f6788a
+      login: d0cd3b8688fe4a8b
+      network: e568aea0f6fe7624
       pools: 64fd1885daff4fa8
-      router: 4bcb807faf7b5328
-      securityGroups: dc2b6ea914e777a9
-      wayRound: 9300b6aa0bdae39f
+      router: 1bfaa5386ccfde88
+      securityGroups: c16ab40a54e8ed1e
+      wayRound: 76235f36506a7e82
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:57Z"
+    - lastTransitionTime: "2026-12-31T07:18:03Z"
       message: Only the 7 ranges in status.apiServerLoadBalancer.allowedCIDRs may
         connect
       observedGeneration: 2
       reason: Enforced
       status: "True"
       type: APIAccessEnforced
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: APIEndpointReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: BastionReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: FailureDomainsReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: LoadBalancerReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: NetworkReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: RouterReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: SecurityGroupsReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
       status: "False"
       type: Paused
     controlPlaneSecurityGroup:
-      id: d22cbbe7-a283-aee4-f791-dd3a95b798ca
+      id: 2bfe0bf4-e30d-8cca-8775-020f6c35e528
       name: k8s-cluster-fleet-direct-secgroup-controlplane
     discoveredRouterIPs:
     - 127.100.0.4
@@ -1040,38 +1040,38 @@
     identity:
       method: WorkloadIdentity
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 75e24f86448f28fb200a375d8df8ab79
-      userName: user-75e24f86448f
+      userID: e9590982229e379ddcea75e5a645dd5d
+      userName: user-e9590982229e
     initialization:
       provisioned: true
     network:
-      id: ec6df2a5-523e-d984-0ec7-d6fe1e2b4127
+      id: 07066fc4-246b-9e77-28c0-748479f9493a
       name: k8s-clusterapi-cluster-fleet-direct
       subnets:
       - cidr: 10.8.0.0/24
-        id: 0150eb61-3d5a-44bf-6932-a86e9964c8a4
+        id: 1c4f1870-781e-c820-802a-d710c84a784e
         name: k8s-clusterapi-cluster-fleet-direct
-    ownerID: 6QATXNMMBKDYROPJF3EDM4HLOI
-    primarySubnetID: 0150eb61-3d5a-44bf-6932-a86e9964c8a4
+    ownerID: ZPO26FPSBDYCY5ZXYNFP7DM6Q2
+    primarySubnetID: 1c4f1870-781e-c820-802a-d710c84a784e
     ready: true
     router:
-      id: 5c43969f-631a-1813-fbe8-94bae717fda7
+      id: 7a03bf5d-99e1-22a1-3527-536ee94f3993
       ips:
       - 127.100.0.4
       name: k8s-clusterapi-cluster-fleet-direct
     workerSecurityGroup:
-      id: 0366697f-b491-c23c-7355-cd526c2930d1
+      id: 78a182ed-0300-920d-d36e-bcfcfc5c7750
       name: k8s-cluster-fleet-direct-secgroup-worker
 - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
   kind: OpenStackCluster
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 5IE57ZWMLPBEZKIPQIXACGIIPX
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=6cee25322be6e2c419912a2c2b1a07a7
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 3DB7SAPP6RH33VSK4Z6QZXBEKG
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=558ad1f7352b66b949df832bb7fdc05a
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackcluster.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -1083,13 +1083,13 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Cluster
       name: open
-      uid: 0a8d0f52-ec48-45c7-9045-59b2801779d7
-    uid: 63ed5f42-936f-4533-961d-32bb4c1310c6
+      uid: 11c1aaac-c7d4-4ee3-a418-e0397570de52
+    uid: ae518bb2-1ecb-4400-8621-c7cc9e38df63
   spec:
     apiServerLoadBalancer:
       enabled: true
     controlPlaneEndpoint:
-      host: 127.100.0.10
+      host: 127.100.0.7
       port: 6443
     externalNetwork:
       filter:
@@ -1106,111 +1106,111 @@
     apiAccess:
       mode: Open
     apiServerLoadBalancer:
-      id: c41b4e8e-e4c0-cb92-8e04-635c019c1866
+      id: 9b5c2117-e4bc-efd3-52f2-80b7ec4b76fc
       internalIP: 10.6.0.2
-      ip: 127.100.0.10
+      ip: 127.100.0.7
       loadBalancerNetwork:
-        id: 1951417b-72f6-97c6-37fd-1c476af9fed9
+        id: a7ed1dc9-e1da-125c-a106-fc0d33bf8600
         name: k8s-clusterapi-cluster-fleet-open
         subnets:
         - cidr: 10.6.0.0/24
-          id: 548ff796-0269-49cb-ec74-c9e41be1169a
+          id: 3a90cfcf-887f-2a48-05e4-514ed09e3ad1
           name: k8s-clusterapi-cluster-fleet-open
       name: k8s-clusterapi-cluster-fleet-open-kubeapi
       pools:
-      - id: f0df5b96-a03f-8c65-71f4-9d141fa71e2c
+      - id: 48e16dd9-1632-a28c-e3cf-fccf7b391564
         port: 6443
-      portID: 02daf8b5-e825-f95a-b7ea-dc1c7926f431
+      portID: ae3ccf86-8c7a-fb90-cbf4-6b537533ddb7
       provider: amphora
       tags:
-      - portcullis.v1=6cee25322be6e2c419912a2c2b1a07a7
+      - portcullis.v1=558ad1f7352b66b949df832bb7fdc05a
     checksums:
-      access: d074455d102834a9
+      access: 7647d16e081e385f
       bastion: 7ebba0e76eab0fd8
       bastionGroup: 74234e98afe7498f
-      endpoint: e705c280ada701d5
+      endpoint: ef2c3361236ef295
       externalNetwork: ab8b1b9f1664d895
       failureDomains: 0cb6a6661c2009b8
-      loadBalancer: ef6ea43f1679d5a4
-      login: dbdfe1d70f161c33
-      network: adc004518fcab45b
-      pools: ea81009e7d6d30b7
-      router: 4da8290b36ba32f2
-      securityGroups: ff34a330f4b11d2a
-      wayRound: 0d445609351cd082
+      loadBalancer: 93cad19142ff71ab
+      login: 98e133bcb8b684ca
+      network: cddb5c97650b528d
+      pools: 12ba1255bf897591
+      router: d37e51384ebee565
+      securityGroups: 240360a8a20578d2
+      wayRound: 7b5c9c3270bc73c0
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: Anyone may connect to the API; set spec.apiServerLoadBalancer.allowedCIDRs
         to restrict it
       observedGeneration: 2
       reason: Open
       status: "False"
       type: APIAccessEnforced
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: APIEndpointReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: BastionReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: FailureDomainsReady
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: LoadBalancerReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: NetworkReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: RouterReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: SecurityGroupsReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
       status: "False"
       type: Paused
     controlPlaneSecurityGroup:
-      id: 51057947-800c-ddf4-c399-2794f27abde8
+      id: 8c4850b9-3bef-6017-d57d-8fbe573e6a7f
       name: k8s-cluster-fleet-open-secgroup-controlplane
     discoveredRouterIPs:
-    - 127.100.0.5
+    - 127.100.0.6
     externalNetwork:
       id: 3009be76-9fb8-f956-e841-3ee9f3e0836e
       name: recorded
@@ -1220,40 +1220,40 @@
     identity:
       method: Password
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
     initialization:
       provisioned: true
     network:
-      id: 1951417b-72f6-97c6-37fd-1c476af9fed9
+      id: a7ed1dc9-e1da-125c-a106-fc0d33bf8600
       name: k8s-clusterapi-cluster-fleet-open
       subnets:
       - cidr: 10.6.0.0/24
-        id: 548ff796-0269-49cb-ec74-c9e41be1169a
+        id: 3a90cfcf-887f-2a48-05e4-514ed09e3ad1
         name: k8s-clusterapi-cluster-fleet-open
-    ownerID: 5IE57ZWMLPBEZKIPQIXACGIIPX
-    primarySubnetID: 548ff796-0269-49cb-ec74-c9e41be1169a
+    ownerID: 3DB7SAPP6RH33VSK4Z6QZXBEKG
+    primarySubnetID: 3a90cfcf-887f-2a48-05e4-514ed09e3ad1
     ready: true
     router:
-      id: 61f912c0-22bf-5352-06bb-9ae797ff0b2b
+      id: c0e0781f-ba54-d962-8bdb-f5c6444415b5
       ips:
-      - 127.100.0.5
+      - 127.100.0.6
       name: k8s-clusterapi-cluster-fleet-open
     workerSecurityGroup:
-      id: ff7b9431-cb4e-0d06-b2d9-11d9c01f4e5a
+      id: d2e48e6f-b896-e9c4-195a-75cdcdecf5c7
       name: k8s-cluster-fleet-open-secgroup-worker
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: ClusterAccessGrant
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - clusteraccessgrant.infrastructure.cluster.x-k8s.io
     generation: 1
     name: deploy
     namespace: fleet
-    uid: 74e39026-51f4-404f-a8c8-32655e7dc3e5
+    uid: 46ddbdde-e99c-47c1-bcd4-48cfca95487e
   spec:
     access:
     - clusterRole: edit
@@ -1268,7 +1268,7 @@
         name: deployer
   status:
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:51Z"
+    - lastTransitionTime: "2026-12-31T07:17:58Z"
       message: ""
       observedGeneration: 1
       reason: Ready
@@ -1278,11 +1278,11 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
   kind: OpenStackMachineTemplate
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     name: nodes
     namespace: fleet
-    uid: 75430f4c-d9d7-45fc-977a-357dd1ec11b9
+    uid: de7caced-4688-4f57-b3e1-d24a060c916f
   spec:
     template:
       spec:
@@ -1301,14 +1301,14 @@
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Machine
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     labels:
       cluster.x-k8s.io/cluster-name: amphora
       cluster.x-k8s.io/control-plane: ""
     name: amphora-cp
     namespace: fleet
-    uid: dbadfbbc-17dd-4a3b-9f4e-019a44d661a5
+    uid: 3a23581b-2812-40a1-99ba-a97a3512dd72
   spec:
     bootstrap:
       dataSecretName: bootstrap
@@ -1321,10 +1321,10 @@
   kind: OpenStackMachine
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 2SSN3AV6ILA366NLS6QRFDJK3A
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=9344756fa3a0233498d9f4124b44893b
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: SREOKUSABRYKDI5YOSJE24QM3H
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=554625033dd873dc65792e9361735f18
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackmachine.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -1337,8 +1337,8 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Machine
       name: amphora-cp
-      uid: dbadfbbc-17dd-4a3b-9f4e-019a44d661a5
-    uid: ef0f663a-fdcd-410e-9aa4-b3bd079ccb9a
+      uid: 3a23581b-2812-40a1-99ba-a97a3512dd72
+    uid: bb01dcb9-5c0c-4153-9234-613c0bc73d0c
   spec:
     additionalBlockDevices:
     - name: data
@@ -1349,135 +1349,7 @@
     image:
       filter:
         name: tiny
-    providerID: openstack:///cc149b2c-7367-fc48-849d-7eb407667465
-    rootVolume:
-      sizeGiB: 2
-    trunk: true
-  status:
-    addresses:
-    - address: 10.6.0.6
-      type: InternalIP
-    - address: amphora-cp
-      type: InternalDNS
-    checksums:
-      floatingAddress: 74234e98afe7498f
-      login: dbdfe1d70f161c33
-      members: bc7c1c4cca9cc67f
-      ports: c53008d7f90353a1
-      server: 2f74dd38ae279199
-    conditions:
-    - lastTransitionTime: "2026-12-31T07:09:55Z"
-      message: ""
-      observedGeneration: 2
-      reason: Ready
-      status: "True"
-      type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:55Z"
-      message: ""
-      observedGeneration: 2
-      reason: Ready
-      status: "True"
-      type: APIServerIngressReady
-    - lastTransitionTime: "2026-12-31T07:09:54Z"
-      message: ""
-      observedGeneration: 2
-      reason: Ready
-      status: "True"
-      type: InstanceReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
-      message: ""
-      observedGeneration: 2
-      reason: Ready
-      status: "True"
-      type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
-      message: ""
-      observedGeneration: 2
-      reason: NotPaused
-      status: "False"
-      type: Paused
-    failureDomain: nova
-    identity:
-      method: Password
-      projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
-      region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
-    initialization:
-      provisioned: true
-    instanceID: cc149b2c-7367-fc48-849d-7eb407667465
-    instanceState: ACTIVE
-    ownerID: 2SSN3AV6ILA366NLS6QRFDJK3A
-    ready: true
-    resolved:
-      flavorID: 3acbccb5-5023-517d-918c-e6b54dea9b7c
-      imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
-      ports:
-      - fixedIPs:
-        - subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
-        name: amphora-cp-0
-        networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
-        securityGroups:
-        - bce16e23-10c7-d63c-c6f0-cee34ff70c09
-        trunk: true
-    resources:
-      ports:
-      - fixedIPs:
-        - ipAddress: 10.6.0.6
-          subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
-        id: ac02316c-254b-146e-ae18-fc3092362f6c
-        networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
-- apiVersion: cluster.x-k8s.io/v1beta2
-  kind: Machine
-  metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
-    generation: 1
-    labels:
-      cluster.x-k8s.io/cluster-name: amphora
-    name: amphora-worker
-    namespace: fleet
-    uid: 66a9bcb0-a396-4418-bd12-60f607046628
-  spec:
-    bootstrap:
-      dataSecretName: bootstrap
-    clusterName: amphora
-    infrastructureRef:
-      apiGroup: infrastructure.cluster.x-k8s.io
-      kind: OpenStackMachine
-      name: amphora-worker
-- apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
-  kind: OpenStackMachine
-  metadata:
-    annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: IAGHVH5CXHGRQGN5HS5ZP6TM3V
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=4497cde6bdd9f46ff1a130ffebd6f833
-        0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
-    finalizers:
-    - openstackmachine.infrastructure.cluster.x-k8s.io
-    generation: 2
-    labels:
-      cluster.x-k8s.io/cluster-name: amphora
-    name: amphora-worker
-    namespace: fleet
-    ownerReferences:
-    - apiVersion: cluster.x-k8s.io/v1beta2
-      kind: Machine
-      name: amphora-worker
-      uid: 66a9bcb0-a396-4418-bd12-60f607046628
-    uid: a0c438cd-aeb1-4ac6-92af-a8fe5c4009ff
-  spec:
-    additionalBlockDevices:
-    - name: data
-      sizeGiB: 3
-      storage:
-        type: Volume
-    flavor: m1.small
-    image:
-      filter:
-        name: tiny
-    providerID: openstack:///859712aa-853b-ba81-6b54-d178c68d73aa
+    providerID: openstack:///6f21fe6a-6fe7-16f8-f455-199f39dc18fe
     rootVolume:
       sizeGiB: 2
     trunk: true
@@ -1485,34 +1357,40 @@
     addresses:
     - address: 10.6.0.5
       type: InternalIP
-    - address: amphora-worker
+    - address: amphora-cp
       type: InternalDNS
     checksums:
       floatingAddress: 74234e98afe7498f
-      login: dbdfe1d70f161c33
-      members: 74234e98afe7498f
-      ports: 797700ec15c63c5c
-      server: e01e1b52f656c537
+      login: 98e133bcb8b684ca
+      members: 4fdb91b23a5a0ee9
+      ports: 79cd726b7b9b26c8
+      server: 5e3840cd8a895877
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:54Z"
+    - lastTransitionTime: "2026-12-31T07:18:02Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:54Z"
+    - lastTransitionTime: "2026-12-31T07:18:02Z"
+      message: ""
+      observedGeneration: 2
+      reason: Ready
+      status: "True"
+      type: APIServerIngressReady
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: InstanceReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
@@ -1522,45 +1400,167 @@
     identity:
       method: Password
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
     initialization:
       provisioned: true
-    instanceID: 859712aa-853b-ba81-6b54-d178c68d73aa
+    instanceID: 6f21fe6a-6fe7-16f8-f455-199f39dc18fe
     instanceState: ACTIVE
-    ownerID: IAGHVH5CXHGRQGN5HS5ZP6TM3V
+    ownerID: SREOKUSABRYKDI5YOSJE24QM3H
     ready: true
     resolved:
       flavorID: 3acbccb5-5023-517d-918c-e6b54dea9b7c
       imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
       ports:
       - fixedIPs:
-        - subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
-        name: amphora-worker-0
-        networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
+        - subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
+        name: amphora-cp-0
+        networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
         securityGroups:
-        - 01127dd7-6cad-7b3a-b6d7-423dfd19c47c
+        - 3e22b55e-cdd7-65ce-6939-c9f248e7d002
         trunk: true
     resources:
       ports:
       - fixedIPs:
         - ipAddress: 10.6.0.5
-          subnet: 3e2182c8-4de9-620c-2d26-2e3ed94d0ce0
-        id: 065d773e-48dd-d712-112c-e0dceedb8ef0
-        networkID: 179de519-7b64-8f96-f71e-c49dadbd91b9
+          subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
+        id: b87b09ac-5f2f-f4b8-126c-a7f3c0c82cf5
+        networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Machine
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
+    generation: 1
+    labels:
+      cluster.x-k8s.io/cluster-name: amphora
+    name: amphora-worker
+    namespace: fleet
+    uid: 38f1d2d0-4b1c-400a-814b-5f206164cdb8
+  spec:
+    bootstrap:
+      dataSecretName: bootstrap
+    clusterName: amphora
+    infrastructureRef:
+      apiGroup: infrastructure.cluster.x-k8s.io
+      kind: OpenStackMachine
+      name: amphora-worker
+- apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+  kind: OpenStackMachine
+  metadata:
+    annotations:
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: UKGSFMCB3UYE3RQUJYGPUHWAN3
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=23a8c24704d87013c06f2a43f2b517b8
+        0123456789abcdef0123456789abcdef RegionOne
+    creationTimestamp: "2026-12-31T07:17:57Z"
+    finalizers:
+    - openstackmachine.infrastructure.cluster.x-k8s.io
+    generation: 2
+    labels:
+      cluster.x-k8s.io/cluster-name: amphora
+    name: amphora-worker
+    namespace: fleet
+    ownerReferences:
+    - apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Machine
+      name: amphora-worker
+      uid: 38f1d2d0-4b1c-400a-814b-5f206164cdb8
+    uid: f5d9c741-dc4a-405a-a626-f4226aa3fa55
+  spec:
+    additionalBlockDevices:
+    - name: data
+      sizeGiB: 3
+      storage:
+        type: Volume
+    flavor: m1.small
+    image:
+      filter:
+        name: tiny
+    providerID: openstack:///6794cf92-c0ee-462a-aee2-dd08828d536e
+    rootVolume:
+      sizeGiB: 2
+    trunk: true
+  status:
+    addresses:
+    - address: 10.6.0.6
+      type: InternalIP
+    - address: amphora-worker
+      type: InternalDNS
+    checksums:
+      floatingAddress: 74234e98afe7498f
+      login: 98e133bcb8b684ca
+      members: 74234e98afe7498f
+      ports: 8c3062d3b772d811
+      server: 18dfb29487e16469
+    conditions:
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
+      message: ""
+      observedGeneration: 2
+      reason: Ready
+      status: "True"
+      type: Ready
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
+      message: ""
+      observedGeneration: 2
+      reason: Ready
+      status: "True"
+      type: InstanceReady
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
+      message: ""
+      observedGeneration: 2
+      reason: Ready
+      status: "True"
+      type: OpenStackAuthenticationSucceeded
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
+      message: ""
+      observedGeneration: 2
+      reason: NotPaused
+      status: "False"
+      type: Paused
+    failureDomain: nova
+    identity:
+      method: Password
+      projectID: 0123456789abcdef0123456789abcdef
+      projectName: project-43cf20e62c01
+      region: RegionOne
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
+    initialization:
+      provisioned: true
+    instanceID: 6794cf92-c0ee-462a-aee2-dd08828d536e
+    instanceState: ACTIVE
+    ownerID: UKGSFMCB3UYE3RQUJYGPUHWAN3
+    ready: true
+    resolved:
+      flavorID: 3acbccb5-5023-517d-918c-e6b54dea9b7c
+      imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
+      ports:
+      - fixedIPs:
+        - subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
+        name: amphora-worker-0
+        networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
+        securityGroups:
+        - e4002759-381f-93aa-2209-97b807886d87
+        trunk: true
+    resources:
+      ports:
+      - fixedIPs:
+        - ipAddress: 10.6.0.6
+          subnet: 300e3220-4cd0-52bb-b287-1bfa05c64721
+        id: b6ef8e4a-d6f8-afed-a2d1-eb65dac67725
+        networkID: cbf01b13-24f2-3b4a-ebda-8936a2bb1b5c
+- apiVersion: cluster.x-k8s.io/v1beta2
+  kind: Machine
+  metadata:
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     labels:
       cluster.x-k8s.io/cluster-name: ovn
       cluster.x-k8s.io/control-plane: ""
     name: ovn-cp
     namespace: fleet
-    uid: c461b0f1-38c0-46fb-8bba-c46bf8b942a6
+    uid: 92d75498-7f78-4470-b75a-0309b3c5a4f9
   spec:
     bootstrap:
       dataSecretName: bootstrap
@@ -1573,10 +1573,10 @@
   kind: OpenStackMachine
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 7ADRPAP4MV2UW7QJDB4WDDTR36
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=87becda62e85e1b65acec5343a2f059d
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: 7TY5QTOUTHKS627GLXD3XZHM6O
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=40c3567a7ad952c90219e684793bb0bd
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackmachine.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -1589,14 +1589,14 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Machine
       name: ovn-cp
-      uid: c461b0f1-38c0-46fb-8bba-c46bf8b942a6
-    uid: e2eec158-522a-4b7e-b092-b23289ab6c0b
+      uid: 92d75498-7f78-4470-b75a-0309b3c5a4f9
+    uid: 3fb3c42c-f8c7-4b2f-9b06-b305ec552d49
   spec:
     flavor: m1.small
     image:
       filter:
         name: tiny
-    providerID: openstack:///0ca8b83d-61ad-862f-e84b-cce104c999c5
+    providerID: openstack:///cdc72e06-2ca6-c724-d1d3-873d7d823ebb
   status:
     addresses:
     - address: 10.7.0.4
@@ -1605,36 +1605,36 @@
       type: InternalDNS
     checksums:
       floatingAddress: 74234e98afe7498f
-      login: cc7536536e9da4d6
-      members: f9af7fb145085cb7
-      ports: 46dec9d029936181
-      server: cd7d5f015e02b15c
+      login: 4750d2f465722890
+      members: a24bfcb5e2b88fbd
+      ports: 89ce16501dc8ee03
+      server: cd13339ed89e5f9f
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:54Z"
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:54Z"
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: APIServerIngressReady
-    - lastTransitionTime: "2026-12-31T07:09:53Z"
+    - lastTransitionTime: "2026-12-31T07:18:00Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: InstanceReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
@@ -1644,44 +1644,44 @@
     identity:
       method: Password
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 2fd8a8860113dcf919505e133d9e97c5
-      userName: user-2fd8a8860113
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
     initialization:
       provisioned: true
-    instanceID: 0ca8b83d-61ad-862f-e84b-cce104c999c5
+    instanceID: cdc72e06-2ca6-c724-d1d3-873d7d823ebb
     instanceState: ACTIVE
-    ownerID: 7ADRPAP4MV2UW7QJDB4WDDTR36
+    ownerID: 7TY5QTOUTHKS627GLXD3XZHM6O
     ready: true
     resolved:
       flavorID: 3acbccb5-5023-517d-918c-e6b54dea9b7c
       imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
       ports:
       - fixedIPs:
-        - subnet: 18c7c8d3-73ab-6f5b-9626-c7ab4a62b5a7
+        - subnet: 7a13e8d3-63bb-bf38-1b64-6eaf341c9735
         name: ovn-cp-0
-        networkID: ab9e161b-2a7c-9408-cf9f-60d87f1fece6
+        networkID: 4475caab-ded3-0f82-666b-36378f126e65
         securityGroups:
-        - 9203634f-5862-1221-c322-a489c110f8ab
+        - d2ce6567-945c-9d39-be8c-889ce7764a93
     resources:
       ports:
       - fixedIPs:
         - ipAddress: 10.7.0.4
-          subnet: 18c7c8d3-73ab-6f5b-9626-c7ab4a62b5a7
-        id: 180213df-7de1-142d-9951-5b050049e475
-        networkID: ab9e161b-2a7c-9408-cf9f-60d87f1fece6
+          subnet: 7a13e8d3-63bb-bf38-1b64-6eaf341c9735
+        id: 3b40d295-95ea-0a63-f3c6-7096d13da63f
+        networkID: 4475caab-ded3-0f82-666b-36378f126e65
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Machine
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 1
     labels:
       cluster.x-k8s.io/cluster-name: direct
       cluster.x-k8s.io/control-plane: ""
     name: direct-cp
     namespace: fleet
-    uid: a5338918-7d37-44a2-838d-feb612ae53db
+    uid: aadae37f-556f-406d-9517-3372ea7dc0fe
   spec:
     bootstrap:
       dataSecretName: bootstrap
@@ -1694,10 +1694,10 @@
   kind: OpenStackMachine
   metadata:
     annotations:
-      portcullis.infrastructure.cluster.x-k8s.io/owner-id: BWXAR7UOXWRDQW6TLGEYBVEBMM
-      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=182d532cabe2d7848ef8a1ace487a8de
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: FX66A6UTIDCZ64WMVTLJQTRNVY
+      portcullis.infrastructure.cluster.x-k8s.io/provisioned-in: portcullis.v1=7623cbd8626f73aae7c09c383d730c91
         0123456789abcdef0123456789abcdef RegionOne
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     finalizers:
     - openstackmachine.infrastructure.cluster.x-k8s.io
     generation: 2
@@ -1710,48 +1710,48 @@
     - apiVersion: cluster.x-k8s.io/v1beta2
       kind: Machine
       name: direct-cp
-      uid: a5338918-7d37-44a2-838d-feb612ae53db
-    uid: fb524925-9c3c-4970-a3b3-b6c91984bfbb
+      uid: aadae37f-556f-406d-9517-3372ea7dc0fe
+    uid: 8e1629f4-380d-4515-b6a5-fd803b50e9ab
   spec:
     flavor: m1.small
     image:
       filter:
         name: tiny
-    providerID: openstack:///5d34abf4-6d17-b98c-9269-c6e188a0ccf8
+    providerID: openstack:///668cd44a-42cc-1587-6324-9af47523e4f7
   status:
     addresses:
     - address: 10.8.0.2
       type: InternalIP
-    - address: 127.100.0.6
+    - address: 127.100.0.5
       type: ExternalIP
     - address: direct-cp
       type: InternalDNS
     checksums:
       floatingAddress: 74234e98afe7498f
-      login: ee1d84704aa57a5f
+      login: d0cd3b8688fe4a8b
       members: 74234e98afe7498f
-      ports: 143cc7a7689bb3bf
-      server: b72c1ad0f5ec0095
+      ports: ea60a03a6e8afe9c
+      server: b8f6f541d4326225
     conditions:
-    - lastTransitionTime: "2026-12-31T07:09:53Z"
+    - lastTransitionTime: "2026-12-31T07:18:00Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-31T07:09:53Z"
+    - lastTransitionTime: "2026-12-31T07:18:00Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: InstanceReady
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: Ready
       status: "True"
       type: OpenStackAuthenticationSucceeded
-    - lastTransitionTime: "2026-12-31T07:09:50Z"
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
       message: ""
       observedGeneration: 2
       reason: NotPaused
@@ -1761,43 +1761,136 @@
     identity:
       method: WorkloadIdentity
       projectID: 0123456789abcdef0123456789abcdef
-      projectName: project-7e843a9db5bb
+      projectName: project-43cf20e62c01
       region: RegionOne
-      userID: 75e24f86448f28fb200a375d8df8ab79
-      userName: user-75e24f86448f
+      userID: e9590982229e379ddcea75e5a645dd5d
+      userName: user-e9590982229e
     initialization:
       provisioned: true
-    instanceID: 5d34abf4-6d17-b98c-9269-c6e188a0ccf8
+    instanceID: 668cd44a-42cc-1587-6324-9af47523e4f7
     instanceState: ACTIVE
-    ownerID: BWXAR7UOXWRDQW6TLGEYBVEBMM
+    ownerID: FX66A6UTIDCZ64WMVTLJQTRNVY
     ready: true
     resolved:
       flavorID: 3acbccb5-5023-517d-918c-e6b54dea9b7c
       imageID: a4d1684b-f5f9-06ac-45a9-0439376b2b67
       ports:
       - fixedIPs:
-        - subnet: 0150eb61-3d5a-44bf-6932-a86e9964c8a4
+        - subnet: 1c4f1870-781e-c820-802a-d710c84a784e
         name: direct-cp-0
-        networkID: ec6df2a5-523e-d984-0ec7-d6fe1e2b4127
+        networkID: 07066fc4-246b-9e77-28c0-748479f9493a
         securityGroups:
-        - d22cbbe7-a283-aee4-f791-dd3a95b798ca
+        - 2bfe0bf4-e30d-8cca-8775-020f6c35e528
     resources:
       ports:
       - fixedIPs:
         - ipAddress: 10.8.0.2
-          subnet: 0150eb61-3d5a-44bf-6932-a86e9964c8a4
-        id: cb36a07d-5346-0187-5074-ad46e5ecd634
-        networkID: ec6df2a5-523e-d984-0ec7-d6fe1e2b4127
+          subnet: 1c4f1870-781e-c820-802a-d710c84a784e
+        id: dc9b1aa1-9e79-7d6b-ec5a-0e23f716748d
+        networkID: 07066fc4-246b-9e77-28c0-748479f9493a
+- apiVersion: cluster.x-k8s.io/v1beta2
+  kind: Machine
+  metadata:
+    creationTimestamp: "2026-12-31T07:17:57Z"
+    generation: 1
+    labels:
+      cluster.x-k8s.io/cluster-name: open
+    name: open-unbuilt
+    namespace: fleet
+    uid: 5a46d861-b016-43d0-b93d-95110e0ef80f
+  spec:
+    bootstrap:
+      dataSecretName: bootstrap
+    clusterName: open
+    infrastructureRef:
+      apiGroup: infrastructure.cluster.x-k8s.io
+      kind: OpenStackMachine
+      name: open-unbuilt
+- apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+  kind: OpenStackMachine
+  metadata:
+    annotations:
+      cluster.x-k8s.io/paused: ""
+      portcullis.infrastructure.cluster.x-k8s.io/owner-id: R35E7CKI2EMVCLUXRN5TJTCVBO
+    creationTimestamp: "2026-12-31T07:17:57Z"
+    finalizers:
+    - openstackmachine.infrastructure.cluster.x-k8s.io
+    generation: 1
+    labels:
+      cluster.x-k8s.io/cluster-name: open
+    name: open-unbuilt
+    namespace: fleet
+    ownerReferences:
+    - apiVersion: cluster.x-k8s.io/v1beta2
+      kind: Machine
+      name: open-unbuilt
+      uid: 5a46d861-b016-43d0-b93d-95110e0ef80f
+    uid: f3b1c358-e18d-4364-9c86-2a8a067a89c6
+  spec:
+    additionalBlockDevices:
+    - name: data
+      sizeGiB: 3
+      storage:
+        type: Volume
+    flavor: m1.small
+    image:
+      filter:
+        name: tiny
+    rootVolume:
+      sizeGiB: 2
+    sshKeyName: missing
+    trunk: true
+  status:
+    checksums:
+      floatingAddress: 74234e98afe7498f
+      login: 98e133bcb8b684ca
+      members: 74234e98afe7498f
+    conditions:
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
+      message: 'create the server: Nova answered 400 Bad Request: Invalid key_name
+        provided; correct the setting that it names'
+      observedGeneration: 1
+      reason: InvalidRequest
+      status: "False"
+      type: Ready
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
+      message: 'create the server: Nova answered 400 Bad Request: Invalid key_name
+        provided; correct the setting that it names'
+      observedGeneration: 1
+      reason: InvalidRequest
+      status: "False"
+      type: InstanceReady
+    - lastTransitionTime: "2026-12-31T07:17:57Z"
+      message: ""
+      observedGeneration: 1
+      reason: Ready
+      status: "True"
+      type: OpenStackAuthenticationSucceeded
+    - lastTransitionTime: "2026-12-31T07:18:01Z"
+      message: The Cluster has spec.paused, or this object has the cluster.x-k8s.io/paused
+        annotation
+      observedGeneration: 1
+      reason: Paused
+      status: "True"
+      type: Paused
+    identity:
+      method: Password
+      projectID: 0123456789abcdef0123456789abcdef
+      projectName: project-43cf20e62c01
+      region: RegionOne
+      userID: af0476513833ffe699e2a1d04762be8d
+      userName: user-af0476513833
+    ownerID: R35E7CKI2EMVCLUXRN5TJTCVBO
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackAllow
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     name: offices
     namespace: fleet
-    uid: 971745d8-2ccd-4c49-88db-50870c483101
+    uid: d450552a-4ac0-4a94-862a-acdb69e29e09
   spec:
-    home: 971745d8-2ccd-4c49-88db-50870c483101
+    home: d450552a-4ac0-4a94-862a-acdb69e29e09
     list:
       metadata:
         labels:
@@ -1812,13 +1905,13 @@
 - apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
   kind: OpenStackAllow
   metadata:
-    creationTimestamp: "2026-12-31T07:09:50Z"
+    creationTimestamp: "2026-12-31T07:17:57Z"
     generation: 2
     name: visitors
     namespace: fleet
-    uid: 672644af-7d14-432c-88ae-dcd4b73927f5
+    uid: 7502f52c-a08f-414f-945e-52d15828f793
   spec:
-    home: 672644af-7d14-432c-88ae-dcd4b73927f5
+    home: 7502f52c-a08f-414f-945e-52d15828f793
     list:
       metadata:
         ownerReferences:
@@ -1839,34 +1932,34 @@
           expiresAt: "2020-01-01T00:00:00Z"
 - apiVersion: v1
   data:
-    route.v1.json: eyJhY2NvdW50VUlEIjoiYjBjMTUwOTQtMzU1OS00OTNhLWE4ODMtZjRmZjMxY2JjZWQyIiwiY2EiOiJMUzB0TFMxQ1JVZEpUaUJEUlZKVVNVWkpRMEZVUlMwdExTMHRDazFKU1VSTGFrTkRRV2hMWjBGM1NVSkJaMGxKV1d4TWMwaEtWblk0ZUhOM1JGRlpTa3R2V2tsb2RtTk9RVkZGVEVKUlFYZEpha1ZuVFVJMFIwRXhWVVVLUVhkM1dFMVVTVE5NYWtGMVRVTTBlRXhYVG1oUlJFVXpUMVJuTTAxRVFUVk9lazEzU0doalRrMXFXWGhOYWsxNFRVUlpkMDlVVFhwWGFHTk9UV3BqZUFwTmFrMTRUVVJaZDA5VVRYcFhha0ZtVFZJd2QwZDNXVVJXVVZGRVJFSlJlRTFxWTNWTlF6UjNUR3BHUVUxVVl6VlBSR04zVFVSck0wMTZRME5CVTBsM0NrUlJXVXBMYjFwSmFIWmpUa0ZSUlVKQ1VVRkVaMmRGVUVGRVEwTkJVVzlEWjJkRlFrRlBlRVZGVWxoaVlrTkdla1JwYm5sNllUTTRUSGhRTHpsR1pXVUtjMlJ2TDJwSGMyeFNSblpxZUc5U09UVjRla2xLZDJWT1R6Skliazl4UkRjdmJ6bE5WVTgzVnpac0wwOU5lR2hIWVZCbFNrNVhWM1pyUTBkeVZrUjROZ3BEZUZoUmNscDJaeTk0VFZCWlQyRkNSM296YVd0VVRVdHBWalJUZG1oc1JqWlllR2xJVEhSSmVuZHBZV05OVDBSTWFVTk1jVXRzYUVRMU0zaHplVkl4Q201eU9FdEhla3gxWmpVMVFXVmhTREV5ZVhwaGEzZ3lkR2xPWWtwUmRVZFVTRWhoYjBONlpVc3JRalpxUjNReFFWVTBOWEp2VDBkaUsybFVlVTFUVUhrS2NucGhWMk16SzNjd2NsSlRTM0JXTkhaT1JqSXJiMHhDTmpNMWN6UnVUelJsVlc1SlJHMVdWbnBXZURGR1dFVlZjbXBEYTB4bU9Vb3habmxST0ZwMk1BcEtka3BtV0hKSVQyeE1lSEZMYzFwSlNHZGpjemxsV21FeFdtcDJSRWg2VjB0TlZGcFBLMEZOWjNrM1MyaG5WMXBPZW5obVpIZFJhMWxyYTBOQmQwVkJDa0ZoVG01TlIxVjNSR2RaUkZaU01GQkJVVWd2UWtGUlJFRm5WMmROUWsxSFFURlZaRXBSVVUxTlFXOUhRME56UjBGUlZVWkNkMDFDVFVGM1IwRXhWV1FLUlhkRlFpOTNVVU5OUVVGM1NIZFpSRlpTTUdwQ1FtZDNSbTlCVlVsWGFsUkZSWFphVDFKWWVYaEdXRWg2UTA4MFlrTkZOMFZ2VVhkRWQxbEVWbEl3VWdwQ1FXZDNRbTlqUldaM1FVRkJWRUZPUW1kcmNXaHJhVWM1ZHpCQ1FWRnpSa0ZCVDBOQlVVVkJTazV5T0dGT2FIQlNRMmxqV0hwWVdFTlhXVXhGYVVsc0NrOXBjelkxUzFwYWIycFRSbFIxZUdwMGNFazFObUoyUzFBeVVFRkdNRTVrUzI5MFNsZGxTM1pUZVRsTmJXbDVkMlZQVVVoQmVrZE5TVVl6Y201b1IxZ0tjMmd3ZG1GTmNUSlhUVGxwZFZCUGJWaHNOblZHY0VWUlpGcHpRbkV2UzFOR2QwdHNUMk5xWTJ0UlRIWlBkMlJIUVZjeE5XSm1XRTFHVjNJMk9FVTBWUW9yTkZSdmNVUjBXV0ZsU201WmFFOVpkRE53YldneFRUaElTMWxVTDJSbFJucEdaV3h0U0hwMVdFaGpXRUUyYTBkT2JYQnNaVlpDZFdwelUxRmtOMk5DQ2pCSWJtUmtTM2hCYkdwT2JqSm9TSEV3TkVGT05tNTZOR2xDVGl0VFpIbEJVSEprSzBZNFpYaE1PV3NyTjNwcmJ6UmxOVnBTTVVaQmVrWklLM2x2UmxRS2EzTm9RakpvU0dsWldIcHdaR00xTlRCNlZWQndlSE4yUkZWVVp6QmtWMkYyYlVvNVRuUkVOVWRXWVhSdU4wUk9OM2dyVDFaeU4zSkNhRUpTUlhjOVBRb3RMUzB0TFVWT1JDQkRSVkpVU1VaSlEwRlVSUzB0TFMwdENpMHRMUzB0UWtWSFNVNGdRMFZTVkVsR1NVTkJWRVV0TFMwdExRcE5TVWxFUTBSRFEwRm1RMmRCZDBsQ1FXZEpTV1pzVm5aeU1HeFFVVlpyZDBSUldVcExiMXBKYUhaalRrRlJSVXhDVVVGM1NXcEZaMDFDTkVkQk1WVkZDa0YzZDFoTlZFa3pUR3BCZFUxRE5IaE1WMDVvVVVSRk0wOVVaek5OUkVFMVRucE5kMGhvWTA1TmFsbDRUV3BOZUUxRVdYZFBWRTE2VjJoalRrMXFZM2dLVFdwTmVFMUVXWGRQVkUxNlYycEJhVTFUUVhkSVoxbEVWbEZSUkVSQ1kzaE5hbU4xVFVNMGQweHFSWFJaTWtaQlRWUmpOVTlFWTNkTlJHc3pUWHBEUXdwQlUwbDNSRkZaU2t0dldrbG9kbU5PUVZGRlFrSlJRVVJuWjBWUVFVUkRRMEZSYjBOblowVkNRVXhJTms5MVRXcHBNRXB0ZGxFdmNYZ3dTbWxRZGtsekNtdDNhMWh1Y21ZMU5tcGxOR3d4TVdRck5uaEtVM1ZHU1hRdlRUVXpUSFkyTlhoUVIydDZha3htZFVKSGEwcFViVXcyUXpacFdrcGhZbXAwZERadUsyZ0tkbkJYSzBKc1RERlplbmxMV1ZwbmFWWlZTMlZVV0hWdFdEUXlkVmQwUWpSaU1YQTBPR3R0U0RkSFZrOHhSV0Y0ZHpaSlpIWXZNV2hYYmtGQ1RXUnBSd3BWVFZsS09WTldjMmw2VlVWd1EzaExVRGs0VkV0RVkxcGpVV3hOVmxaa1MzSTNVV1ZaWWpaNlRXMHlUR2RtTVhVMmRpOW5PSE51V1RacFRtcHJlbUZyQ21SU01WSnNOMDlHTVZKcVprRlpZMlJoTmpRdmFYRnVkRVIxZG05b1RrNTVUMlJUWjBKU1FsVnpaM0paWkdaVlVqVm9aVXBoTlV4aU1FOVRORGh2TDFVS2IxTnViVTVCVlhSRUwzZzNlV2czVVhOQlVGaENTbmhVUW1sdlV5OXVNbGRMYzBKVVNVMVZWWEJOU1RWQ1drNVBjRFpsUmtaUGIxRTBaMGRQU1N0clF3cEJkMFZCUVdGT1EwMUZRWGRFWjFsRVZsSXdVRUZSU0M5Q1FWRkVRV2RMYTAxQk9FZEJNVlZrUlhkRlFpOTNVVVpOUVUxQ1FXWTRkMGhSV1VSV1VqQlBDa0pDV1VWR1EwWnZNSGhDVERKVWExWTRjMUpXZURoM2FuVkhkMmhQZUV0RlRVRXdSME5UY1VkVFNXSXpSRkZGUWtOM1ZVRkJORWxDUVZGQlZIcENPVUVLUkROeU9WVmtlRGwxZDA5SVlqUmhiMk15UmtoRWFIZGpOMVI0U25SeE4xUm5RbXBGYkhWNFJYVTBkR2gxTDNWWGMwSjRWV3BrZEZZd1JtaDFVbWRtT1FwamJGTkdaVXA2TWpCWk9HVldhRFJXVlRsdmExWXdXRXBNUzJkWVpWbHpkWGx0T1ZnMlFWVk5jMVJKVUZwNk0wbFdMMms1Vm1aV1NYVndNMDhyTTBSM0NraEtZbVJ5UlhKWE5XczRZV2c1YVVKNmRXcHNObVZoTTB4RWJISkJhVWc0WW0xNlZHWjVPV3BUWW1aNk55c3ZWVTVtV1dSUVRWbHRkMDAzU0dsTGFrc0tOVk5LWkVrNGRFWmpNRTlxTDFnM1NqQjZPRXMxVkc5c01FSXdSa3RNS3pOUWFWUlVRMDlJVlRsS1IyVlNlWEUyWlRkQlpWWXZZVVZqY0ZscVoyUldOUXB5Y25acVNtVm9USFV6YVRoSldYZFpRMUozYjI1Q00wMUZLMGxRUVRKalJHdzVkRzVSWTNkWWRHWlNRMWhrVDJkcmRVSkRPRlUwWVV4MGFqSjJkMlJpQ25Cc1pHcHVSVlpHWVVSQk1XcEhaWElLTFMwdExTMUZUa1FnUTBWU1ZFbEdTVU5CVkVVdExTMHRMUW89IiwiY2x1c3RlciI6ImFtcGhvcmEiLCJleHBpcmVzQXQiOiIyMDI2LTEyLTMxVDA4OjA5OjUxWiIsImdyYW50cyI6W3siYmluZGluZ3MiOlt7ImNsdXN0ZXJSb2xlIjoiZWRpdCIsIm5hbWVzcGFjZSI6ImRlZmF1bHQifSx7ImNsdXN0ZXJSb2xlIjoidmlldyJ9XSwibmFtZSI6ImRlcGxveSIsInVpZCI6Ijc0ZTM5MDI2LTUxZjQtNDA0Zi1hOGM4LTMyNjU1ZTdkYzNlNSJ9XSwiaW5mcmFzdHJ1Y3R1cmUiOiJhbXBob3JhIiwiaW5mcmFzdHJ1Y3R1cmVVSUQiOiI5OTZiNzA5Zi04ZjZkLTQxMTctYjBiOC1lN2NhNTg2OTViZWMiLCJuYW1lc3BhY2UiOiJmbGVldCIsInJlbmV3QXQiOiIyMDI2LTEyLTMxVDA3OjM5OjUxWiIsInNlcnZlck5hbWUiOiIxMjcuMC4wLjEiLCJ0YXJnZXQiOiIxMjcuMTAwLjAuNzo2NDQzIiwidG9rZW4iOiJyZW1vdmVkIn0=
+    route.v1.json: eyJhY2NvdW50VUlEIjoiMTNlODUyMmYtMWY0MS00MTcxLTlhNTAtOTEyNzkxY2UyZTk5IiwiY2EiOiJMUzB0TFMxQ1JVZEpUaUJEUlZKVVNVWkpRMEZVUlMwdExTMHRDazFKU1VSTGFrTkRRV2hMWjBGM1NVSkJaMGxKUjBNdlEyaFdURzVoVkdOM1JGRlpTa3R2V2tsb2RtTk9RVkZGVEVKUlFYZEpha1ZuVFVJMFIwRXhWVVVLUVhkM1dFMVVTVE5NYWtGMVRVTTBlRXhYVG1oUlJFVXpUMVJuTTAxRVJUQk9hbEYzU0doalRrMXFXWGhOYWsxNFRVUlplRTU2VVRCWGFHTk9UV3BqZUFwTmFrMTRUVVJaZUU1NlVUQlhha0ZtVFZJd2QwZDNXVVJXVVZGRVJFSlJlRTFxWTNWTlF6UjNUR3BHUVUxVVl6VlBSR04zVFZSUk1rNUVRME5CVTBsM0NrUlJXVXBMYjFwSmFIWmpUa0ZSUlVKQ1VVRkVaMmRGVUVGRVEwTkJVVzlEWjJkRlFrRk5hVlE0U1U4MFIzVlRlbXR3YzJ4M1RYUXpXVEZ0ZGtoWlNWa0tiREY1U2pGRWIwTlhXRTV2UkRaR2JuVlhPRGwwT1ZSYWRVMU9TazVzTTNvck5FNWhZWE0zYzFKRWJXZEtiRGRtUnk5RGJVbFpNM0JEU2tOblJrOWhOZ294UzFseE9YZE1OaTl1V1RGb01IWTJha04zTjIwME1taFRNa2RaY0ZSVFVrMU5hMVJtYkhwRGNWRmFaVnBYYldvM1RHNWhVbWxUTDJWM2RrZHJZVTlrQ2xkT1FsVkxhbmxWT1ZCT1V6UmxTbFp0ZFRoVWRGUXpVRlZMUTNOblpXWnhWbkZwV0hOTWFYRkZWalpSUVM5SVdERkRRbTVNYUhKcllsTlBjM1IwVnpZS1Z6RkxNV28wVlU0dmRIbExUVWhWU0daWFMyNVROVEJ2YUZrdlZYZHBlUzk1TlhCTVVVMVpVVGx2WkdwRlVISjRXakkxVmswMVZrWnFTRFZGYzJ0SFlRcFVMMGRMVjJ4Q05XbDVXSE5qUTFwTFUwZExVRUZPTDJkUk5EWmhjVkV2T0cwdlZHWjJPWFpyZUVjMmMzSnlRaloyVTBZclRYWm9OVUpGUlVOQmQwVkJDa0ZoVG01TlIxVjNSR2RaUkZaU01GQkJVVWd2UWtGUlJFRm5WMmROUWsxSFFURlZaRXBSVVUxTlFXOUhRME56UjBGUlZVWkNkMDFDVFVGM1IwRXhWV1FLUlhkRlFpOTNVVU5OUVVGM1NIZFpSRlpTTUdwQ1FtZDNSbTlCVlZaNFJuUkxiakVyUTBVMlRrdEpjRVJHS3paUGJYQndSM1l5ZDNkRWQxbEVWbEl3VWdwQ1FXZDNRbTlqUldaM1FVRkJWRUZPUW1kcmNXaHJhVWM1ZHpCQ1FWRnpSa0ZCVDBOQlVVVkJiRkJ5YlVwcmIwcHhjelJRT1c5RWExaDJhVkZNZFV4Q0NsTldZVkZwVDJKRE5HOWxjbEpTVlRGcVRXODVkR3BvU3pWbWRXMVJiRVpxYURGMmVsTjFhbG8zVGpsT1dGWXpkVE5rYmtaREwyNVdWa1JIVFdZNGRsZ0tUVVJrWVRGbUsyRjVTakIzZW1aRE9YUjRNbVIwUVdoYVoxQnNZV295YUUxd05WRk9ZV2hrZGtKUE1YRnBNVGh2WWtsd056UnpiVTFXYW1KdmFXZG5iZ3B3WjNnd1RFUTBNVFZQYkVabWJHOTNiMGRDUTFjMEsyODNMekpLWVhKU0wySndaa2hWYXpoVWRWbDFaV3hwZFhOclREaDRjMnRYVlZOUFNGSXhOMGR6Q2xGUFZuQlJNM2RZVm04eVIxUnJkR0V6WkVKcVVrOWhTVzlTUjFORk15OXRUalpOV0ZoUFkyMTRXRXhVTnpsUWN6bHJLek5aWlhoT1pFcElNVlZTVDBnS1VrOUtPV2RDZDFab1VuSXdaRlp3VTBOelVtNVdPR0p2VW0xVFVuVlhRbkF6YjNKb1VWTXlVQzlNZVZKeVIydFNZWEpqWVZscFQyWmpUMWxQWmtFOVBRb3RMUzB0TFVWT1JDQkRSVkpVU1VaSlEwRlVSUzB0TFMwdENpMHRMUzB0UWtWSFNVNGdRMFZTVkVsR1NVTkJWRVV0TFMwdExRcE5TVWxFUTBSRFEwRm1RMmRCZDBsQ1FXZEpTV1Z0VEVKWGFFVjFlR3hCZDBSUldVcExiMXBKYUhaalRrRlJSVXhDVVVGM1NXcEZaMDFDTkVkQk1WVkZDa0YzZDFoTlZFa3pUR3BCZFUxRE5IaE1WMDVvVVVSRk0wOVVaek5OUkVVd1RtcFJkMGhvWTA1TmFsbDRUV3BOZUUxRVdYaE9lbEV3VjJoalRrMXFZM2dLVFdwTmVFMUVXWGhPZWxFd1YycEJhVTFUUVhkSVoxbEVWbEZSUkVSQ1kzaE5hbU4xVFVNMGQweHFSWFJaTWtaQlRWUmpOVTlFWTNkTlZGRXlUa1JEUXdwQlUwbDNSRkZaU2t0dldrbG9kbU5PUVZGRlFrSlJRVVJuWjBWUVFVUkRRMEZSYjBOblowVkNRVTFLUzIxdVlXbElVMDlRU2pWS016RmhWWGR6U0VaeENtRjRiRWg0TTA0MVlYRmlUek5CYzNsWFkzUjRaSFp3VTA5RksyMXZTV1JYZWs5bFpXSnJWVXhTTlU1aWNqRlRPV2hDUlhGalNFazNZWGRUVVcxaVNqQUtiMFowWjJGRFJUaFZNMGh0ZWtzMWJtTkxjemhIY1M5WFRub3paRkZTTUc4Mlp6TmtVa1ZxVUc5d01Va3dWVkpRV1ZvMVdXSlZja2h1VmtNeFRFTnJNUW8xVm5OSllWVkhNMHRYUjAwME5sSmpXRkJPYml0eGNFRlNkREpoVWpSeFRUTnpVbmMwVUZKWlJYQXlOSGxLZW1kaVJHbHBSVGszVWtGc1JERmxkR0ZMQ25WTGNFUmFRblJyTVRCeGFVSnBUMkZvVVhsRFEzVmpRMHRrTnpoVmFFMWliMGd2VFRGblFsTnNSVkowTTA5T2RVMTFiVGhYYjFGa05taHlVM016YW1zS2JqZG1aamN6V1RscE1EWnhiRkIxVkM5dmIySnFNVEJXTTFKVVJWbHBiVm9yY21KRVYyeEVPV2N3Y0VjME1rNHlUMFpWVlhsbVdYRnVZWFV5Y2xGRlF3cEJkMFZCUVdGT1EwMUZRWGRFWjFsRVZsSXdVRUZSU0M5Q1FWRkVRV2RMYTAxQk9FZEJNVlZrUlhkRlFpOTNVVVpOUVUxQ1FXWTRkMGhSV1VSV1VqQlBDa0pDV1VWR1JtTlNZbE53T1dabmFFOXFVMmxMVVhobWRXcHdjV0ZTY2pselRVRXdSME5UY1VkVFNXSXpSRkZGUWtOM1ZVRkJORWxDUVZGQ1IwNVJOVWNLYWpkNFpEUjFZU3R4TVd0NE4yNXlRVTFNWVZCUWNraFNUV1ZSUjJoQ1UwZHJSUzlSTjJwNWQwMXFkRkU1TmxKWGJVRXZRbXhyUkZCeE9XTk5hRkkzYUFwUGFYZ3JWRzlTVEZGWmExcFFhbmwxTWtNNUwyNXRUMjgwTXpkMVdFbG5WMkZLZG5Fd1EzbERWMVpZYldOWmMzaHdOVWM0VjB4eU5ERTJaSFoxYzNrekNtVjRPV1kyWVRORWJGZDBXa2xrY1VkRE1WbHlSSEJ5WjBSMFNXSjNNR0ZDYVdoSGRuTktPRnAyWkc5YWRrWmphSEZwZWxSR2ExVnhOMkZUWm1OaFpIY0tjRlZ2T1hacGNrWnlkbGhsVDNSQmNucEJWSEJCTkVZclMwcHdORU5vWTNObWRVRlFkemxZWW5kdlNGUTVTakJWU1RWMU0wNU9lblpST1RZd1NsQjFLd292WjBFeWVrSkhNemRZT1ZaalZIRm1PRXMzZGtaNVkwSmlZVGg1YmlzeFVETnZWbFZ5VTBoM1UxbHVZazVCVW5NeGEzTTRXRzlWZURnd1MwcE9XbFJzQ2sxa1RHcFhkekkyT0ZCSmNXODBZMmtLTFMwdExTMUZUa1FnUTBWU1ZFbEdTVU5CVkVVdExTMHRMUW89IiwiY2x1c3RlciI6ImFtcGhvcmEiLCJleHBpcmVzQXQiOiIyMDI2LTEyLTMxVDA4OjE3OjU4WiIsImdyYW50cyI6W3siYmluZGluZ3MiOlt7ImNsdXN0ZXJSb2xlIjoiZWRpdCIsIm5hbWVzcGFjZSI6ImRlZmF1bHQifSx7ImNsdXN0ZXJSb2xlIjoidmlldyJ9XSwibmFtZSI6ImRlcGxveSIsInVpZCI6IjQ2ZGRiZGRlLWU5OWMtNDdjMS1iY2Q0LTQ4Y2ZjYTk1NDg3ZSJ9XSwiaW5mcmFzdHJ1Y3R1cmUiOiJhbXBob3JhIiwiaW5mcmFzdHJ1Y3R1cmVVSUQiOiI4ZTc3MjM2NS1mNTFhLTQ1MmUtOTcxZC1jNWExMzBlZWExOWEiLCJuYW1lc3BhY2UiOiJmbGVldCIsInJlbmV3QXQiOiIyMDI2LTEyLTMxVDA3OjQ3OjU4WiIsInNlcnZlck5hbWUiOiIxMjcuMC4wLjEiLCJ0YXJnZXQiOiIxMjcuMTAwLjAuODo2NDQzIiwidG9rZW4iOiJyZW1vdmVkIn0=
   kind: Secret
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/route: ""
     name: route-51f75490b43f788a4b849eb292345dc5
     namespace: portcullis-gateway
-    uid: 383b6e89-7533-4d8f-a085-d6f5b5bbdf37
+    uid: fbb17497-474c-4d2c-b293-458f04ff75fa
   type: Opaque
 - apiVersion: v1
   automountServiceAccountToken: false
   kind: ServiceAccount
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/gateway: ""
     name: portcullis-gateway
     namespace: kube-system
-    uid: b0c15094-3559-493a-a883-f4ff31cbced2
+    uid: 13e8522f-1f41-4171-9a50-912791ce2e99
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/gateway: ""
     name: portcullis:gateway
-    uid: fe2fb7c3-facd-45f2-9085-fbf40b434888
+    uid: b4b908aa-1431-4931-bfd1-25bd7c53b291
   rules:
   - apiGroups:
     - ""
@@ -1894,11 +1987,11 @@
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRoleBinding
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/gateway: ""
     name: portcullis:gateway
-    uid: f1739966-98f0-4e2f-bac8-8a7a83b1bb16
+    uid: af802216-21f0-42ed-84a7-d72c01f5ede7
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
@@ -1910,11 +2003,11 @@
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRoleBinding
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/gateway: ""
     name: portcullis:grant:deploy:view
-    uid: 3cfe710e-ebf1-4d5c-9c01-ca83acc37f55
+    uid: c73217c6-d548-42cf-b7b4-6ed934cbb0c3
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
@@ -1926,12 +2019,12 @@
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata:
-    creationTimestamp: "2026-12-31T07:09:51Z"
+    creationTimestamp: "2026-12-31T07:17:58Z"
     labels:
       portcullis.infrastructure.cluster.x-k8s.io/gateway: ""
     name: portcullis:grant:deploy:edit
     namespace: default
-    uid: b95ce5b4-7950-4e7a-ab12-979c5c458e02
+    uid: fbf2996b-8627-49f4-b80d-4c2b156995aa
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
