@@ -6,12 +6,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -48,6 +50,32 @@ var _ = Describe("The shipped roles", func() {
 		cluster.Spec.APIServerLoadBalancer.AllowedCIDRs = nil
 		Expect(team.Update(ctx, cluster)).To(forbidden)
 		Expect(team.List(ctx, &infrav1alpha1.OpenStackAllowListList{}, client.InNamespace("default"))).To(forbidden)
+
+		By("reading the leader's Lease, and nothing else of the manager's")
+		key, lease := client.ObjectKey{Namespace: "portcullis-system", Name: "portcullis-leader"}, &coordinationv1.Lease{}
+		Eventually(func() error { return team.Get(ctx, key, lease) }).Should(Succeed())
+		Expect(team.Update(ctx, lease, client.DryRunAll)).To(forbidden)
+		Expect(team.Delete(ctx, lease, client.DryRunAll)).To(forbidden)
+		Expect(team.List(ctx, &coordinationv1.LeaseList{}, client.InNamespace(key.Namespace))).To(forbidden)
+		Expect(team.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: "another"}, lease)).To(forbidden)
+		Expect(team.Get(ctx, client.ObjectKey{Namespace: f.Namespace, Name: key.Name}, lease)).To(forbidden)
+	})
+
+	It("follow the Lease into another target namespace", Serial, func() {
+		manifests, err := mgmt.Clusterctl(ctx, "generate", "provider", "--infrastructure=openstack-portcullis", "--target-namespace=elsewhere")
+		Expect(err).NotTo(HaveOccurred())
+		var found []rbacv1.RoleBinding
+		for document := range strings.SplitSeq(manifests, "\n---\n") {
+			var object rbacv1.RoleBinding
+			if Expect(yaml.Unmarshal([]byte(document), &object)).To(Succeed()); object.Name == "portcullis-lease-reader" {
+				found = append(found, object)
+			}
+		}
+		Expect(found).To(HaveEach(HaveField("Namespace", "elsewhere")))
+		Expect(found).To(ConsistOf(HaveField("Kind", "Role"), And(
+			HaveField("RoleRef.Name", "portcullis-lease-reader"),
+			HaveField("Subjects", ConsistOf(rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:authenticated"})),
+		)))
 	})
 
 	DescribeTable("allow what their names say", func(role string, allowed, refused []string) {
