@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -20,7 +21,10 @@ import (
 
 // allowListReconciler says where a list is in force. Applying it is the business
 // of each cluster, whose status is all that this goes by.
-type allowListReconciler struct{ reconciler }
+type allowListReconciler struct {
+	reconciler
+	memory reachMemory
+}
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackallowlists,verbs=get;list;watch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackallowlists/status,verbs=patch
@@ -40,15 +44,14 @@ func (r *allowListReconciler) setup(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1alpha1.OpenStackAllowList{}).
 		Watches(&clusterv1.Cluster{}, inNamespace, onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Labels, c.Spec.InfrastructureRef} })).
-		Watches(&infrav1.OpenStackCluster{}, inNamespace, onChangeOf(func(c *infrav1.OpenStackCluster) []any {
-			return []any{c.Generation, c.Status.APIAccess, lastSeenInForce(c), conditions.Get(c, infrav1.APIAccessEnforcedCondition)}
-		})).
+		Watches(&infrav1.OpenStackCluster{}, inNamespace, onChangeOf(reachInputs)).
 		Complete(r)
 }
 
 func (r *allowListReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	list := &infrav1alpha1.OpenStackAllowList{}
 	if err := r.client.Get(ctx, req.NamespacedName, list); err != nil || r.filteredOut(list) || !list.DeletionTimestamp.IsZero() {
+		r.memory.forget(req.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	var clusters clusterv1.ClusterList
@@ -60,8 +63,9 @@ func (r *allowListReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 	}
 
 	now, before := time.Now(), list.DeepCopy()
-	live, nextExpiry := allowlist.Unexpired(sharedlists.Entries(list), now)
-	reach := reachOf(ctx, list, live, clusters.Items, infras.Items)
+	reach := newReach(list, allowlist.AllowList, sharedlists.Entries(list), now, stillGivenIn(ctx, r.client, now))
+	r.memory.resume(req.NamespacedName, reach)
+	reach.addList(ctx, list, clusters.Items, infras.Items)
 	list.Status.Clusters, list.Status.InForce = &reach.selected, &reach.inForce
 	conditions.Set(list, reach.condition())
 	if err := r.publish(ctx, before, list); err != nil {
@@ -74,7 +78,27 @@ func (r *allowListReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 			r.warn(list, obstacle.reason, clause)
 		}
 	}
-	return resultAfter(timeUntil(nextExpiry, now), nil)
+	return resultAfter(reach.next(now), nil)
+}
+
+// addList takes a list, and the clusters of its namespace.
+func (r *reach) addList(ctx context.Context, list *infrav1alpha1.OpenStackAllowList, clusters []clusterv1.Cluster, infras []infrav1.OpenStackCluster) {
+	for i, entry := range list.Spec.Entries {
+		r.checkEntry("spec.entries", i, entry.CIDR)
+	}
+	unselected := map[string]*infrav1.OpenStackCluster{}
+	for i := range infras {
+		unselected[infras[i].Name] = &infras[i]
+	}
+	for i := range clusters {
+		if ours := infrastructureOf(ctx, &clusters[i]); len(ours) > 0 && sharedlists.Selects(list, &clusters[i]) {
+			r.addSelected(clusters[i].Name, unselected[ours[0].Name])
+			delete(unselected, ours[0].Name)
+		}
+	}
+	for _, infra := range unselected {
+		r.addUnselected(cmp.Or(clusterNameOf(infra), infra.Name), infra)
+	}
 }
 
 // publish stores a status that was worked out from the cache, if it is news. A

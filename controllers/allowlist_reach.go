@@ -2,12 +2,14 @@ package controllers
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -19,135 +21,221 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// obstacle is one way in which a list is not in force.
-type obstacle struct{ reason, text string }
+// obstacle is one way in which shared entries are not, or are not known to be, in force.
+type obstacle struct {
+	status       metav1.ConditionStatus
+	reason, text string
+}
 
 var (
-	obstacleBadEntry    = obstacle{"InvalidEntry", "Admits nobody until it is mended"}
-	obstacleLimit       = obstacle{"TooManyEntries", "Over the limit of entries, so merge or remove some (see status.apiAccess.skipped)"}
-	obstacleOpen        = obstacle{"ClusterOpen", "Open to everyone, so the list has no effect until restricted is true"}
-	obstacleNotEnforced = obstacle{"NotEnforced", "Not enforced (see the APIAccessEnforced condition)"}
-	obstaclePaused      = obstacle{"ClusterPaused", "Paused, so nothing is added, revoked or expired"}
-	obstacleApplying    = obstacle{"Applying", "Still applying"}
-	obstacleLeftover    = obstacle{"Withdrawing", "No longer selected, but still admitting its entries"}
+	obstacleBadEntry    = obstacle{metav1.ConditionFalse, "InvalidEntry", "Admits nobody until it is fixed"}
+	obstacleLimit       = obstacle{metav1.ConditionFalse, "TooManyEntries", "Over the limit of entries, so merge or remove some (see status.apiAccess.skipped)"}
+	obstacleOpen        = obstacle{metav1.ConditionFalse, "ClusterOpen", "Open to everyone, so the list has no effect until restricted is true"}
+	obstacleNotEnforced = obstacle{metav1.ConditionFalse, "NotEnforced", "Not enforced (see the APIAccessEnforced condition)"}
+	obstacleHeld        = obstacle{metav1.ConditionFalse, "ClusterPaused", "Paused, so a change or an expiry is not applied"}
+	obstacleApplying    = obstacle{metav1.ConditionFalse, "Applying", "Still applying"}
+	obstacleLeftover    = obstacle{metav1.ConditionFalse, "Withdrawing", "No longer selected, but still admitting its entries"}
+	obstacleUnverified  = obstacle{metav1.ConditionUnknown, "Unverified", "Not known to be enforced (see the APIAccessEnforced condition)"}
+	obstaclePaused      = obstacle{metav1.ConditionUnknown, "ClusterPaused", "Paused, so nothing is checked, added, revoked or expired"}
+	obstacleRemoving    = obstacle{metav1.ConditionUnknown, "Withdrawing", "No longer selected, and still withdrawing ranges that may have come from here"}
 
-	// obstacles has those that need a person first. The first that holds gives the reason.
-	obstacles = []obstacle{obstacleBadEntry, obstacleLimit, obstacleOpen, obstacleNotEnforced, obstaclePaused, obstacleApplying, obstacleLeftover}
+	// obstacles has the False ones first, and among them those that need a person.
+	// The first that holds gives the status and the reason.
+	obstacles = []obstacle{
+		obstacleBadEntry, obstacleLimit, obstacleOpen, obstacleNotEnforced, obstacleHeld, obstacleApplying, obstacleLeftover,
+		obstacleUnverified, obstaclePaused, obstacleRemoving,
+	}
 )
 
 const clauseSeparator = "\n"
 
-// listReach is how far a list has got.
-type listReach struct {
+// reach is how far the entries of a list or a policy have got. It goes by each
+// cluster's verdict, APIAccessEnforced, and by the entries that the verdict is about.
+type reach struct {
+	source allowlist.Source
+	name   string
+	// wanted are the unexpired entries, and ranges are those of all of them.
+	wanted []sharedlists.Key
+	ranges sets.Set[string]
+	// last is the stored condition, and outdated says that the object was edited since.
+	last     metav1.Condition
+	outdated bool
+	// reachedBefore is what reached was at the last reconcile. It is nil at a manager's first.
+	reachedBefore sets.Set[types.UID]
+	// stillGiven reports whether another list or policy still gives a cluster an entry that its status shows.
+	stillGiven func(*infrav1.OpenStackCluster, sharedlists.Key) bool
+
 	selected, inForce int32
+	// reached are the clusters that have the entries, are to get them, or may still be losing them.
+	reached sets.Set[types.UID]
 	// behind names the clusters, or the entries, behind each obstacle.
-	behind map[obstacle][]string
+	behind     map[obstacle][]string
+	nextExpiry time.Time
+	// waitsForOthers is true if a cluster lags behind another list or policy.
+	waitsForOthers bool
 }
 
-// listedRange is what a list and a cluster's status must agree on.
-type listedRange struct {
-	cidr      string
-	expiresAt int64
+func newReach(object conditioned, source allowlist.Source, entries []allowlist.Entry, now time.Time, stillGiven func(*infrav1.OpenStackCluster, sharedlists.Key) bool) *reach {
+	live, nextExpiry := allowlist.Unexpired(entries, now)
+	last := orZero(conditions.Get(object, infrav1alpha1.InForceCondition))
+	r := &reach{
+		source: source, name: object.GetName(), wanted: sharedlists.Keys(live), ranges: sets.New[string](), stillGiven: stillGiven,
+		last: last, outdated: last.ObservedGeneration != object.GetGeneration(), reached: sets.New[types.UID](),
+		behind: map[obstacle][]string{}, nextExpiry: nextExpiry,
+	}
+	for _, entry := range entries {
+		r.ranges.Insert(entry.Prefix.String())
+	}
+	return r
 }
 
-func reachOf(ctx context.Context, list *infrav1alpha1.OpenStackAllowList, live []allowlist.Entry, clusters []clusterv1.Cluster, infras []infrav1.OpenStackCluster) listReach {
-	reach := listReach{behind: map[obstacle][]string{}}
-	note := func(o obstacle, name string) { reach.behind[o] = append(reach.behind[o], name) }
-	for i, entry := range list.Spec.Entries {
-		if _, err := allowlist.Parse(entry.CIDR); err != nil {
-			note(obstacleBadEntry, fmt.Sprintf("spec.entries[%d] (%v)", i, err))
-		}
-	}
-	wanted := sets.New[listedRange]()
-	for _, entry := range live {
-		wanted.Insert(listedRange{entry.Prefix.String(), entry.ExpiresAt.Unix()})
-	}
+// reachMemory keeps each object's reached clusters between reconciles. A cluster's status
+// does not say whose a range was once it is on its way out, so only this can tell.
+type reachMemory struct{ reached sync.Map }
 
-	unselected := map[string]*infrav1.OpenStackCluster{}
-	for i := range infras {
-		unselected[infras[i].Name] = &infras[i]
+// resume gives a reach the clusters of the last one, and keeps its own for the next.
+func (m *reachMemory) resume(key types.NamespacedName, r *reach) {
+	if before, found := m.reached.Swap(key, r.reached); found {
+		r.reachedBefore = before.(sets.Set[types.UID])
 	}
-	for i := range clusters {
-		ours := infrastructureOf(ctx, &clusters[i])
-		if len(ours) == 0 || !sharedlists.Selects(list, &clusters[i]) {
-			continue
-		}
-		reach.selected++
-		if o, found := obstacleIn(unselected[ours[0].Name], list.Name, wanted); found {
-			note(o, clusters[i].Name)
-		} else {
-			reach.inForce++
-		}
-		delete(unselected, ours[0].Name)
-	}
-	for _, infra := range unselected {
-		if stillAdmits(infra, list) {
-			note(obstacleLeftover, cmp.Or(clusterNameOf(infra), infra.Name))
-		}
-	}
-	return reach
 }
 
-// obstacleIn judges a selected cluster, which is nil if it has yet to be created.
-func obstacleIn(infra *infrav1.OpenStackCluster, list string, wanted sets.Set[listedRange]) (obstacle, bool) {
+func (m *reachMemory) forget(key types.NamespacedName) { m.reached.Delete(key) }
+
+func (r *reach) note(o obstacle, name string) { r.behind[o] = append(r.behind[o], name) }
+
+func (r *reach) checkEntry(field string, index int, cidr string) {
+	if _, err := allowlist.Parse(cidr); err != nil {
+		r.note(obstacleBadEntry, fmt.Sprintf("%s[%d] (%v)", field, index, err))
+	}
+}
+
+// addSelected counts a cluster that should have the entries. It is nil if it has yet to be created.
+func (r *reach) addSelected(name string, infra *infrav1.OpenStackCluster) {
+	r.selected++
+	if infra != nil {
+		r.reached.Insert(infra.UID)
+	}
+	switch o, found := r.obstacleIn(infra); {
+	case !found:
+		r.inForce++
+	case o == obstacleNotEnforced, o == obstacleUnverified:
+		r.note(o, fmt.Sprintf("%s (%s)", name, conditions.GetReason(infra, infrav1.APIAccessEnforcedCondition)))
+	default:
+		r.note(o, name)
+	}
+}
+
+func (r *reach) obstacleIn(infra *infrav1.OpenStackCluster) (obstacle, bool) {
 	if infra == nil {
 		return obstacleApplying, true
 	}
-	access, enforced := orZero(infra.Status.APIAccess), orZero(conditions.Get(infra, infrav1.APIAccessEnforcedCondition))
+	verdict := orZero(conditions.Get(infra, infrav1.APIAccessEnforcedCondition))
 	switch {
-	case enforced.Reason == clusterv1.PausedReason:
+	case verdict.Reason == clusterv1.PausedReason && r.lags(infra):
+		return obstacleHeld, true
+	case verdict.Reason == clusterv1.PausedReason:
 		return obstaclePaused, true
-	case enforced.ObservedGeneration != infra.Generation:
+	case verdict.Status == "", verdict.ObservedGeneration != infra.Generation:
 		return obstacleApplying, true
-	case access.Mode == infrav1.APIAccessOpen:
+	case orZero(infra.Status.APIAccess).Mode == infrav1.APIAccessOpen:
 		return obstacleOpen, true
-	case enforced.Reason == obstacleLimit.reason:
+	case verdict.Reason == infrav1.TooManyEntriesReason:
 		return obstacleLimit, true
-	case enforced.Status != metav1.ConditionTrue && !clusterspec.UnderWay(enforced.Reason):
+	case verdict.Status == metav1.ConditionFalse && clusterspec.UnderWay(verdict.Reason):
+		return obstacleApplying, true
+	case verdict.Status == metav1.ConditionFalse:
+		return obstacleNotEnforced, true
+	case !r.lags(infra):
+		return obstacleUnverified, verdict.Status != metav1.ConditionTrue
+	case verdict.Reason == infrav1.NotManagedReason, verdict.Reason == clusterv1.DeletingReason:
 		return obstacleNotEnforced, true
 	}
-	shown := slices.Clone(access.Entries)
-	for _, skipped := range access.Skipped {
-		if skipped.Reason == string(allowlist.SkipAddressFamily) {
-			shown = append(shown, skipped.APIAccessEntry)
-		}
-	}
-	return obstacleApplying, enforced.Status != metav1.ConditionTrue || !rangesFromList(list, shown).Equal(wanted)
+	return obstacleApplying, true
 }
 
-func rangesFromList(list string, entries []infrav1.APIAccessEntry) sets.Set[listedRange] {
-	ranges := sets.New[listedRange]()
-	for _, entry := range entries {
-		if entry.Source == string(allowlist.AllowList) && entry.Name == list {
-			ranges.Insert(listedRange{entry.CIDR, orZero(entry.ExpiresAt).Unix()})
-		}
+func (r *reach) owns(key sharedlists.Key) bool { return key.Source == r.source && key.Name == r.name }
+
+// lags reports whether a selected cluster's status speaks of other entries than the wanted ones.
+func (r *reach) lags(infra *infrav1.OpenStackCluster) bool {
+	reported := reportedOf(infra)
+	missing, leftover := reported.Lag(r.wanted, r.owns)
+	return len(missing) > 0 || len(leftover) > 0 || len(r.staleRanges(infra, reported)) > 0
+}
+
+// staleRanges matters where status omits entries. A range that was removed here
+// may then show only under another list, and prove nothing if that has dropped it too.
+func (r *reach) staleRanges(infra *infrav1.OpenStackCluster, reported sharedlists.Reported) (ranges []string) {
+	if reported.Omitted == 0 {
+		return nil
+	}
+	for _, key := range reported.Keys(func(key sharedlists.Key) bool {
+		return (key.Source == allowlist.AllowList || key.Source == allowlist.Policy) && !r.owns(key) && !r.stillGiven(infra, key)
+	}) {
+		ranges, r.waitsForOthers = append(ranges, key.CIDR), true
 	}
 	return ranges
 }
 
-// stillAdmits judges a cluster that is not selected. Its entries say what it
-// wants, so a range that has left them may yet be in force in the cloud.
-func stillAdmits(infra *infrav1.OpenStackCluster, list *infrav1alpha1.OpenStackAllowList) bool {
-	entries := orZero(infra.Status.APIAccess).Entries
-	if rangesFromList(list.Name, entries).Len() > 0 {
-		return true
+// addUnselected looks at a cluster that should not have the entries.
+func (r *reach) addUnselected(name string, infra *infrav1.OpenStackCluster) {
+	reported := reportedOf(infra)
+	leaving := append(r.staleRanges(infra, reported), leavingRanges(infra)...)
+	ours := r.ranges.HasAny(leaving...)
+	// After a restart, any cluster may have had the entries, but only an edit can have removed a range.
+	had := r.reachedBefore.Has(infra.UID) || r.reachedBefore == nil && r.last.Status != "" &&
+		(ours || r.outdated || strings.Contains(r.last.Message, obstacleRemoving.text))
+	switch {
+	case len(reported.Keys(r.owns)) > 0, had && ours:
+		r.note(obstacleLeftover, name)
+	case had && len(leaving) > 0:
+		r.note(obstacleRemoving, name)
+	default:
+		return
 	}
-	if conditions.IsTrue(infra, infrav1.APIAccessEnforcedCondition) {
-		return false
+	r.reached.Insert(infra.UID)
+}
+
+// leavingRanges are no longer among a cluster's entries, but were last seen in force.
+func leavingRanges(infra *infrav1.OpenStackCluster) []string {
+	access := orZero(infra.Status.APIAccess)
+	if access.Mode != infrav1.APIAccessRestricted || conditions.IsTrue(infra, infrav1.APIAccessEnforcedCondition) {
+		return nil
 	}
-	unwanted := sets.New(lastSeenInForce(infra)...)
-	for _, entry := range entries {
-		unwanted.Delete(entry.CIDR)
+	leaving := sets.New(lastSeenInForce(infra)...)
+	for _, entry := range access.Entries {
+		leaving.Delete(entry.CIDR)
 	}
-	return slices.ContainsFunc(sharedlists.Entries(list), func(entry allowlist.Entry) bool { return unwanted.Has(entry.Prefix.String()) })
+	return leaving.UnsortedList()
+}
+
+func reportedOf(infra *infrav1.OpenStackCluster) sharedlists.Reported {
+	return sharedlists.ReportedOn(orZero(infra.Status.APIAccess), clusterspec.Of(&infra.Spec).APIPort())
 }
 
 func lastSeenInForce(infra *infrav1.OpenStackCluster) []string {
 	return orZero(infra.Status.APIServerLoadBalancer).AllowedCIDRs
 }
 
+// reachInputs are the parts of a cluster that a reach goes by.
+func reachInputs(c *infrav1.OpenStackCluster) []any {
+	verdict := orZero(conditions.Get(c, infrav1.APIAccessEnforcedCondition))
+	return []any{c.Generation, c.Status.APIAccess, lastSeenInForce(c), verdict.Status, verdict.Reason, verdict.ObservedGeneration}
+}
+
+// next is the time until the reach can change with no event, or zero if it cannot.
+func (r *reach) next(now time.Time) time.Duration {
+	// Another list can undo its edit before any cluster's status changes.
+	const recheck = 10 * time.Second
+	next := timeUntil(r.nextExpiry, now)
+	if r.waitsForOthers {
+		return min(cmp.Or(next, recheck), recheck)
+	}
+	return next
+}
+
 // clause names what is behind an obstacle, and is empty if nothing is.
-func (r listReach) clause(o obstacle) string {
+func (r *reach) clause(o obstacle) string {
 	const mostNames = 10
 	names := slices.Sorted(slices.Values(r.behind[o]))
 	switch {
@@ -159,21 +247,25 @@ func (r listReach) clause(o obstacle) string {
 	return o.text + ": " + strings.Join(names, ", ")
 }
 
-func (r listReach) condition() metav1.Condition {
-	condition := metav1.Condition{Type: infrav1alpha1.InForceCondition, Status: metav1.ConditionFalse}
+func (r *reach) condition() metav1.Condition {
+	condition := metav1.Condition{Type: infrav1alpha1.InForceCondition}
 	var clauses []string
 	for _, o := range obstacles {
 		if clause := r.clause(o); clause != "" {
-			condition.Reason, clauses = cmp.Or(condition.Reason, o.reason), append(clauses, clause)
+			condition.Status, condition.Reason = cmp.Or(condition.Status, o.status), cmp.Or(condition.Reason, o.reason)
+			clauses = append(clauses, clause)
 		}
 	}
 	switch {
-	case len(clauses) > 0:
-		condition.Message = strings.Join(clauses, clauseSeparator)
-	case r.selected == 0: // A wait on a mistyped name must not succeed.
-		condition.Reason, condition.Message = "NoClusters", "The list selects no OpenStack Cluster of its namespace; check clusterName or clusterSelector"
-	default:
+	case r.selected == 0 && condition.Status != metav1.ConditionFalse: // A wait on a mistyped name must not succeed.
+		condition.Status, condition.Reason = metav1.ConditionFalse, "NoClusters"
+		clauses = slices.Insert(clauses, 0, map[allowlist.Source]string{
+			allowlist.AllowList: "The list selects no OpenStack Cluster of its namespace; check clusterName or clusterSelector",
+			allowlist.Policy:    "The policy's namespaces have no Restricted cluster; check namespaceSelector",
+		}[r.source])
+	case len(clauses) == 0:
 		condition.Status, condition.Reason = metav1.ConditionTrue, infrav1alpha1.InForceCondition
 	}
+	condition.Message = strings.Join(clauses, clauseSeparator)
 	return condition
 }

@@ -77,7 +77,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		(&templateReconciler{shared()}).setup(mgr),
 		(&carrierReconciler{reconciler: shared()}).setup(mgr),
 		(&releaseReconciler{shared()}).setup(mgr),
-		(&allowListReconciler{shared()}).setup(mgr),
-		(&accessPolicyReconciler{shared()}).setup(mgr),
+		(&allowListReconciler{reconciler: shared()}).setup(mgr),
+		(&accessPolicyReconciler{reconciler: shared()}).setup(mgr),
 	)
 }

@@ -41,15 +41,23 @@ type ShortestPrefix struct {
 	IPv6 int32 `json:"ipv6,omitempty"`
 }
 
-// OpenStackAccessPolicyStatus reports what was there before the policy, or came
-// with a move, and violates it. Nobody is cut off for that.
+// OpenStackAccessPolicyStatus says where alwaysAllow is in force. It also reports what was
+// there before the policy, or came with a move, and violates it. Nobody is cut off for that.
 type OpenStackAccessPolicyStatus struct {
-	// conditions has Compliant.
+	// conditions has Compliant, and InForce, which names the clusters where alwaysAllow is not, and why.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// clusters is how many Restricted clusters the policy's namespaces have.
+	// +optional
+	Clusters *int32 `json:"clusters,omitempty"`
+
+	// inForce is in how many of them alwaysAllow is in force.
+	// +optional
+	InForce *int32 `json:"inForce,omitempty"`
 
 	// violationCount is how many violations there are.
 	// +optional
@@ -89,6 +97,8 @@ type PolicyViolation struct {
 // +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.conditions[?(@.type=="Compliant")].status`
 // +kubebuilder:printcolumn:name="Violations",type=integer,JSONPath=`.status.violationCount`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.clusters`
+// +kubebuilder:printcolumn:name="In force",type=integer,JSONPath=`.status.inForce`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type OpenStackAccessPolicy struct {
 	metav1.TypeMeta `json:",inline"`
@@ -100,7 +110,7 @@ type OpenStackAccessPolicy struct {
 	// +required
 	Spec OpenStackAccessPolicySpec `json:"spec"`
 
-	// status reports violations.
+	// status says where alwaysAllow is in force, and reports violations.
 	// +optional
 	Status OpenStackAccessPolicyStatus `json:"status,omitzero"`
 }

@@ -2,9 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// InForceCondition is True when every Restricted cluster that a list selects
-// admits just its unexpired entries, and the list selects at least one cluster
-// and no Open one.
+// InForceCondition is True when a list or a policy selects at least one cluster, and
+// each has APIAccessEnforced True for just its unexpired entries. It is Unknown
+// when nothing is known to be wrong, but some cluster's APIAccessEnforced is Unknown.
 const InForceCondition = "InForce"
 
 // OpenStackAllowListSpec has ranges, and the clusters that admit them. Give

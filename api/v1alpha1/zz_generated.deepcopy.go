@@ -317,6 +317,16 @@ func (in *OpenStackAccessPolicyStatus) DeepCopyInto(out *OpenStackAccessPolicySt
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Clusters != nil {
+		in, out := &in.Clusters, &out.Clusters
+		*out = new(int32)
+		**out = **in
+	}
+	if in.InForce != nil {
+		in, out := &in.InForce, &out.InForce
+		*out = new(int32)
+		**out = **in
+	}
 	if in.ViolationCount != nil {
 		in, out := &in.ViolationCount, &out.ViolationCount
 		*out = new(int32)

@@ -76,7 +76,9 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 // ReasonBalancerDisabled is that of LoadBalancerReady while the load balancer admits nobody, whatever the list.
 const ReasonBalancerDisabled = "LoadBalancerDisabled"
 
-// UnderWay reports whether a reason of APIAccessEnforced is one that passes by itself.
+// UnderWay reports whether a reason for a False APIAccessEnforced is one that passes by itself.
 func UnderWay(reason string) bool {
-	return slices.Contains([]string{"Applying", "EarlierChangeUnanswered", "LoadBalancerBusy", "Pending", "WaitingForDependency", "WaitingForCluster"}, reason)
+	return slices.Contains([]string{
+		infrav1.ApplyingReason, infrav1.EarlierChangeUnansweredReason, "LoadBalancerBusy", "Pending", "WaitingForDependency",
+	}, reason)
 }

@@ -83,7 +83,7 @@ var _ = Describe("A shared list's status", func() {
 
 		By("naming a paused cluster, also once it is no longer selected")
 		other.pause(true)
-		Expect(list.await("ClusterPaused")).To(HaveSuffix(": other"))
+		Expect(awaitCondition(list.get, infrav1alpha1.InForceCondition, metav1.ConditionUnknown, "ClusterPaused").Message).To(HaveSuffix(": other"))
 		Expect(list.counts()).To(Equal("1 of 2"))
 		list.edit(func(l *infrav1alpha1.OpenStackAllowList) { l.Spec.ClusterSelector, l.Spec.ClusterName = nil, f.Name })
 		Expect(list.await("Withdrawing")).To(HaveSuffix(": other"))
@@ -119,24 +119,24 @@ var _ = Describe("A shared list's status", func() {
 		Eventually(f.events).Should(ContainElement(And(HavePrefix("Warning TooManyEntries"), HaveSuffix(": demo"))))
 	})
 
-	It("stops being True at an expiry that no cluster acts on", func() {
+	It("turns False at an expiry that no cluster acts on", func() {
 		f := newFixture().build()
 		entries := liststatusEntries(bob)
 		entries[0].ExpiresAt = &metav1.Time{Time: time.Now().Add(time.Hour)}
 		list := liststatusCreate(f.Namespace, entries)
 		list.await("InForce")
 
-		By("taking the cluster from its controller, with a status that shows a near expiry")
-		Expect(f.kubectl("annotate", "openstackcluster", f.Name, clusterv1.ManagedByAnnotation+"=another")).To(ContainSubstring("annotated"))
+		By("pausing the cluster, and giving it a status that shows a near expiry")
+		f.pause(true)
 		soon := metav1.NewTime(time.Now().Add(4 * time.Second))
 		list.edit(func(l *infrav1alpha1.OpenStackAllowList) { l.Spec.Entries[0].ExpiresAt = &soon })
-		list.await("Applying")
+		list.await("ClusterPaused")
 		f.patchStatus(fmt.Sprintf(`{"apiAccess":{"entries":[{"cidr":"%s/32","source":"AllowList","name":%q,"expiresAt":%q}]}}`,
 			bob, list.key.Name, soon.UTC().Format(time.RFC3339)))
 		Eventually(func() bool {
-			return currentCondition(list.get(), infrav1alpha1.InForceCondition).Status == metav1.ConditionTrue || time.Now().After(soon.Time)
+			return currentCondition(list.get(), infrav1alpha1.InForceCondition).Status == metav1.ConditionUnknown || time.Now().After(soon.Time)
 		}).Should(BeTrue())
-		list.await("Applying")
+		list.await("ClusterPaused")
 	})
 
 	It("is kept only for the lists that --namespace and --watch-filter leave", Serial, func() {

@@ -70,6 +70,45 @@ var _ = Describe("A policy's status", func() {
 		Expect(get().Status.Violations).To(BeEmpty())
 	})
 
+	It("lets kubectl wait until alwaysAllow is in force, names the clusters that lag, and then rests", func() {
+		const inForce = infrav1alpha1.InForceCondition
+		f := newFixture().create()
+		other, open := f.sibling("other").build(), f.sibling("open").withoutLoadBalancer().build()
+		f.await(ready, metav1.ConditionTrue, "")
+		open.await(enforced, metav1.ConditionFalse, "Open")
+		get := policystatusCreate(f)
+		counts := func() string { return fmt.Sprintf("%d of %d", *get().Status.InForce, *get().Status.Clusters) }
+		alwaysAllow := func(cidr string) {
+			GinkgoHelper()
+			Expect(f.kubectl("patch", "osap", f.Namespace, "--type=merge", "-p", `{"spec":{"alwaysAllow":[{"cidr":"`+cidr+`"}]}}`)).To(ContainSubstring("patched"))
+		}
+		awaitCondition(get, inForce, metav1.ConditionFalse, "NoClusters")
+		policystatusBind(f)
+		for _, edit := range [][2]string{{stranger, bob}, {bob, stranger}} {
+			alwaysAllow(edit[0])
+			Expect(f.kubectl("wait", "osap/"+f.Namespace, "--for=condition=InForce", "--timeout=1m")).To(ContainSubstring("condition met"))
+			for _, cluster := range []*fixture{f, other} {
+				Expect(cluster.admits(edit[0])).To(BeTrue())
+				Expect(cluster.admits(edit[1])).To(BeFalse())
+			}
+		}
+		Expect(counts()).To(Equal("2 of 2"))
+		Consistently(get, "1s").Should(HaveField("ResourceVersion", get().ResourceVersion))
+
+		other.pause(true)
+		Expect(awaitCondition(get, inForce, metav1.ConditionUnknown, "ClusterPaused").Message).To(HaveSuffix(": " + f.Namespace + "/other"))
+		Expect(counts()).To(Equal("1 of 2"))
+		alwaysAllow(stranger)
+		awaitCondition(get, inForce, metav1.ConditionFalse, "ClusterPaused")
+
+		By("taking the namespace out of the policy")
+		Expect(f.kubectl("label", "namespace", f.Namespace, "example.com/policy-")).To(ContainSubstring("unlabeled"))
+		Expect(awaitCondition(get, inForce, metav1.ConditionFalse, "Withdrawing").Message).To(ContainSubstring(f.Namespace + "/other"))
+		other.pause(false)
+		awaitCondition(get, inForce, metav1.ConditionFalse, "NoClusters")
+		Expect(other.admits(bob)).To(BeFalse())
+	})
+
 	It("reports a gateway's list for as long as the gateway is on", func() {
 		f := newFixture()
 		f.Spec.APIServerLoadBalancer.AllowedCIDRs = []string{alice}

@@ -27,6 +27,12 @@ spec:
     - jsonPath: .status.violationCount
       name: Violations
       type: integer
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: integer
+    - jsonPath: .status.inForce
+      name: In force
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -147,10 +153,16 @@ spec:
                 type: object
             type: object
           status:
-            description: status reports violations.
+            description: status says where alwaysAllow is in force, and reports violations.
             properties:
+              clusters:
+                description: clusters is how many Restricted clusters the policy's
+                  namespaces have.
+                format: int32
+                type: integer
               conditions:
-                description: conditions has Compliant.
+                description: conditions has Compliant, and InForce, which names the
+                  clusters where alwaysAllow is not, and why.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -210,6 +222,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              inForce:
+                description: inForce is in how many of them alwaysAllow is in force.
+                format: int32
+                type: integer
               violationCount:
                 description: violationCount is how many violations there are.
                 format: int32
