@@ -42,6 +42,8 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
+const leaseName = "portcullis-leader"
+
 type settings struct {
 	manager     ctrl.Options
 	controllers controllers.Options
@@ -66,7 +68,9 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.controllers.WatchFilter, "watch-filter", "", "Reconcile only objects with this value in the label "+clusterv1.WatchLabel+".")
 	fs.DurationVar(&s.controllers.SyncPeriod, "sync-period", 2*time.Hour, "How often each object is checked against the cloud when nothing has changed.")
 	fs.DurationVar(&s.controllers.DriftInterval, "drift-interval", 30*time.Second,
-		"How often listeners, security groups and routers are listed to notice changes made in the cloud. 0 turns it off.")
+		"How often each project is listed to notice changes made in the cloud. A cluster with no listing in three intervals is Unknown. 0 lists three times in each --sync-period.")
+	fs.StringSliceVar(&s.controllers.FilteringProviders, "filtering-providers", nil,
+		"Comma-separated Octavia providers, besides amphora, that are known to apply a listener's allowed_cidrs.")
 	fs.IntVar(&s.controllers.ClusterConcurrency, "openstackcluster-concurrency", 10,
 		"How many OpenStackClusters of one cloud get routine work at once. Changes of access have twice as many places besides.")
 	fs.IntVar(&s.controllers.MachineConcurrency, "openstackmachine-concurrency", 10, "How many OpenStackMachines of one cloud to reconcile at once.")
@@ -104,7 +108,7 @@ func (s *settings) complete() (err error) {
 		return errors.New("--late-write-window must not be negative")
 	}
 	if s.controllers.DriftInterval < 0 {
-		return errors.New("--drift-interval must not be negative; 0 turns it off")
+		return errors.New("--drift-interval must not be negative")
 	}
 	if s.controllers.ManagementCIDRs, err = parseManagementCIDRs(s.managementCIDRs); err != nil {
 		return fmt.Errorf("--management-cidrs: %w", err)
@@ -131,6 +135,15 @@ func (s *settings) complete() (err error) {
 		if !x509.NewCertPool().AppendCertsFromPEM(s.controllers.CACerts) {
 			return fmt.Errorf("--ca-certs: %s holds no PEM certificate", s.caCerts)
 		}
+	}
+	for i, provider := range s.controllers.FilteringProviders {
+		s.controllers.FilteringProviders[i] = strings.TrimSpace(provider)
+	}
+	if s.manager.LeaderElection {
+		if s.manager.LeaderElectionNamespace == "" {
+			return errors.New("--leader-elect needs --leader-elect-namespace, or POD_NAMESPACE in the environment")
+		}
+		s.controllers.Lease = s.manager.LeaderElectionNamespace + "/" + leaseName
 	}
 	tlsOptions, metrics, err := flags.GetManagerOptions(s.serving)
 	if err != nil {
@@ -201,7 +214,7 @@ func run(s *settings) error {
 	if err := kinds.AddToScheme(s.manager.Scheme); err != nil {
 		return err
 	}
-	s.manager.LeaderElectionID, s.manager.LeaderElectionReleaseOnCancel = "portcullis-leader", true
+	s.manager.LeaderElectionID, s.manager.LeaderElectionReleaseOnCancel = leaseName, true
 	s.manager.WebhookServer = webhook.NewServer(s.webhook)
 	controllers.Configure(&s.manager)
 	mgr, err := ctrl.NewManager(config, s.manager)

@@ -15,8 +15,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
-const reasonAdopting = "Adopting"
-
 // capoClaimFinalizer is CAPO's, for the claim of a floating address.
 const capoClaimFinalizer = infrav1.MachineFinalizer + "/ip-claim"
 

@@ -26,7 +26,7 @@ func (s *clusterScope) announceAccess() {
 	if before, after := portsOf(orZero(s.stored.APIServerLoadBalancer)), portsOf(s.balancer()); len(before) > 0 && len(after) > 0 && !slices.Equal(before, after) {
 		s.inform(s.object, "APIPortsChanged", fmt.Sprintf("The load balancer's ports are now %v, and were %v", after, before))
 	}
-	for _, own := range s.access().Ports {
+	for _, own := range orZero(s.status.APIAccess).Ports {
 		before, after := inForce(portStatusOf(orZero(s.stored.APIAccess), int(own.Port)).AllowedCIDRs), inForce(own.AllowedCIDRs)
 		if !before.Equal(after) && !after.IsOpen() {
 			// Events that differ only in their note would be merged, so the action names the port.
@@ -65,4 +65,11 @@ func describeChange(before, after allowlist.List) string {
 		}
 	}
 	return strings.Join(parts, "; ")
+}
+
+func portStatusOf(status infrav1.APIAccessStatus, port int) infrav1.PortAccessStatus {
+	if i := slices.IndexFunc(status.Ports, func(p infrav1.PortAccessStatus) bool { return int(p.Port) == port }); i >= 0 {
+		return status.Ports[i]
+	}
+	return infrav1.PortAccessStatus{}
 }

@@ -1,203 +1,128 @@
 package controllers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// inPlace is what the listeners or the security group were seen to hold.
-type inPlace struct {
-	lists map[int]allowlist.List
-	// recorded are the discovered entries that were noted there.
-	recorded []allowlist.Entry
+var errAddressesUnknown = waitFor("the network's addresses, which neither status nor the listeners record")
+
+// replan makes the plan from what the steps have found so far.
+func (s *clusterScope) replan() {
+	s.plan = s.watch.Plan(access.Inputs{
+		Subject: s.subject(), Spec: s.spec, Shared: s.shared.Entries, Discovery: s.discovery(),
+		Hosted: s.hosted(), Withheld: withheldByTopology(s.cluster), Stored: s.storedAccess,
+		ManagementCIDRs: s.options.ManagementCIDRs, FilteringProviders: s.options.FilteringProviders, MaxAge: s.maxEvidenceAge,
+	})
 }
 
-func (p inPlace) from(source allowlist.Source) []netip.Prefix {
-	var prefixes []netip.Prefix
-	for _, entry := range p.recorded {
-		if entry.Source == source {
-			prefixes = append(prefixes, entry.Prefix)
-		}
+func (s *clusterScope) subject() access.Subject {
+	lb := s.balancer()
+	subject := access.Subject{
+		Mark: s.mark(), Serving: s.reachable(), Provisioned: s.established(), Deleting: !s.object.DeletionTimestamp.IsZero(),
+		Provider: lb.Provider, VIP: addressOf(lb.InternalIP), Groups: s.groupIDs(), Nodes: s.nodes.All,
 	}
-	return allowlist.Only(prefixes...).Prefixes()
+	if s.balancerKnown() {
+		subject.BalancerID = lb.ID
+	}
+	if s.spec.HasFloatingIP() {
+		subject.Endpoint = &access.Endpoint{Address: cmp.Or(s.floatingAddress(), addressOf(lb.IP)), Description: s.owner().Description(apiFloatingIPRole)}
+	}
+	return subject
 }
 
-func (s *clusterScope) access() infrav1.APIAccessStatus { return orZero(s.status.APIAccess) }
-
-// wantedLists returns each port's list, as status.apiAccess gives it.
-func (s *clusterScope) wantedLists() map[int]allowlist.List {
-	lists := map[int]allowlist.List{}
-	for _, port := range s.spec.Ports() {
-		lists[port] = clusterspec.ListOn(s.access(), port)
-	}
-	return lists
-}
-
-// listsAsText returns the wanted lists in a form that can be compared.
-func (s *clusterScope) listsAsText() (texts []string) {
-	for _, port := range s.spec.Ports() {
-		list := clusterspec.ListOn(s.access(), port)
-		texts = append(texts, fmt.Sprint(list.IsOpen(), list.Prefixes()))
-	}
-	return texts
-}
-
-// lastPlanned stands in for the cloud until that has been read.
-func (s *clusterScope) lastPlanned() inPlace {
-	last := inPlace{lists: s.wantedLists()}
-	for _, port := range s.spec.Ports() {
-		entries, _ := clusterspec.EntriesOn(s.access(), port)
-		for _, entry := range entries {
-			// A Management entry with no name came from a flag, which needs no memory.
-			source := allowlist.Source(entry.Source)
-			if prefix, err := allowlist.Parse(entry.CIDR); err == nil && (source != allowlist.Management || entry.Name != "") {
-				last.recorded = append(last.recorded, allowlist.Entry{Prefix: prefix, Source: source})
-			}
-		}
-	}
-	return last
-}
-
-// publishPlan works out the wanted lists, and shows them in status.apiAccess. A
-// spec with a bad entry leaves them as they were.
-func (s *clusterScope) publishPlan(seen inPlace) {
-	before := s.access()
-	access := infrav1.APIAccessStatus{Mode: infrav1.APIAccessOpen, EnforcedBy: before.EnforcedBy, ExposedNodeIPs: before.ExposedNodeIPs}
-	s.status.APIAccess = &access
-	if s.spec.Restricted() {
-		access.Mode = infrav1.APIAccessRestricted
-	}
-	listed, listErr := s.spec.AllowedCIDRs()
-	byPort, portsErr := s.spec.PortAllowedCIDRs()
-	if listErr != nil || portsErr != nil {
-		access.Entries, access.Skipped, access.Ports = before.Entries, before.Skipped, before.Ports
-		return
-	}
-
-	needed := slices.Concat(allowlist.Entries(allowlist.Management, s.options.ManagementCIDRs...), s.discovered(seen))
-	plan := func(port int, own []netip.Prefix, more []allowlist.Entry) ([]infrav1.APIAccessEntry, []infrav1.SkippedAPIAccessEntry) {
-		return planStatus(allowlist.Restrict(slices.Concat(allowlist.Entries(allowlist.Spec, own...), more, needed), s.addressFamily(), seen.lists[port]))
-	}
-	if s.spec.Restricted() {
-		access.Entries, access.Skipped = plan(s.spec.APIPort(), listed, s.shared.Entries)
-	}
-	for _, port := range slices.Sorted(maps.Keys(byPort)) {
-		own := infrav1.PortAccessStatus{Port: int32(port), AllowedCIDRs: portStatusOf(before, port).AllowedCIDRs} //nolint:gosec // A port fits.
-		own.Entries, own.Skipped = plan(port, byPort[port], nil)
-		access.Ports = append(access.Ports, own)
+func (s *clusterScope) groupIDs() securitygroup.IDs {
+	return securitygroup.IDs{
+		securitygroup.ControlPlane: orZero(s.status.ControlPlaneSecurityGroup).ID,
+		securitygroup.Worker:       orZero(s.status.WorkerSecurityGroup).ID,
+		securitygroup.Bastion:      s.bastionGroupID(),
 	}
 }
 
-func portStatusOf(access infrav1.APIAccessStatus, port int) infrav1.PortAccessStatus {
-	if i := slices.IndexFunc(access.Ports, func(p infrav1.PortAccessStatus) bool { return int(p.Port) == port }); i >= 0 {
-		return access.Ports[i]
+func (s *clusterScope) discovery() access.Discovery {
+	found := access.Discovery{
+		Subnets: prefixesOf(s.network()), BalancerSubnets: prefixesOf(s.balancerNetwork()), Routers: hostsOf(s.status.DiscoveredRouterIPs),
+		Management: hostsOf(s.shared.ManagementIPs), ManagementCluster: s.options.ManagementCluster.String(),
+		Incomplete: map[allowlist.Source]bool{
+			allowlist.Management: s.options.ManagementCluster.Name != "" && len(s.shared.ManagementIPs) == 0,
+			allowlist.Subnet:     !s.subnetsKnown(),
+			allowlist.Router:     s.routersUnknown(),
+			allowlist.Node:       s.nodes.Incomplete,
+		},
 	}
-	return infrav1.PortAccessStatus{}
-}
-
-// addressFamily returns an address of the one family that clients can connect
-// with, or the zero address if there are two or it is not yet known.
-func (s *clusterScope) addressFamily() netip.Addr {
-	subnets := prefixesOf(s.network())
-	switch {
-	case s.spec.HasLoadBalancer() && !s.clientsReachNodes():
-		return addressOf(s.balancer().InternalIP)
-	case len(subnets) == 0 || slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Addr().Is4() != subnets[0].Addr().Is4() }):
-		return netip.Addr{}
+	if bastion := orZero(s.status.Bastion); s.spec.HasBastion() {
+		found.Bastion = hostsOf([]string{bastion.IP, bastion.FloatingIP})
+		found.Incomplete[allowlist.Bastion] = bastion.FloatingIP == "" && s.status.Checksums[bastionStepName] == ""
 	}
-	return subnets[0].Addr()
-}
-
-func planStatus(plan allowlist.Plan) (entries []infrav1.APIAccessEntry, skipped []infrav1.SkippedAPIAccessEntry) {
-	for _, entry := range plan.Entries {
-		entries = append(entries, entryStatus(entry))
-	}
-	for _, left := range plan.Skipped {
-		skipped = append(skipped, infrav1.SkippedAPIAccessEntry{APIAccessEntry: entryStatus(left.Entry), Reason: string(left.Reason)})
-	}
-	return entries, skipped
-}
-
-func entryStatus(entry allowlist.Entry) infrav1.APIAccessEntry {
-	status := infrav1.APIAccessEntry{CIDR: entry.Prefix.String(), Source: string(entry.Source), Name: entry.Name, Description: entry.Description}
-	if !entry.ExpiresAt.IsZero() {
-		status.ExpiresAt = &metav1.Time{Time: entry.ExpiresAt}
-	}
-	return status
-}
-
-// discovered returns the ranges that the cluster and its management connect from:
-// those in status or, where that has lost them, those that were recorded.
-func (s *clusterScope) discovered(seen inPlace) []allowlist.Entry {
-	from := func(source allowlist.Source, known []netip.Prefix, incomplete bool) []allowlist.Entry {
-		if incomplete {
-			known = append(known, seen.from(source)...)
-		}
-		return allowlist.Entries(source, allowlist.Only(known...).Prefixes()...)
-	}
-	management := from(allowlist.Management, hostsOf(s.shared.ManagementIPs), s.managementUnknown())
-	for i := range management {
-		management[i].Name = s.options.ManagementCluster.String()
-	}
-	var bastion []string
-	if status := orZero(s.status.Bastion); s.spec.HasBastion() {
-		bastion = []string{status.IP, status.FloatingIP}
-	}
-	// OVN gives a member that dials its own load balancer's floating IP that address as its source.
-	var endpoint []allowlist.Entry
-	if s.groupEnforces() && s.spec.HasFloatingIP() {
-		known := hostsOf([]string{s.floatingAddress().String(), s.balancer().IP})
-		endpoint = from(allowlist.Endpoint, known, len(known) == 0)
-	}
-	return slices.Concat(
-		management,
-		endpoint,
-		from(allowlist.Subnet, slices.Concat(prefixesOf(s.network()), prefixesOf(s.balancerNetwork())), !s.subnetsKnown()),
-		from(allowlist.Router, hostsOf(s.status.DiscoveredRouterIPs), s.routersUnknown()),
-		from(allowlist.Bastion, hostsOf(bastion), s.bastionUnknown()),
-		from(allowlist.Node, hostsOf(s.nodes.FloatingIPs), s.nodes.Incomplete),
-	)
-}
-
-func (s *clusterScope) managementUnknown() bool {
-	return s.options.ManagementCluster.Name != "" && len(s.shared.ManagementIPs) == 0
+	return found
 }
 
 func (s *clusterScope) routersUnknown() bool {
 	return len(s.status.DiscoveredRouterIPs) == 0 && !s.pass.Settled(s.routerStep())
 }
 
-// bastionUnknown reports whether there may be a bastion whose addresses status has lost.
-func (s *clusterScope) bastionUnknown() bool {
-	return s.spec.HasBastion() && orZero(s.status.Bastion).FloatingIP == "" && s.status.Checksums[bastionStepName] == ""
-}
-
-// replan makes the plan again with what the cloud has recorded. It waits if that
-// could lock the nodes out for want of addresses that discovery has not yet been asked for.
-func (s *clusterScope) replan(seen inPlace) error {
+// replanFromCloud makes the plan again with what the cloud has recorded. It waits if the
+// plan could lock the nodes out for want of addresses that discovery has not yet been asked for.
+func (s *clusterScope) replanFromCloud() error {
+	evidence := s.watch.Evidence()
 	untried := func(step steps.Step) bool { return errors.Is(s.pass.Result(step), steps.ErrPending) }
-	if s.spec.RestrictsAnyPort() && len(seen.from(allowlist.Subnet)) == 0 &&
+	if s.spec.RestrictsAnyPort() && len(s.plan.Recorded(evidence, allowlist.Subnet)) == 0 &&
 		(!s.subnetsKnown() && untried(s.networkStep()) || len(s.status.DiscoveredRouterIPs) == 0 && untried(s.routerStep())) {
-		return errNothingToGoBy
+		return errAddressesUnknown
 	}
-	seen.recorded = append(seen.recorded, s.lastPlanned().recorded...)
+	s.replan()
 	if s.routersUnknown() {
-		for _, prefix := range seen.from(allowlist.Router) {
-			s.status.DiscoveredRouterIPs = append(s.status.DiscoveredRouterIPs, prefix.Addr().String())
+		for _, entry := range s.plan.Discovered {
+			if entry.Source == allowlist.Router {
+				s.status.DiscoveredRouterIPs = append(s.status.DiscoveredRouterIPs, entry.Prefix.Addr().String())
+			}
 		}
 	}
-	s.publishPlan(seen)
 	return nil
+}
+
+// listsAsText returns the planned lists in a form that can be compared.
+func (s *clusterScope) listsAsText() (texts []string) {
+	for _, port := range s.plan.Ports {
+		texts = append(texts, fmt.Sprint(port.List.IsOpen(), port.List.Prefixes()))
+	}
+	return texts
+}
+
+// hosted reports whether the API may be served somewhere other than on the cluster's nodes.
+func (s *clusterScope) hosted() bool {
+	if s.spec.HasLoadBalancer() || s.spec.HasFloatingIP() {
+		return false
+	}
+	address := addressOf(cmp.Or(s.spec.APIServerFixedIP, s.spec.Endpoint().Host))
+	return s.spec.HostedBy(orZero(s.cluster).Spec.ControlPlaneRef.Kind) ||
+		s.subnetsKnown() && !slices.ContainsFunc(prefixesOf(s.network()), func(subnet netip.Prefix) bool { return subnet.Contains(address) })
+}
+
+// withheldByTopology says why an edit of a Cluster's variables may not have reached its OpenStackCluster.
+func withheldByTopology(cluster *clusterv1.Cluster) error {
+	if cluster == nil || !cluster.Spec.Topology.IsDefined() {
+		return nil
+	}
+	topology := orZero(conditions.Get(cluster, clusterv1.ClusterTopologyReconciledCondition))
+	if topology.Reason != clusterv1.ClusterTopologyReconciledFailedReason && topology.Reason != clusterv1.ClusterTopologyReconciledClusterClassNotReconciledReason {
+		return nil
+	}
+	return outcome.Wait(infrav1.TopologyNotReconciledReason, "the list in this spec is in force, but Cluster API cannot apply the topology of Cluster %s, "+
+		"so an edit of the list there may not have arrived: %s", cluster.Name, topology.Message)
 }
 
 func hostsOf(addresses []string) []netip.Prefix {

@@ -181,8 +181,9 @@ func (v *clusterSurvey) findBalancer(ctx context.Context) error {
 		return err
 	}
 	status.ID, status.Name, status.Provider, status.InternalIP, status.PortID = lb.ID, lb.Name, lb.Provider, lb.VipAddress, lb.VipPortID
+	v.replan()
 	listens, err := loadbalancer.AdoptParts(ctx, v.octavia, v.takeover, v.owner(), lb, loadbalancer.Parts{
-		Ports: v.spec.Ports(), Restricts: v.spec.RestrictsPort, Found: v.discovered(inPlace{}),
+		Ports: v.spec.Ports(), Restricts: v.spec.RestrictsPort, Found: v.plan.Discovered,
 	})
 	v.inService = v.inService || listens && v.spec.Endpoint().Host != ""
 	return err

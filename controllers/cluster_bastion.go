@@ -9,8 +9,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/bastionhash"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
@@ -20,7 +20,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
-	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
 // bastionSpecKey is the item of the bastion's metadata that holds a checksum of the spec that it was made from.
@@ -33,11 +32,6 @@ const (
 
 func (s *clusterScope) bastionGroupID() string { return orZero(s.status.BastionSecurityGroup).ID }
 
-// sshSources are the API's.
-func (s *clusterScope) sshSources() allowlist.List {
-	return clusterspec.ListOn(s.access(), s.spec.APIPort())
-}
-
 // bastionGroupStep is apart from the server's, so that SSH is revoked even while the server is broken.
 func (s *clusterScope) bastionGroupStep() steps.Step {
 	return steps.Step{
@@ -46,18 +40,18 @@ func (s *clusterScope) bastionGroupStep() steps.Step {
 			if !s.spec.HasBastion() {
 				return nil
 			}
-			return []any{s.spec.Restricted(), s.sshSources().Prefixes(), s.status.BastionSecurityGroup}
+			return []any{s.spec.Restricted(), s.plan.APIList().Prefixes(), s.status.BastionSecurityGroup}
 		},
 		Run: s.withNeutron(func(ctx context.Context, neutron *gophercloud.ServiceClient) error {
 			if !s.spec.HasBastion() {
 				return nil
 			}
-			id, created, err := securitygroup.EnsureBastion(ctx, neutron, s.owner(), s.sshSources(), s.bastionGroupID(), s.witness(s.bastionGroupStep()))
+			id, created, err := securitygroup.EnsureBastion(ctx, neutron, s.owner(), s.plan.APIList(), s.bastionGroupID(), s.witness(s.bastionGroupStep()))
 			if id != "" {
 				s.status.BastionSecurityGroup = &infrav1.SecurityGroupStatus{ID: id, Name: s.owner().SecurityGroupName(string(securitygroup.Bastion))}
 			}
 			if err == nil && s.pass.Late.MayUndo(connection.SecurityGroupRules) {
-				return errEarlierChange
+				return access.ErrEarlierChange
 			}
 			if created && s.status.Bastion == nil { // Nothing can be left of an earlier spec.
 				s.status.Bastion = &infrav1.BastionStatus{SpecChecksum: s.bastion().Metadata[bastionSpecKey]}
@@ -76,7 +70,7 @@ func (s *clusterScope) bastionStep() steps.Step {
 				state = append(state, s.network().ID, s.externalNetworkID(), s.spec.Restricted())
 			}
 			if s.bastionHasOtherGroups() {
-				state = append(state, s.sshSources().Prefixes())
+				state = append(state, s.plan.APIList().Prefixes())
 			}
 			return state
 		},
@@ -220,9 +214,9 @@ func (s *clusterScope) checkSSHClosed(ctx context.Context, neutron *gophercloud.
 		return outcome.Block(reason, "the bastion's port has no port security, so SSH to it cannot be restricted; set disablePortSecurity: false on it")
 	}
 	others := slices.DeleteFunc(primary.SecurityGroups, func(id string) bool { return id == s.bastionGroupID() })
-	openings, err := securitygroup.Openings(ctx, neutron, others, []int{securitygroup.SSHPort}, anyGroup)
+	openings, err := securitygroup.Openings(ctx, neutron, others, securitygroup.SSHPort)
 	for _, opening := range openings {
-		if opening.From.Addr().Is4() && !s.sshSources().Covers(opening.From) { // A floating IP is IPv4.
+		if opening.From.Addr().Is4() && !s.plan.APIList().Covers(opening.From) { // A floating IP is IPv4.
 			return outcome.Block(reason, "rule %s of security group %s opens SSH on the bastion to %s, which is more than the list admits; "+
 				"narrow the rule, or name other groups in spec.bastion.spec.securityGroups", opening.RuleID, opening.Group, opening.From)
 		}

@@ -1,17 +1,22 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/drift"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
@@ -19,8 +24,7 @@ import (
 
 type clusterReconciler struct {
 	reconciler
-	drift   drift.Watcher
-	news    drift.News
+	drift   *drift.Tracker
 	metrics metrics.Clusters
 	gateway *gatewayReports
 	// builders has a place for each status being written of a cluster that is not built yet.
@@ -37,50 +41,62 @@ const builderWrites = 2
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	began, object := time.Now(), &infrav1.OpenStackCluster{}
-	if ours, err := r.fetch(ctx, req, object); !ours {
-		if err == nil {
-			r.forget(req.NamespacedName)
-		}
+	if ours, err := r.fetch(ctx, req, object); err != nil {
 		return ctrl.Result{}, err
+	} else if !ours {
+		return resultAfter(0, r.letGo(ctx, req.NamespacedName, object))
 	}
 	s, err := r.newScope(ctx, object)
-	if err != nil {
-		return ctrl.Result{}, err
-	}
-	r.drift.Hold(req.NamespacedName)
-	defer r.watchForDrift(s)
 
 	var next time.Duration
 	building := !s.established()
 	switch {
 	case isPaused(s.cluster, object):
 		s.notePause()
-		s.reportAccessUnknown(outcome.Wait(clusterv1.PausedReason, "While the cluster is paused, changes to the list are not applied and the listeners are not checked"))
+		s.suspendAccess(outcome.Wait(clusterv1.PausedReason, "While the cluster is paused, changes to the list are not applied and the listeners are not checked"))
+	case err != nil:
+		s.suspendAccess(access.Unverified(err))
 	case !object.DeletionTimestamp.IsZero():
 		next, err = s.reconcileDelete(ctx)
 	case s.cluster == nil:
-		waiting := outcome.Wait(reasonWaitingForCluster, "waiting for a Cluster whose spec.infrastructureRef names this object")
-		s.reportAccessUnknown(waiting)
+		waiting := outcome.Wait(infrav1.WaitingForClusterReason, "waiting for a Cluster whose spec.infrastructureRef names this object")
+		s.suspendAccess(waiting)
 		err = s.awaitOwner(ctx, waiting)
 	case s.adopting():
-		s.reportAccessUnknown(outcome.Wait(reasonAdopting, "Until CAPO's resources are adopted, changes to the list are not applied; see the Adopted condition"))
 		next, err = s.reconcileAdoption(ctx)
+		s.suspendAccess(outcome.Wait(infrav1.AdoptingReason, "Until CAPO's resources are adopted, changes to the list are not applied; see the Adopted condition"))
 	default:
 		next, err = s.reconcileNormal(ctx)
 	}
-	if err == nil {
+	if !apierrors.IsConflict(err) { // That pass worked on an old object, and is repeated at once.
 		next = s.explainProbe(next)
 		s.reportGateway(r.gateway)
-		if err = r.saveInTurn(ctx, &s.scope, building); err == nil {
-			r.measure(s, began)
-			s.announceAccess()
-		}
+		err = cmp.Or(r.publishStatus(ctx, s, building, began), err)
+	} else {
+		s.watch.Abandon()
 	}
 	result, err := resultAfter(next, err)
 	if err == nil && next > 0 { // A pass that met a conflict keeps its priority.
 		result.Priority = &s.priority
 	}
 	return result, err
+}
+
+// publishStatus stores status, and has the metrics, the events and the tracker follow it.
+func (r *clusterReconciler) publishStatus(ctx context.Context, s *clusterScope, building bool, began time.Time) error {
+	err := r.saveInTurn(ctx, &s.scope, building)
+	if err != nil { // What is stored may be stale, and only the metrics can say so.
+		conditions.Set(s.object, access.Unknown(access.Unverified(err)).Condition())
+	}
+	r.measure(s.object, s.stored, began)
+	if err != nil {
+		s.watch.Abandon()
+		return err
+	}
+	if s.announceAccess(); !s.suspended {
+		s.closeWatch()
+	}
+	return nil
 }
 
 // saveInTurn never keeps a running cluster waiting.
@@ -98,39 +114,53 @@ func (r *clusterReconciler) saveInTurn(ctx context.Context, s *scope[infrav1.Ope
 
 // reconcileNormal returns the time until the next pass.
 func (s *clusterScope) reconcileNormal(ctx context.Context) (time.Duration, error) {
-	// No listing watches the groups of a node that clients can reach past the listener.
-	if len(s.access().ExposedNodeIPs) > 0 {
-		s.checkEvery = 10 * time.Minute
-	}
-	interruptible, done := s.begin(ctx)
+	interruptible, done := s.beginPass(ctx)
 	defer done()
-	interruptible, expired := s.untilExpiry(interruptible)
-	defer expired()
-	next, err := s.runSteps(interruptible)
+	wait, err := s.runSteps(interruptible)
+	s.publishVerdict(interruptible)
 	if err != nil {
 		return 0, err
 	}
-	if s.established() && !s.pass.Settled(s.accessStep()) {
-		s.priority = priorityApplying
-	}
-	next, err = s.beforeExpiry(s.reportExpiry(next)), s.reportSteps(ctx)
-	if interruptible.Err() != nil {
-		s.keepUnknownAfterPause()
-	}
-	return next, err
+	next := wait()
+	s.prioritize(next)
+	return s.beforeExpiry(s.reportExpiry(next)), s.reportSteps(ctx)
 }
 
-// runSteps is the list of what a cluster needs.
-func (s *clusterScope) runSteps(ctx context.Context) (time.Duration, error) {
-	s.publishPlan(s.lastPlanned()) // Even if the cloud cannot be reached.
-	if s.pass.Do(ctx, s.loginStep()) != nil {
-		return s.pass.Next(s.loginStep()), nil //nolint:nilerr // The failure goes into a condition, and has its own back-off.
+// beginPass returns a context that ends when there is newer work. It has ended already if
+// status claims more than the evidence supports, so that no request delays its correction.
+func (s *clusterScope) beginPass(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.lapsed {
+		s.schedule.Cancel(client.ObjectKeyFromObject(s.object))
 	}
-	if err := s.claim(ctx); err != nil || s.unclaimable != nil {
-		return 0, err
+	ctx, done := s.begin(ctx)
+	ctx, expired := s.untilExpiry(ctx)
+	return ctx, func() {
+		expired()
+		done()
 	}
-	if next, busy := s.changeAccessFirst(ctx); busy {
-		return next, nil
+}
+
+// prioritize sets the priority of the next pass, which is so long away.
+func (s *clusterScope) prioritize(next time.Duration) {
+	switch {
+	case s.lapsed && next < time.Second: // This pass may have taken the place of a revocation.
+		s.priority = priorityShared
+	case s.established() && !s.pass.Settled(s.accessStep()):
+		s.priority = priorityApplying
+	}
+}
+
+// runSteps is the list of what a cluster needs. It returns a function that gives the time
+// until the next pass, to call once the verdict has had its say in that.
+func (s *clusterScope) runSteps(ctx context.Context) (next func() time.Duration, err error) {
+	after := func(some ...steps.Step) func() time.Duration {
+		return func() time.Duration { return s.pass.Next(some...) }
+	}
+	if connected, err := s.connect(ctx, s.claim); !connected {
+		return after(s.loginStep()), err // A failure to log in goes into a condition, and has its own back-off.
+	}
+	if wait, busy := s.changeAccessFirst(ctx); busy {
+		return func() time.Duration { return wait }, nil
 	}
 
 	// Each step runs whichever failed before it, and waits if it lacks what it needs.
@@ -144,14 +174,15 @@ func (s *clusterScope) runSteps(ctx context.Context) (time.Duration, error) {
 		{s.securityGroupsStep()},
 		{s.poolsStep()},
 		{s.endpointStep()},
-		{s.accessStep()}, // A group admits the endpoint's address.
-		{s.wayRoundStep()},
 		{s.bastionStep()},
 	}
 	for _, line := range needs {
 		steps.Together(func(step steps.Step) { s.do(ctx, step) }, line...)
+		if slices.ContainsFunc(line, s.pass.Ran) {
+			s.replan()
+		}
 	}
-	return s.pass.Next(append(slices.Concat(needs...), s.loginStep())...), nil
+	return after(append(slices.Concat(needs...), s.loginStep())...), nil
 }
 
 // changeAccessFirst sends a change of the list before anything else can delay
@@ -166,7 +197,7 @@ func (s *clusterScope) changeAccessFirst(ctx context.Context) (next time.Duratio
 	wasSettled := s.pass.Settled(step)
 	s.do(ctx, step)
 	result := s.pass.Result(step)
-	underWay := outcome.Is(result, outcome.Waiting) && !errors.Is(result, errNothingToGoBy) ||
+	underWay := outcome.Is(result, outcome.Waiting) && !errors.Is(result, errAddressesUnknown) ||
 		outcome.Is(result, outcome.Failed) && !s.pass.Settled(step) && !gophercloud.ResponseCodeIs(result, 404) // What is gone is for another step to make.
 	switch {
 	case result == nil && !wasSettled && s.provisioned():

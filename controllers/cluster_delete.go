@@ -6,25 +6,70 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // reconcileDelete removes what bears the cluster's mark, then the finalizer. It
-// looks up nothing that the spec names, since that may be gone already.
+// looks up nothing that the spec names, since that may be gone already. For as long
+// as there is an API to reach, the list is applied and judged as ever.
 func (s *clusterScope) reconcileDelete(ctx context.Context) (time.Duration, error) {
-	if controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
-		s.reportAccessUnknown(outcome.Wait(clusterv1.DeletingReason, "The cluster is being deleted, so changes to the list are not applied"))
+	if !controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
+		s.suspendAccess(access.ErrDeleting)
+		return 0, nil
 	}
-	return s.finalize(ctx, func() []any { return []any{s.nodes.Holding} }, s.tearDown)
+	interruptible, done := s.beginPass(ctx)
+	defer done()
+
+	var guards []steps.Step
+	if s.mayServe() {
+		guards = s.guardWhileDeleting(interruptible)
+	}
+	teardown := s.deleteStep(func() []any { return []any{s.nodes.Holding} }, s.tearDown)
+	next, err := s.finalizeIn(ctx, interruptible, teardown)
+	if guards == nil || !s.mayServe() || errors.Is(s.pass.Result(teardown), loadbalancer.ErrDeleting) || !controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
+		s.suspendAccess(access.ErrDeleting)
+		return next, err
+	}
+	s.publishVerdict(interruptible)
+	next = min(next, s.pass.Next(guards...))
+	s.prioritize(next)
+	return s.beforeExpiry(next), err
+}
+
+// mayServe reports whether the API of a cluster that is being deleted may still be reached.
+func (s *clusterScope) mayServe() bool {
+	return !s.adopting() && s.reachable() &&
+		(len(s.nodes.Holding) > 0 || s.balancerKnown() || s.spec.HasLoadBalancer() && s.status.APIServerLoadBalancer == nil)
+}
+
+// guardWhileDeleting runs the steps that apply the list, and returns them.
+func (s *clusterScope) guardWhileDeleting(ctx context.Context) []steps.Step {
+	connected, _ := s.connect(ctx, func(context.Context) error {
+		s.unclaimable = s.checkOwnerID()
+		return nil
+	})
+	if !connected {
+		return []steps.Step{s.loginStep()}
+	}
+	s.locateBalancer(ctx)
+	guards := []steps.Step{s.accessStep()}
+	if len(s.nodes.Holding) > 0 { // Nothing has been deleted yet, so these make nothing again.
+		guards = append(guards, s.bastionGroupStep(), s.securityGroupsStep())
+	}
+	for _, step := range guards {
+		s.do(ctx, step)
+	}
+	return guards
 }
 
 func (s *clusterScope) tearDown(ctx context.Context) error {
@@ -56,10 +101,16 @@ func (s *clusterScope) deleteLoadBalancer(ctx context.Context) error {
 	if err == nil {
 		err = loadbalancer.Delete(ctx, octavia, s.owner())
 	}
+	if outcome.Is(err, outcome.Failed) { // It may have gone all the same.
+		s.watch.Outdate(access.Balancers, access.Listeners)
+	}
 	// A cluster that never got as far as Octavia does not need it to go.
 	shutOut := errors.Is(err, connection.ErrNoService) || gophercloud.ResponseCodeIs(err, 403)
 	if shutOut && s.stored.OwnerID != "" && s.balancer().ID == "" && !s.established() {
 		return nil
+	}
+	if err == nil {
+		s.status.APIServerLoadBalancer = &infrav1.LoadBalancer{} // Known to be gone, unlike one that status has lost.
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
@@ -14,7 +15,7 @@ import (
 const apiFloatingIPRole = "API address"
 
 func (s *clusterScope) endpointStep() steps.Step {
-	return steps.Step{
+	return s.outdating(steps.Step{
 		Name: "endpoint",
 		State: func() []any {
 			lb := s.balancer()
@@ -37,7 +38,7 @@ func (s *clusterScope) endpointStep() steps.Step {
 			return nil
 		},
 		Run: s.reconcileEndpoint,
-	}
+	}, access.FloatingIPs)
 }
 
 func (s *clusterScope) reconcileEndpoint(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -49,6 +50,7 @@ func (s *clusterScope) reconcileLoadBalancer(ctx context.Context) error {
 		if known := s.balancer(); known.ID != "" {
 			s.warn(s.object, "LoadBalancerMissing", fmt.Sprintf("Load balancer %s is gone, and will be built again", known.ID))
 			s.status.APIServerLoadBalancer = &infrav1.LoadBalancer{InternalIP: known.InternalIP, LoadBalancerNetwork: known.LoadBalancerNetwork}
+			s.watch.Note(func(access.Ledger) access.Ledger { return access.Ledger{} })
 		}
 		if networkErr != nil {
 			return networkErr
@@ -107,6 +109,9 @@ func (s *clusterScope) vipAddress(subnet infrav1.Subnet) netip.Addr {
 	return netip.Addr{}
 }
 
+// errListOwed postpones a write to a pool or a member, which would make a failed listener ACTIVE with its old list.
+var errListOwed = waitFor("Octavia to apply the API's list; see the OpenStackCluster's APIAccessEnforced condition")
+
 func (s *clusterScope) poolsStep() steps.Step {
 	return steps.Step{
 		Name: "pools",
@@ -116,6 +121,9 @@ func (s *clusterScope) poolsStep() steps.Step {
 		Needs: func() error {
 			if s.spec.HasLoadBalancer() && (!s.balancerKnown() || !s.established() && !s.pass.Settled(s.accessStep())) {
 				return waitFor("the listeners; see the APIAccessEnforced condition")
+			}
+			if s.spec.HasLoadBalancer() && s.watch.AtRisk() {
+				return errListOwed
 			}
 			return nil
 		},

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 )
 
@@ -17,10 +19,8 @@ import (
 type nodes struct {
 	// Holding names the machines that still have resources in the cloud.
 	Holding []string
-	// FloatingIPs are those of all the machines, and ControlPlaneIPs the control plane's among them.
-	FloatingIPs, ControlPlaneIPs []string
-	// ControlPlanePorts are the IDs of all the control plane's ports.
-	ControlPlanePorts []string
+	// All has every machine, the oldest first.
+	All []access.Node
 	// Serving are the ports of the control-plane machines that can answer for the
 	// API, the best first. Former are those of the rest of the control plane.
 	Serving, Former []string
@@ -56,24 +56,23 @@ func (r reconciler) nodesOf(ctx context.Context, object *infrav1.OpenStackCluste
 			n.Holding = append(n.Holding, m.Name)
 		}
 		n.Incomplete = n.Incomplete || len(m.Status.Addresses) == 0 && m.Annotations[infrav1.ProvisionedAnnotation] != "" || yetToBeRead(&m)
-		floating := floatingIPsOf(&m)
-		n.FloatingIPs = append(n.FloatingIPs, floating...)
 
 		primary := primaryPort(m.Status.Resources, orZero(object.Status.Network).ID)
+		node := nodeOf(&m, primary.ID, object)
+		node.ControlPlane = machine != nil && util.IsControlPlaneMachine(machine)
+		// A Machine's etcd member is removed long before its server is.
+		node.Serving = node.ControlPlane && machine.DeletionTimestamp.IsZero() && m.DeletionTimestamp.IsZero() && m.Status.InstanceState == server.Active
+		n.All = append(n.All, node)
+
 		port := primary.ID
-		if machine == nil || !util.IsControlPlaneMachine(machine) || port == "" {
+		if !node.ControlPlane || port == "" {
 			continue
-		}
-		for _, p := range m.Status.Resources.Ports {
-			n.ControlPlanePorts = append(n.ControlPlanePorts, p.ID)
 		}
 		if len(primary.FixedIPs) > 0 {
 			n.FixedIPs[port] = primary.FixedIPs[0].IPAddress
 		}
-		n.ControlPlaneIPs = append(n.ControlPlaneIPs, floating...)
 		switch {
-		// A Machine's etcd member is removed long before its server is.
-		case !machine.DeletionTimestamp.IsZero(), !m.DeletionTimestamp.IsZero(), m.Status.InstanceState != server.Active:
+		case !node.Serving:
 			n.Former = append(n.Former, port)
 		case machine.Status.NodeRef.IsDefined():
 			n.Serving = append(n.Serving, port)
@@ -82,16 +81,26 @@ func (r reconciler) nodesOf(ctx context.Context, object *infrav1.OpenStackCluste
 		}
 	}
 	n.Serving = append(n.Serving, joining...)
-	slices.Sort(n.FloatingIPs)
 	return n, nil
 }
 
-func floatingIPsOf(machine *infrav1.OpenStackMachine) []string {
-	var ips []string
-	for _, address := range machine.Status.Addresses {
-		if address.Type == clusterv1.MachineExternalIP {
-			ips = append(ips, address.Address)
+func nodeOf(m *infrav1.OpenStackMachine, primaryPortID string, cluster *infrav1.OpenStackCluster) access.Node {
+	project, clustersProject := deed{m, &m.Status.ProvisioningStatus}.home().ProjectID, deed{cluster, &cluster.Status.ProvisioningStatus}.home().ProjectID
+	node := access.Node{
+		Name: m.Name, ServerID: cmp.Or(m.Spec.ProviderID[strings.LastIndex(m.Spec.ProviderID, "/")+1:], m.Status.InstanceID),
+		Elsewhere: project != "" && clustersProject != "" && project != clustersProject,
+	}
+	for _, port := range orZero(m.Status.Resources).Ports {
+		if port.ID == primaryPortID {
+			node.PortIDs = slices.Insert(node.PortIDs, 0, port.ID)
+		} else {
+			node.PortIDs = append(node.PortIDs, port.ID)
 		}
 	}
-	return ips
+	for _, address := range m.Status.Addresses {
+		if address.Type == clusterv1.MachineExternalIP {
+			node.FloatingIPs = append(node.FloatingIPs, addressOf(address.Address))
+		}
+	}
+	return node
 }

@@ -9,41 +9,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
-// measure brings the metrics up to a status that has been stored.
-func (r *clusterReconciler) measure(s *clusterScope, began time.Time) {
-	key := client.ObjectKeyFromObject(s.object)
-	if !s.object.DeletionTimestamp.IsZero() {
+// measure brings the metrics up to the verdict in an object's status. They last for as long as there is an API to guard.
+func (r *clusterReconciler) measure(object *infrav1.OpenStackCluster, before *infrav1.OpenStackClusterStatus, began time.Time) {
+	key, spec := client.ObjectKeyFromObject(object), clusterspec.Of(&object.Spec)
+	if verdictIn(&object.Status).Reason == clusterv1.DeletingReason {
 		r.metrics.Forget(key)
 		return
 	}
-	r.metrics.Record(key, s.accessIn(s.stored), s.accessIn(s.status), began)
-	r.metrics.RecordExpiry(key, orZero(orZero(s.status.Identity).ExpiresAt).Time)
+	r.metrics.Record(key, accessIn(spec, before), accessIn(spec, &object.Status), began)
+	r.metrics.RecordExpiry(key, orZero(orZero(object.Status.Identity).ExpiresAt).Time)
+	for _, kind := range access.DriftKinds() {
+		r.metrics.Drift(key, string(kind))
+	}
 }
 
-func (s *clusterScope) accessIn(status *infrav1.OpenStackClusterStatus) metrics.Access {
-	access, condition := orZero(status.APIAccess), orZero(meta.FindStatusCondition(status.Conditions, infrav1.APIAccessEnforcedCondition))
+func accessIn(spec clusterspec.Spec, status *infrav1.OpenStackClusterStatus) metrics.Access {
+	planned, condition := orZero(status.APIAccess), verdictIn(status)
 	var lists []any
-	for _, port := range s.spec.Ports() {
-		list := clusterspec.ListOn(access, port)
+	for _, port := range spec.Ports() {
+		list := clusterspec.ListOn(planned, port)
 		lists = append(lists, list.IsOpen(), list.Prefixes())
 	}
-	enforced := condition.Status == metav1.ConditionTrue
 	return metrics.Access{
 		// While the cluster is paused, the spec and status can disagree.
-		Restricted: s.spec.Restricted() || access.Mode == infrav1.APIAccessRestricted,
-		Enforced:   enforced, Paused: meta.IsStatusConditionTrue(status.Conditions, clusterv1.PausedCondition),
-		EnforcedBy: string(access.EnforcedBy), Reason: condition.Reason,
-		Wanted: steps.Checksum(lists...), InForce: enforced || condition.Reason == infrav1.OpenReason,
+		Restricted: spec.Restricted() || planned.Mode == infrav1.APIAccessRestricted,
+		Enforced:   condition.Status == metav1.ConditionTrue, Paused: meta.IsStatusConditionTrue(status.Conditions, clusterv1.PausedCondition),
+		PortLists:  max(len(spec.LoadBalancer().PortAllowedCIDRs), len(planned.Ports)),
+		EnforcedBy: string(planned.EnforcedBy), Reason: condition.Reason,
+		Wanted: steps.Checksum(lists...), InForce: access.AsAsked(condition),
 	}
-}
-
-// forget drops all that is kept for a cluster which is gone, or is no longer ours.
-func (r *clusterReconciler) forget(key client.ObjectKey) {
-	r.drift.Forget(key)
-	r.metrics.Forget(key)
 }

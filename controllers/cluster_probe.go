@@ -37,7 +37,7 @@ func (s *clusterScope) explainProbe(next time.Duration) time.Duration {
 	}
 
 	var ranges []string
-	for _, entry := range s.access().Entries {
+	for _, entry := range orZero(s.status.APIAccess).Entries {
 		if entry.Source == string(allowlist.Management) {
 			ranges = append(ranges, entry.CIDR)
 		}

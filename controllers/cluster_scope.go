@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -11,8 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -26,25 +28,37 @@ type clusterScope struct {
 	nodes   nodes
 	shared  shared
 
+	// watch has the evidence, and storedAccess what the last status says of access.
+	watch          *drift.Watch
+	storedAccess   access.Stored
+	maxEvidenceAge time.Duration
+	// plan follows what the steps find. verdict is that of the pass's start until its end.
+	plan    access.Plan
+	verdict access.Verdict
+	// lapsed says that the stored verdict claims more than the evidence supports, and suspended that nothing is watched.
+	lapsed, suspended bool
+	// unconnected is why the cloud cannot be worked on.
+	unconnected error
+
 	// routerNote is what discovery, in this pass, could not find out.
 	routerNote string
-	// strays are the rules that this pass set out to remove, and that the manager had not made.
-	strays []drift.Finding
 	// priority is that of the next pass, if nothing else wakes it.
 	priority int
 }
 
+// newScope returns a scope even with an error, so that status can say so.
 func (r *clusterReconciler) newScope(ctx context.Context, object *infrav1.OpenStackCluster) (*clusterScope, error) {
 	cluster, err := util.GetOwnerCluster(ctx, r.client, object.ObjectMeta)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, err
-	}
 	s := &clusterScope{object: object, spec: clusterspec.Of(&object.Spec), cluster: cluster, ownerScope: ownerScope[infrav1.OpenStackClusterStatus]{
 		scope:     scope[infrav1.OpenStackClusterStatus]{reconciler: r.reconciler, self: object, status: &object.Status, stored: object.Status.DeepCopy()},
 		deed:      deed{holder: object, record: &object.Status.ProvisioningStatus},
 		finalizer: infrav1.ClusterFinalizer, identityRef: object.Spec.IdentityRef,
 		builtBefore: cluster != nil && orZero(cluster.Status.Initialization.InfrastructureProvisioned),
 	}}
+	var ledger access.Ledger
+	s.storedAccess, ledger = access.Parse(s.stored, s.spec.Ports())
+	s.watch, s.lapsed = r.drift.Open(drift.Cluster{Object: object, Published: verdictIn(s.stored), Ledger: ledger})
+	s.maxEvidenceAge = r.drift.MaxAge()
 	s.survey = s.surveyCluster
 	s.intent = func() any { return s.listsAsText() }
 	// Everything else waits for the network, so a filter that finds none has built nothing.
@@ -54,7 +68,7 @@ func (r *clusterReconciler) newScope(ctx context.Context, object *infrav1.OpenSt
 			s.status.ExternalNetwork, s.status.APIServerLoadBalancer, s.status.FailureDomains = nil, nil, nil
 		}
 	}
-	return s, cmp.Or(s.readNodes(ctx), s.readShared(ctx))
+	return s, cmp.Or(client.IgnoreNotFound(err), s.readNodes(ctx), s.readShared(ctx))
 }
 
 func (s *clusterScope) owner() owner.Owner { return s.ownerIn(s.cluster, s.spec.Tags) }

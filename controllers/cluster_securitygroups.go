@@ -7,16 +7,20 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 func (s *clusterScope) securityGroupsStep() steps.Step {
-	return steps.Step{
+	return s.outdating(steps.Step{
 		Name: "securityGroups",
 		State: func() []any {
-			policy := s.groupPolicy()
-			clear(policy.Clients) // They are the access step's.
+			policy := s.plan.Rules
+			if policy.Clients != nil {
+				policy.Clients = map[int][]netip.Prefix{} // They are the access step's.
+			}
 			return []any{s.spec.ManagedSecurityGroups != nil, policy, s.status.ControlPlaneSecurityGroup, s.status.WorkerSecurityGroup, s.bastionGroupID()}
 		},
 		Needs: func() error {
@@ -30,24 +34,7 @@ func (s *clusterScope) securityGroupsStep() steps.Step {
 			return nil
 		},
 		Run: s.withNeutron(s.reconcileSecurityGroups),
-	}
-}
-
-func (s *clusterScope) groupPolicy() securitygroup.Policy {
-	policy := securitygroup.Policy{
-		Spec: orZero(s.spec.ManagedSecurityGroups), APIPorts: s.spec.Ports(), Restricted: s.spec.Restricted(), Bastion: s.spec.HasBastion(),
-		Subnets: prefixesOf(s.network()), BalancerSubnets: prefixesOf(s.balancerNetwork()),
-	}
-	for _, own := range s.spec.LoadBalancer().PortAllowedCIDRs {
-		policy.RestrictedPorts = append(policy.RestrictedPorts, int(own.Port))
-	}
-	if s.groupEnforces() {
-		policy.Clients = map[int][]netip.Prefix{}
-		for port, list := range s.wantedLists() {
-			policy.Clients[port] = list.Prefixes()
-		}
-	}
-	return policy
+	}, access.Firewalls, access.ControlPlaneGroup)
 }
 
 // subnetsKnown guards the rules that name subnets from being taken for strays.
@@ -63,13 +50,12 @@ func (s *clusterScope) reconcileSecurityGroups(ctx context.Context, neutron *gop
 		securitygroup.ControlPlane: &s.status.ControlPlaneSecurityGroup,
 		securitygroup.Worker:       &s.status.WorkerSecurityGroup,
 	}
-	known := securitygroup.IDs{securitygroup.Bastion: s.bastionGroupID()}
-	for role, slot := range slots {
-		known[role] = orZero(*slot).ID
-	}
-	found, err := securitygroup.Ensure(ctx, neutron, s.owner(), s.groupPolicy(), known, s.witness(s.securityGroupsStep()))
+	found, err := securitygroup.Ensure(ctx, neutron, s.owner(), s.plan.Rules, s.groupIDs(), s.witness(s.securityGroupsStep()))
 	for role, id := range found {
 		*slots[role] = &infrav1.SecurityGroupStatus{ID: id, Name: s.owner().SecurityGroupName(string(role))}
+	}
+	if err != nil && s.spec.RestrictsAnyPort() && !s.plan.GroupEnforces() { // Closing the API's ports cannot wait for the rest to succeed.
+		err = outcome.Worst(securitygroup.CloseAPIPorts(ctx, neutron, s.owner(), s.plan.Rules, s.groupIDs()[securitygroup.ControlPlane]), err)
 	}
 	return err
 }

@@ -1,21 +1,16 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"net/netip"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
-	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
 // reportSteps turns the steps' results into conditions, and decides whether the
@@ -34,7 +29,7 @@ func (s *clusterScope) reportSteps(ctx context.Context) error {
 		part{infrav1.FailureDomainsReadyCondition, []steps.Step{s.failureDomainsStep()}},
 		part{infrav1.LoadBalancerReadyCondition, []steps.Step{s.loadBalancerStep(), s.poolsStep()}},
 		part{infrav1.APIEndpointReadyCondition, []steps.Step{s.endpointStep()}},
-	), s.reportAccess())
+	), s.accessFault())
 	_ = s.reportParts(part{infrav1.BastionReadyCondition, []steps.Step{s.bastionGroupStep(), s.bastionStep()}})
 	s.reportRouterNote(router)
 
@@ -58,66 +53,10 @@ func (s *clusterScope) reportRouterNote(before metav1.Condition) {
 	}
 }
 
-// reportAccess sets APIAccessEnforced, and returns why access is not yet as asked, if it is not.
-func (s *clusterScope) reportAccess() error {
-	access, wayRound := s.accessStep(), s.wayRoundStep()
-	settled := s.pass.Settled(access)
-	cause := cmp.Or(s.unclaimable, s.pass.Result(s.loginStep()), s.pass.Result(access))
-	if cause == nil && s.spec.RestrictsAnyPort() && !s.pass.Settled(wayRound) {
-		settled, cause = false, s.pass.Result(wayRound)
+// accessFault is what keeps a new cluster from being provisioned. Its topology may be waiting for just that.
+func (s *clusterScope) accessFault() error {
+	if errors.Is(s.verdict.Cause, s.plan.Withheld) {
+		return s.pass.Result(s.accessStep())
 	}
-
-	condition := conditionFor(infrav1.APIAccessEnforcedCondition, cause)
-	switch {
-	case !s.spec.Restricted() && (cause == nil || settled):
-		condition.Status, condition.Reason = metav1.ConditionFalse, infrav1.OpenReason
-		condition.Message = "Anyone may connect to the API; set spec.apiServerLoadBalancer.allowedCIDRs to restrict it"
-	case cause == nil:
-		condition.Reason = infrav1.EnforcedReason
-		condition.Message = s.describeEnforced()
-	case settled:
-		condition.Status = metav1.ConditionUnknown
-		condition.Message = "The list was in force when last read, but cannot be checked now: " + condition.Message
-	}
-	s.report(s.object, condition, cause)
-	return cause
-}
-
-// describeEnforced also says where a list that is in force does less, or more, than it seems to.
-func (s *clusterScope) describeEnforced() string {
-	message := fmt.Sprintf("Only the %d ranges in status.apiServerLoadBalancer.allowedCIDRs may connect", len(s.balancer().AllowedCIDRs))
-	list := s.wantedLists()[s.spec.APIPort()]
-	if list.Covers(netip.PrefixFrom(netip.IPv4Unspecified(), 0)) || list.Covers(netip.PrefixFrom(netip.IPv6Unspecified(), 0)) {
-		message = "The list is in force, but it admits every address"
-	}
-	var skipped []string
-	for _, entry := range s.access().Skipped {
-		if source := allowlist.Source(entry.Source); source == allowlist.Spec || source == allowlist.AllowList {
-			skipped = append(skipped, entry.CIDR)
-		}
-	}
-	if len(skipped) > 0 {
-		message += ". The API has no address of the family of " + lookup.Some(skipped)
-	}
-	return message
-}
-
-func (s *clusterScope) reportAccessUnknown(cause error) {
-	condition := conditionFor(infrav1.APIAccessEnforcedCondition, cause)
-	condition.Status = metav1.ConditionUnknown
-	conditions.Set(s.object, condition)
-}
-
-// keepUnknownAfterPause is for a pass that was cut short. The steps that it skipped
-// still have their results from before the pause, which are no ground for True.
-// The pause's conditions stay for the next pass, which follows at once, to replace.
-func (s *clusterScope) keepUnknownAfterPause() {
-	if !meta.IsStatusConditionTrue(s.stored.Conditions, clusterv1.PausedCondition) || !conditions.IsTrue(s.object, infrav1.APIAccessEnforcedCondition) {
-		return
-	}
-	for _, before := range s.stored.Conditions {
-		if before.Type == clusterv1.PausedCondition || before.Type == infrav1.APIAccessEnforcedCondition {
-			meta.SetStatusCondition(&s.status.Conditions, before)
-		}
-	}
+	return s.verdict.Cause
 }

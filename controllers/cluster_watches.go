@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,7 +31,7 @@ func (r *clusterReconciler) setup(mgr ctrl.Manager) error {
 	return r.watchingIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackClusterList{}).
 		WithOptions(r.laned(r.options.ClusterConcurrency, r.credentialsOf)).
 		For(&infrav1.OpenStackCluster{}, isNews(r.schedule, func(c *infrav1.OpenStackCluster) any { return c.Status })).
-		Watches(&infrav1.OpenStackCluster{}, handler.Funcs{CreateFunc: hurryMissedChange, UpdateFunc: r.hurrySpecChange}).
+		Watches(&infrav1.OpenStackCluster{}, handler.Funcs{CreateFunc: r.hurryMissedChange, UpdateFunc: r.hurrySpecChange}).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf),
 			onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Generation, c.Labels} })).
 		Watches(&clusterv1.Cluster{}, handler.Funcs{UpdateFunc: r.hurryOwnerChange}, onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.Labels, c.Spec.Paused} })).
@@ -45,7 +46,9 @@ func (r *clusterReconciler) setup(mgr ctrl.Manager) error {
 			return []any{m.DeletionTimestamp, m.Finalizers, m.Status.InstanceState, m.Status.Addresses, m.Status.Resources}
 		})).
 		Watches(&clusterv1.Machine{}, ofMachine, onChangeOf(func(m *clusterv1.Machine) []any { return []any{m.DeletionTimestamp, m.Status.NodeRef} })).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf), onChangeOf(func(c *clusterv1.Cluster) []any { return []any{probeFails(c)} })).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(infrastructureOf), onChangeOf(func(c *clusterv1.Cluster) []any {
+			return []any{probeFails(c), fmt.Sprint(withheldByTopology(c))}
+		})).
 		WatchesRawSource(r.driftSource()).
 		WatchesRawSource(r.gateway).
 		Complete(r)
@@ -70,11 +73,14 @@ func (r *clusterReconciler) hurrySpecChange(_ context.Context, e event.UpdateEve
 
 // hurryMissedChange does the same at the start, for an edit that the last manager did not see into force.
 // Any other running cluster may have missed a shared list's edit, and costs the cloud nothing if it has not.
-func hurryMissedChange(_ context.Context, e event.CreateEvent, q queue) {
+func (r *clusterReconciler) hurryMissedChange(_ context.Context, e event.CreateEvent, q queue) {
 	object := e.Object.(*infrav1.OpenStackCluster)
-	if access := conditions.Get(object, infrav1.APIAccessEnforcedCondition); object.Status.Ready && access != nil {
+	if conditions.IsTrue(object, infrav1.APIAccessEnforcedCondition) {
+		r.drift.Inherit(client.ObjectKeyFromObject(object))
+	}
+	if verdict := conditions.Get(object, infrav1.APIAccessEnforcedCondition); object.Status.Ready && verdict != nil {
 		priority := priorityApplying
-		if access.ObservedGeneration != object.Generation {
+		if verdict.ObservedGeneration != object.Generation {
 			priority = priorityEdited
 		}
 		enqueue(q, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)}, priority)

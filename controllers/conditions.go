@@ -21,9 +21,8 @@ func conditionFor(conditionType string, err error) metav1.Condition {
 	if err == nil {
 		return metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: clusterv1.ReadyReason}
 	}
-	const longestMessage = 4096
 	_, reason := outcome.Of(err)
-	return metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: shorten(err.Error(), longestMessage)}
+	return metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: outcome.Message(err)}
 }
 
 // report sets a condition, and warns when its cause is new and needs a person.

@@ -78,7 +78,7 @@ func trustedAddress(object *infrav1.OpenStackCluster, machines nodes) (string, e
 		}
 	case len(machines.Serving) > 0:
 		address, awaited = machines.FixedIPs[machines.Serving[0]], "a control-plane machine's address"
-	case spec.HasFloatingIP() || spec.APIServerFixedIP != "" || machines.Incomplete || len(machines.ControlPlanePorts) > 0:
+	case spec.HasFloatingIP() || spec.APIServerFixedIP != "" || machines.Incomplete || len(machines.Former) > 0:
 		awaited = "a control-plane machine"
 	default:
 		return "", outcome.Block(workloadaccess.ReasonNoTrustedAddress, "the cluster has no load balancer, floating IP or control-plane machine, "+

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/annotations"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -46,7 +47,7 @@ func (s *machineScope) membersStep() steps.Step {
 
 func (s *machineScope) member() loadbalancer.Member {
 	lb := orZero(s.infra.Status.APIServerLoadBalancer)
-	member := loadbalancer.Member{BalancerID: lb.ID, Pools: lb.Pools, Machine: s.object.Name}
+	member := loadbalancer.Member{BalancerID: lb.ID, Pools: lb.Pools, Machine: s.object.Name, Postponed: s.postponed()}
 	if ips := primaryPort(s.status.Resources, orZero(s.infra.Status.Network).ID).FixedIPs; len(ips) > 0 {
 		member.Address = ips[0]
 	}
@@ -59,6 +60,14 @@ func (s *machineScope) member() loadbalancer.Member {
 		}
 	}
 	return member
+}
+
+// postponed says why the pools must not be written now. A list that keeps failing must not hold up a cluster's deletion.
+func (s *machineScope) postponed() error {
+	if access.AtRisk(&s.infra.Status) && s.cluster.DeletionTimestamp.IsZero() {
+		return errListOwed
+	}
+	return nil
 }
 
 func (s *machineScope) joinPools(ctx context.Context) error {
@@ -92,7 +101,7 @@ func (s *machineScope) leavePools(ctx context.Context) error {
 		}
 		id = lb.ID
 	}
-	err = loadbalancer.Leave(ctx, octavia, cluster, id, s.mark())
+	err = loadbalancer.Leave(ctx, octavia, cluster, id, s.mark(), s.postponed())
 	// A broken load balancer takes no write but its own deletion, which waits for the machines.
 	if _, reason := outcome.Of(err); reason == "LoadBalancerError" && !s.cluster.DeletionTimestamp.IsZero() {
 		return nil

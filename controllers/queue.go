@@ -21,9 +21,11 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // Whatever may take access away goes first, and one cluster's edit before a fleet's.
 const (
-	priorityEdited  = 100
-	priorityShared  = 75
-	priorityDrifted = 50
+	// priorityWithdrawal is for a pass that only corrects status, and asks nothing of the cloud.
+	priorityWithdrawal = 125
+	priorityEdited     = 100
+	priorityShared     = 75
+	priorityDrifted    = 50
 	// priorityApplying is for watching a change of the list into force.
 	priorityApplying = 25
 	priorityRoutine  = 0
@@ -42,6 +44,8 @@ func (r reconciler) laned(width int, credentialsOf func(context.Context, ctrl.Re
 	}
 	widthAt := func(priority int) int {
 		switch {
+		case priority >= priorityWithdrawal: // Even while the others hang.
+			return 4 * width
 		case priority >= priorityEdited:
 			return 3 * width
 		case priority > priorityRoutine:

@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -11,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
@@ -52,12 +52,5 @@ func (r reconciler) warn(object client.Object, reason, note string) {
 
 func (r reconciler) event(object client.Object, kind, reason, action, note string) {
 	const longestNote = 1024 // The API server drops an event with a longer one.
-	r.events.Eventf(object, nil, kind, reason, action, "%s", shorten(note, longestNote))
-}
-
-func shorten(text string, length int) string {
-	if len(text) <= length {
-		return text
-	}
-	return strings.ToValidUTF8(text[:length-3], "") + "..."
+	r.events.Eventf(object, nil, kind, reason, action, "%s", outcome.Shorten(note, longestNote))
 }

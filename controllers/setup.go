@@ -14,8 +14,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
-	"github.com/portcullis-capi/portcullis/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/route"
 	"github.com/portcullis-capi/portcullis/internal/steps"
@@ -27,6 +27,10 @@ type Options struct {
 	ManagementCIDRs []netip.Prefix
 	// ManagementCluster, if set, is a Cluster whose routers' addresses are admitted likewise.
 	ManagementCluster client.ObjectKey
+	// FilteringProviders are the Octavia providers, besides amphora, that are known to apply a listener's list.
+	FilteringProviders []string
+	// Lease is the leader's, as namespace/name. It is empty with no leader election.
+	Lease string
 	// CACerts are the PEM roots for clouds whose Secret has none.
 	CACerts []byte
 	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
@@ -37,7 +41,7 @@ type Options struct {
 	WatchFilter string
 	// SyncPeriod is how often everything is checked against the cloud.
 	SyncPeriod time.Duration
-	// DriftInterval is how often the cloud is listed for changes to access. Zero is never.
+	// DriftInterval is how often the cloud is listed for changes to access. Zero is three times in each SyncPeriod.
 	DriftInterval time.Duration
 	// LateWriteWindow is how long a write that got no answer may take to land.
 	LateWriteWindow time.Duration
@@ -71,7 +75,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	return errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
 		mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache())),
-		(&clusterReconciler{reconciler: shared(), news: drift.NewNews(), gateway: reports, builders: make(chan struct{}, builderWrites)}).setup(mgr),
+		(&clusterReconciler{reconciler: shared(), drift: drift.NewTracker(options.DriftInterval, options.SyncPeriod), gateway: reports, builders: make(chan struct{}, builderWrites)}).setup(mgr),
 		(&gatewayReconciler{reconciler: shared(), dialer: route.Direct{}, reports: reports}).setup(mgr),
 		(&machineReconciler{shared()}).setup(mgr),
 		(&templateReconciler{shared()}).setup(mgr),

@@ -36,6 +36,7 @@ spec:
         # clusterctl takes an empty default to mean "required". These defaults are not empty, but expand to nothing.
         - --management-cidrs=${PORTCULLIS_MANAGEMENT_CIDRS:=${PORTCULLIS_MANAGEMENT_CIDRS}}
         - --gateway-url=${PORTCULLIS_GATEWAY_URL:=${PORTCULLIS_GATEWAY_URL}}
+        - --filtering-providers=${PORTCULLIS_FILTERING_PROVIDERS:=${PORTCULLIS_FILTERING_PROVIDERS}}
         env:
         - name: POD_NAMESPACE
           valueFrom:

@@ -12,6 +12,8 @@ import (
 type Access struct {
 	Restricted, Enforced, Paused bool
 	EnforcedBy, Reason           string
+	// PortLists is how many ports have a list of their own.
+	PortLists int
 	// Wanted stands for the wanted ranges, and InForce says that they are in force.
 	Wanted  string
 	InForce bool
@@ -54,6 +56,7 @@ func (c *Clusters) Record(key types.NamespacedName, before, after Access, began 
 		}
 		gauge.WithLabelValues(key.Namespace, key.Name).Set(value)
 	}
+	portLists.WithLabelValues(key.Namespace, key.Name).Set(float64(after.PortLists))
 	if state.enforcedBy != after.EnforcedBy || state.reason != after.Reason {
 		info.DeleteLabelValues(key.Namespace, key.Name, state.enforcedBy, state.reason)
 		state.enforcedBy, state.reason = after.EnforcedBy, after.Reason
@@ -96,7 +99,7 @@ func (c *Clusters) Forget(key types.NamespacedName) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	delete(c.known, key)
-	for _, series := range []*prometheus.MetricVec{restricted.MetricVec, enforced.MetricVec, paused.MetricVec, info.MetricVec, drift.MetricVec, credentialsExpiry.MetricVec} {
+	for _, series := range []*prometheus.MetricVec{restricted.MetricVec, enforced.MetricVec, paused.MetricVec, portLists.MetricVec, info.MetricVec, drift.MetricVec, credentialsExpiry.MetricVec} {
 		series.DeletePartialMatch(prometheus.Labels{namespaceLabel: key.Namespace, nameLabel: key.Name})
 	}
 }

@@ -42,6 +42,7 @@ var (
 	restricted = clusterGauge("portcullis_api_access_restricted", "1 for a Restricted cluster, 0 for an Open one.")
 	enforced   = clusterGauge("portcullis_api_access_enforced", "1 while the condition APIAccessEnforced is True.")
 	paused     = clusterGauge("portcullis_cluster_paused", "1 while the cluster is paused, and so gets no revocation and no expiry.")
+	portLists  = clusterGauge("portcullis_api_access_port_lists", "How many additional ports have a list of their own.")
 	info       = clusterGauge("portcullis_api_access_info", "Always 1. The labels say what enforces the list, and the reason of APIAccessEnforced.",
 		"enforced_by", "reason")
 

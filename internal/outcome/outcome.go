@@ -5,6 +5,7 @@ package outcome
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -52,6 +53,17 @@ func Of(err error) (Class, string) {
 		return c.class, c.reason
 	}
 	return Failed, reasonFailed
+}
+
+// Message returns the text of err, cut to the length that a condition may have.
+func Message(err error) string { return Shorten(err.Error(), 4096) }
+
+// Shorten cuts a text to a length in bytes.
+func Shorten(text string, length int) string {
+	if len(text) <= length {
+		return text
+	}
+	return strings.ToValidUTF8(text[:length-3], "") + "..."
 }
 
 // Is reports whether err is not nil and of the given class.

@@ -180,7 +180,7 @@ func TestAnInterruptedStepIsNoFailureAndRunsAgainIfTheEditIsUndone(t *testing.T)
 	})
 }
 
-// The bastion's checksum is stored in the cloud; a new one would replace every bastion.
+// Checksums are stored in status; a new format would run every step of every object at an upgrade.
 func TestChecksumFormat(t *testing.T) {
 	if got, want := Checksum(map[string]string{"flavor": "m1.small"}, "az1"), "92483605ce00aee4"; got != want {
 		t.Errorf("Checksum() = %s, want %s", got, want)

@@ -27,6 +27,9 @@ const (
 	Endpoint   Source = "Endpoint"
 )
 
+// IsAutomatic reports whether the source is something that the cluster itself needs.
+func (s Source) IsAutomatic() bool { return s != Spec && s != AllowList && s != Policy }
+
 // Entry is a prefix and why it is wanted.
 type Entry struct {
 	Prefix netip.Prefix
@@ -94,7 +97,7 @@ type Plan struct {
 func Restrict(wanted []Entry, vip netip.Addr, inForce List) Plan {
 	rank := func(entry Entry) int {
 		switch {
-		case !slices.Contains([]Source{Spec, AllowList, Policy}, entry.Source):
+		case entry.Source.IsAutomatic():
 			return 0
 		case inForce.has(entry.Prefix):
 			return 1

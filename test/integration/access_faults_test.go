@@ -44,8 +44,7 @@ var _ = Describe("A revocation", func() {
 		f.hangInFullCheck()
 
 		badGateway := inject(simulator.Fault{Service: simulator.Octavia, Method: http.MethodPut, Status: http.StatusBadGateway, Times: 1})
-		f.allow(bob)
-		Eventually(f.condition).WithArguments(enforced).WithTimeout(beforeRequestTimeout).Should(HaveField("Status", metav1.ConditionTrue))
+		f.applyUnverified(bob)
 		Expect(f.admits(alice)).To(BeFalse())
 		Expect(badGateway.Hits()).To(Equal(1))
 		stillReady()
@@ -70,7 +69,7 @@ var _ = Describe("A revocation", func() {
 		outage := inject(simulator.Fault{Service: simulator.Neutron, Status: http.StatusServiceUnavailable})
 		f.recheck()
 		f.await(infrav1.RouterReadyCondition, metav1.ConditionFalse, "")
-		f.enforce(bob)
+		f.applyUnverified(bob)
 		Expect(f.admits(alice)).To(BeFalse())
 		Expect(f.condition(ready).Status).To(Equal(metav1.ConditionTrue))
 
@@ -128,7 +127,7 @@ var _ = Describe("A revocation", func() {
 		f.recheck()
 		f.await(ready, metav1.ConditionFalse, "")
 		versions := f.recordVersions()
-		f.enforce(bob)
+		f.applyUnverified(bob)
 		Expect(f.admits(alice)).To(BeFalse())
 		f.await(ready, metav1.ConditionFalse, "")
 		for _, version := range versions() {

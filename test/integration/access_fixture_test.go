@@ -45,6 +45,14 @@ func (f *fixture) enforce(cidrs ...string) {
 	f.awaitEnforced()
 }
 
+// applyUnverified replaces the list, and waits until it is applied, while something else that True needs cannot be read.
+func (f *fixture) applyUnverified(cidr string) {
+	GinkgoHelper()
+	f.allow(cidr)
+	Eventually(f.status).WithTimeout(beforeRequestTimeout).Should(HaveField("APIServerLoadBalancer.AllowedCIDRs", ContainElement(cidr+"/32")))
+	f.await(enforced, metav1.ConditionUnknown, infrav1.UnverifiedReason)
+}
+
 func (f *fixture) editLoadBalancer(change func(*infrav1.APIServerLoadBalancer)) {
 	GinkgoHelper()
 	f.edit(func(o *infrav1.OpenStackCluster) { change(o.Spec.APIServerLoadBalancer) })

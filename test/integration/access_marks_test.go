@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
@@ -48,12 +49,14 @@ var _ = Describe("A disabled load balancer", func() {
 		f.cloudUpdate(simulator.LoadBalancer, id, attrs{"admin_state_up": false})
 		f.recheck()
 		Expect(f.await(ready, metav1.ConditionFalse, "LoadBalancerDisabled").Message).To(ContainSubstring(id))
-		f.enforce(bob)
+		f.allow(bob)
+		f.await(enforced, metav1.ConditionFalse, infrav1.LoadBalancerDisabledReason)
 		Expect(f.admits(bob)).To(BeFalse())
 
 		f.cloudUpdate(simulator.LoadBalancer, id, attrs{"admin_state_up": true})
 		f.recheck()
 		f.await(ready, metav1.ConditionTrue, "")
+		f.awaitEnforced()
 		Expect([]bool{f.admits(alice), f.admits(bob)}).To(Equal([]bool{false, true}))
 	})
 

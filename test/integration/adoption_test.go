@@ -156,7 +156,7 @@ var _ = Describe("Adoption", func() {
 		f.Spec.ManagedSubnets, f.Spec.Network, f.Spec.APIServerLoadBalancer.Provider = nil, &infrav1.NetworkParam{ID: users.id}, "ovn"
 		l := f.leftByCAPO(capo.CloudSpec{NetworkID: users.id, SubnetID: users.subnetIDs[0], FloatingIP: address})
 		l.store(l.Recorded().String()).awaitEnforced()
-		Expect(f.nodeSourcesFor(6443)).To(ConsistOf(alice+"/32", managementCIDR, "10.7.0.0/24", slices.Min(f.gatewayAddresses(users.routerID))+"/32"))
+		Expect(f.nodeSourcesFor(6443)).To(ConsistOf(alice+"/32", managementCIDR, "10.7.0.0/24", slices.Min(f.gatewayAddresses(users.routerID))+"/32", address+"/32"))
 		Expect(f.marked()).To(ConsistOf(l.IDs()))
 		f.delete()
 		Expect(f.idsBut()).To(ConsistOf(theirs))

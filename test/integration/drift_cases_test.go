@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,7 +95,8 @@ var _ = Describe("A rule that no listing has shown", func() {
 })
 
 var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
-	listings := []string{"lbaas/listeners", "security-groups", "routers"}
+	onOVN := []string{"lbaas/loadbalancers", "lbaas/listeners", "floatingips", "ports", "security-groups", "networks", "routers"}
+	listings := append(slices.Clone(onOVN), "default-security-group-rules")
 	var f, neighbour, ovn *fixture
 	var siblings []*fixture
 	clearList := func(f *fixture) {
@@ -135,7 +137,7 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 		Expect(f.driftCount("listener_changed")).To(Equal(1.0))
 	})
 
-	It("costs the same three listings for three clusters on one credential", func() {
+	It("costs the same listings for three clusters on one credential", func() {
 		neighbour.awaitOnlyListings(listings...)
 	})
 
@@ -144,19 +146,20 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 			each.enforce("198.51.100.0/24")
 			each.enforce("198.51.100.0/25", alice)
 		}
-		ovn.awaitOnlyListings(append(listings, "ports")...)
+		ovn.awaitOnlyListings(onOVN...)
 		Expect(append(neighbour.driftWarnings(), ovn.driftWarnings()...)).To(BeEmpty())
 	})
 
 	It("takes away a range that was added, while another credential's cloud hangs", func() {
 		hang := neighbour.Inject(simulator.Fault{Effect: simulator.Hang})
 		defer hang.Remove()
-		Eventually(hang.Hits).Should(Equal(len(listings)))
+		const hanging = 6 // Groups and networks are listed after the ports.
+		Eventually(hang.Hits).Should(Equal(hanging))
 		f.updateListener(listeners.UpdateOpts{AllowedCIDRs: new(append(f.appliedCIDRs(), stranger+"/32"))})
 		Eventually(f.driftWarnings).WithTimeout(beforeRequestTimeout).Should(ContainElement(ContainSubstring(stranger)))
 		Eventually(f.appliedCIDRs).ShouldNot(ContainElement(stranger + "/32"))
 		awaitClosedAgain(f)
-		Expect(hang.Hits()).To(Equal(len(listings)))
+		Expect(hang.Hits()).To(Equal(hanging))
 	})
 
 	It("makes a deleted listener again, never open", func() {
@@ -208,12 +211,12 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 		}}
 		node := exposed.create().controlPlane("cp").build()
 		exposed.awaitEnforced()
-		exposed.awaitOnlyListings(append(listings, "floatingips")...)
+		exposed.awaitOnlyListings(listings...)
 		exposed.cloudCreate(simulator.FloatingIP, attrs{
 			"floating_network_id": exposed.status().ExternalNetwork.ID, "port_id": node.get().Status.Resources.Ports[0].ID,
 		})
 		exposed.await(enforced, metav1.ConditionFalse, "NodeExposed")
-		Eventually(exposed.driftWarnings).Should(ConsistOf(ContainSubstring("was attached to the control plane's port")))
+		Eventually(exposed.driftWarnings).Should(ConsistOf(ContainSubstring("has floating IP")))
 	})
 
 	It("follows a router's new address", func() {
@@ -232,7 +235,7 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 		ovn.cloudCreate(simulator.Port, attrs{"network_id": status.Network.ID, "security_groups": []string{status.ControlPlaneSecurityGroup.ID, other}})
 		id := ovn.openAPIPortIn(other)
 		Expect(ovn.await(enforced, metav1.ConditionFalse, "NodeExposed").Message).To(ContainSubstring(id))
-		ovn.awaitOnlyListings(append(listings, "ports")...)
+		ovn.awaitOnlyListings(onOVN...)
 		Expect(ovn.driftWarnings()).To(ConsistOf(ContainSubstring(id + " of security group other opens port 6443 to 0.0.0.0/0")))
 		Expect(ovn.driftCount("node_exposed")).To(Equal(1.0))
 
@@ -241,19 +244,19 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 	})
 
 	It("removes a rule that is added to the bastion's group", func() {
-		ovn.awaitOnlyListings(append(listings, "ports")...)
+		ovn.awaitOnlyListings(onOVN...)
 		id := ovn.openAPIPortIn(ovn.status().BastionSecurityGroup.ID)
 		Eventually(ovn.driftWarnings).Should(ContainElement(ContainSubstring(id)))
 		Eventually(ovn.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
 	})
 
 	It("counts a rule once, though it takes two tries to remove", func() {
-		ovn.awaitOnlyListings(append(listings, "ports")...)
+		ovn.awaitOnlyListings(onOVN...)
 		before := ovn.driftCount("security_group_changed")
 		failure := ovn.Inject(simulator.Fault{Method: http.MethodDelete, Path: "/security-group-rules/", Times: 1})
 		id := ovn.openAPIPortIn(ovn.status().WorkerSecurityGroup.ID)
 		Eventually(ovn.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
-		ovn.awaitOnlyListings(append(listings, "ports")...)
+		ovn.awaitOnlyListings(onOVN...)
 		Expect(failure.Hits()).To(Equal(1))
 		Expect(ovn.driftCount("security_group_changed")).To(Equal(before + 1))
 	})

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
@@ -133,8 +134,11 @@ var _ = Describe("Enforcement by security group", func() {
 		f.cloudDelete(simulator.Port, outsider)
 		f.enforce(bob)
 
+		By("pausing the machine, which would put its group back")
+		Expect(f.kubectl("annotate", "openstackmachine", n.get().Name, clusterv1.PausedAnnotation+"=true")).To(ContainSubstring("annotated"))
+		n.await(clusterv1.PausedCondition, metav1.ConditionTrue, "")
 		f.cloudUpdate(simulator.Port, n.server().Ports[0].ID, attrs{"security_groups": []string{}})
-		f.allow(alice)
+		f.recheck()
 		f.await(enforced, metav1.ConditionFalse, "NodeLacksGroup")
 	})
 })

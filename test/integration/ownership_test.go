@@ -75,7 +75,7 @@ var _ = Describe("Ownership", func() {
 		Expect(f.Inventory()).To(BeEmpty())
 	})
 
-	It("survives a move, with no write to the cloud on either side", func() {
+	It("survives a move, with no write to the cloud but the same list, of which the new side has no proof", func() {
 		f := newFixture().build()
 		Expect(f.credentialsSecret().Labels).To(HaveKey(clusterctlv1.ClusterctlMoveLabel))
 		f.pause(true)
@@ -101,7 +101,8 @@ var _ = Describe("Ownership", func() {
 			now.Conditions, now.Checksums = was.Conditions, was.Checksums
 			return now
 		}).Should(BeComparableTo(was))
-		Expect(f.Requests().Writes()).To(BeEmpty())
+		Expect(f.Requests().Writes()).To(ConsistOf(HaveField("Path", HaveSuffix("/listeners/"+f.apiListener().ID))))
+		Expect(f.everRefused(alice)).To(BeFalse())
 
 		f.delete()
 		Expect(f.Inventory()).To(BeEmpty())

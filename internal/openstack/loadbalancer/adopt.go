@@ -67,7 +67,7 @@ type Parts struct {
 func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, lb *loadbalancers.LoadBalancer, want Parts) (listens bool, err error) {
 	tag := tagger(octavia, t, o, lb.ID)
 	tag("loadbalancer", "loadbalancers", lb.ID, lb.Tags)
-	allListeners, err := lookup.All(ctx, listeners.List(octavia, listeners.ListOpts{LoadbalancerID: lb.ID}), listeners.ExtractListeners)
+	allListeners, err := lookup.All(ctx, listeners.List(octavia, listeners.ListOpts{LoadbalancerID: lb.ID, Limit: pageLimit}), listeners.ExtractListeners)
 	if err != nil {
 		return false, fmt.Errorf("list the listeners: %w", err)
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
 
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -85,7 +85,7 @@ func Create(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 }
 
 func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID string) (string, error) {
-	all, err := lookup.All(ctx, flavors.List(octavia, flavors.ListOpts{}), flavors.ExtractFlavors)
+	all, err := lookup.Decode[flavors.Flavor](ctx, octavia, listURL(octavia, "flavors", lookup.Query{}), "flavors")
 	if err != nil {
 		return "", fmt.Errorf("list Octavia's flavors: %w", err)
 	}
@@ -104,7 +104,7 @@ func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID 
 // applying a change serves meanwhile.
 func Usable(lb *loadbalancers.LoadBalancer) error {
 	if !lb.AdminStateUp { // That may be somebody's emergency stop, so it is not undone.
-		return outcome.Block(clusterspec.ReasonBalancerDisabled, "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
+		return outcome.Block(infrav1.LoadBalancerDisabledReason, "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
 	}
 	if lb.ProvisioningStatus == "PENDING_UPDATE" {
 		return nil
@@ -140,6 +140,9 @@ func explainBusy(ctx context.Context, octavia *gophercloud.ServiceClient, id str
 	return cmp.Or(checkWritable(ctx, octavia, id), err)
 }
 
+// ErrDeleting says that Octavia has taken the deletion of a load balancer, and has yet to finish it.
+var ErrDeleting = outcome.Wait("LoadBalancerBusy", "the load balancer is PENDING_DELETE")
+
 // Delete removes the load balancers that bear the owner's mark, and returns nil
 // once they are gone. It leaves one that has a foreign listener or pool, which
 // would go with it.
@@ -158,10 +161,13 @@ func Delete(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 }
 
 func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, lb loadbalancers.LoadBalancer) error {
+	if lb.ProvisioningStatus == "PENDING_DELETE" {
+		return ErrDeleting
+	}
 	if pending(lb.ProvisioningStatus) {
 		return writable(&lb)
 	}
-	listeners, err := Listeners(ctx, octavia, o, lb.ID)
+	listeners, err := Listeners(ctx, octavia, lb.ID)
 	if err != nil {
 		return err
 	}
@@ -171,7 +177,7 @@ func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	}
 	var blockers []string
 	for _, listener := range listeners {
-		if !listener.Ours {
+		if !listener.OwnedBy(o.Mark) {
 			blockers = append(blockers, fmt.Sprintf("listener %s (port %d)", listener.ID, listener.Port))
 		}
 	}
@@ -187,10 +193,11 @@ func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	if err := lookup.IgnoreGone(loadbalancers.Delete(ctx, octavia, lb.ID, loadbalancers.DeleteOpts{Cascade: true}).Err); err != nil {
 		return fmt.Errorf("delete load balancer %s: %w", lb.ID, err)
 	}
-	return outcome.Wait("LoadBalancerBusy", "load balancer %s is PENDING_DELETE", lb.ID)
+	return ErrDeleting
 }
 
 func list(ctx context.Context, octavia *gophercloud.ServiceClient, opts loadbalancers.ListOpts) ([]loadbalancers.LoadBalancer, error) {
+	opts.Limit = pageLimit
 	all, err := lookup.All(ctx, loadbalancers.List(octavia, opts), loadbalancers.ExtractLoadBalancers)
 	return slices.DeleteFunc(all, func(lb loadbalancers.LoadBalancer) bool {
 		return lb.ProvisioningStatus == statusDeleted || lb.ProjectID != opts.ProjectID

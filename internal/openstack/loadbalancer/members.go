@@ -20,6 +20,8 @@ type Member struct {
 	Pools      []infrav1.LoadBalancerPool
 	Machine    string
 	Address    infrav1.ResolvedFixedIP
+	// Postponed, if set, is returned in place of any write.
+	Postponed error `json:"-"`
 }
 
 // Join takes one step toward having the machine in every pool, and returns nil
@@ -36,6 +38,9 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 			return m.Address == want.Address.IPAddress && m.ProtocolPort == int(pool.Port)
 		}
 		if !slices.ContainsFunc(members, isWanted) {
+			if want.Postponed != nil {
+				return want.Postponed
+			}
 			return changedMember(ctx, octavia, want.BalancerID, "add member "+name, pools.CreateMember(ctx, octavia, pool.ID, pools.CreateMemberOpts{
 				Name: name, Tags: o.MarkedTags(), Address: want.Address.IPAddress, SubnetID: want.Address.SubnetID, ProtocolPort: int(pool.Port),
 			}).Err)
@@ -46,7 +51,7 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 			case pending(m.ProvisioningStatus):
 				return started("add member "+name, nil)
 			case !isWanted(m):
-				return removeMember(ctx, octavia, want.BalancerID, pool.ID, m)
+				return removeMember(ctx, octavia, want.BalancerID, pool.ID, m, want.Postponed)
 			case m.ProvisioningStatus == statusError:
 				return outcome.Block("MemberError", "member %s of pool %s is in ERROR; delete it to have it added again", m.ID, pool.ID)
 			}
@@ -56,8 +61,9 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 }
 
 // Leave takes one step toward having no member with a machine's mark in the
-// cluster's pools, and returns nil once there is none.
-func Leave(ctx context.Context, octavia *gophercloud.ServiceClient, cluster owner.Owner, balancerID string, machine owner.Mark) error {
+// cluster's pools, and returns nil once there is none. If postponed is set, it is
+// returned in place of any write.
+func Leave(ctx context.Context, octavia *gophercloud.ServiceClient, cluster owner.Owner, balancerID string, machine owner.Mark, postponed error) error {
 	all, err := ownPools(ctx, octavia, cluster, balancerID)
 	if err != nil {
 		return lookup.IgnoreGone(err)
@@ -68,13 +74,16 @@ func Leave(ctx context.Context, octavia *gophercloud.ServiceClient, cluster owne
 			return err
 		}
 		if i := slices.IndexFunc(members, func(m pools.Member) bool { return machine.On(m.Tags...) }); i >= 0 {
-			return removeMember(ctx, octavia, balancerID, pool.ID, members[i])
+			return removeMember(ctx, octavia, balancerID, pool.ID, members[i], postponed)
 		}
 	}
 	return nil
 }
 
-func removeMember(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, poolID string, m pools.Member) error {
+func removeMember(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, poolID string, m pools.Member, postponed error) error {
+	if postponed != nil {
+		return postponed
+	}
 	var err error
 	if m.ProvisioningStatus != "PENDING_DELETE" {
 		err = lookup.IgnoreGone(pools.DeleteMember(ctx, octavia, poolID, m.ID).Err)
@@ -86,27 +95,8 @@ func changedMember(ctx context.Context, octavia *gophercloud.ServiceClient, bala
 	return started(action, explainBusy(ctx, octavia, balancerID, err))
 }
 
-// MemberAddresses returns the addresses that our pools forward to.
-func MemberAddresses(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, balancerID string) ([]string, error) {
-	ours, err := ownPools(ctx, octavia, o, balancerID)
-	if err != nil {
-		return nil, err
-	}
-	var addresses []string
-	for _, pool := range ours {
-		members, err := listMembers(ctx, octavia, pool.ID)
-		if err != nil {
-			return nil, err
-		}
-		for _, member := range members {
-			addresses = append(addresses, member.Address)
-		}
-	}
-	return addresses, nil
-}
-
 func listMembers(ctx context.Context, octavia *gophercloud.ServiceClient, poolID string) ([]pools.Member, error) {
-	all, err := lookup.All(ctx, pools.ListMembers(octavia, poolID, nil), pools.ExtractMembers)
+	all, err := lookup.All(ctx, pools.ListMembers(octavia, poolID, pools.ListMembersOpts{Limit: pageLimit}), pools.ExtractMembers)
 	if err != nil {
 		return nil, fmt.Errorf("list the members of pool %s: %w", poolID, err)
 	}

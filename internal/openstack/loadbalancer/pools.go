@@ -31,7 +31,7 @@ func SyncPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	if err := checkWritable(ctx, octavia, want.BalancerID); err != nil {
 		return nil, err
 	}
-	current, err := Listeners(ctx, octavia, o, want.BalancerID)
+	current, err := Listeners(ctx, octavia, want.BalancerID)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func SyncPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	}
 	var found []infrav1.LoadBalancerPool
 	for _, port := range want.Ports {
-		i := slices.IndexFunc(current, func(l Listener) bool { return l.Ours && l.Port == port })
+		i := slices.IndexFunc(current, func(l Listener) bool { return l.OwnedBy(o.Mark) && l.Port == port })
 		if i < 0 {
 			return nil, outcome.Wait("WaitingForListener", "waiting for the listener on port %d; see the APIAccessEnforced condition", port)
 		}
@@ -109,7 +109,7 @@ func started(action string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)
 	}
-	return outcome.Wait(ReasonApplying, "waiting for Octavia to %s", action)
+	return outcome.Wait(infrav1.ApplyingReason, "waiting for Octavia to %s", action)
 }
 
 func ownPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, balancerID string) ([]pools.Pool, error) {
@@ -118,7 +118,7 @@ func ownPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.O
 }
 
 func listPools(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID string) ([]pools.Pool, error) {
-	all, err := lookup.All(ctx, pools.List(octavia, pools.ListOpts{LoadbalancerID: balancerID}), pools.ExtractPools)
+	all, err := lookup.All(ctx, pools.List(octavia, pools.ListOpts{LoadbalancerID: balancerID, Limit: pageLimit}), pools.ExtractPools)
 	if err != nil {
 		return nil, fmt.Errorf("list the pools: %w", err)
 	}

@@ -4,6 +4,7 @@ package lookup
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -56,4 +57,31 @@ func IgnoreGone(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Decode returns the items of every page of a Neutron or Octavia collection, whose
+// key is given. It decodes each page once, straight into T. gophercloud's pager
+// holds a page in several forms at a time, which is dear for a whole project.
+func Decode[T any](ctx context.Context, client *gophercloud.ServiceClient, url, key string) ([]T, error) {
+	var all []T
+	for url != "" {
+		var page map[string]json.RawMessage
+		if _, err := client.Get(ctx, url, &page, nil); err != nil {
+			return nil, err
+		}
+		var items []T
+		if err := json.Unmarshal(page[key], &items); err != nil || items == nil {
+			return nil, fmt.Errorf("the reply holds no list of %s that can be read", key)
+		}
+		all = append(all, items...)
+
+		var links []gophercloud.Link
+		if raw, paged := page[key+"_links"]; paged && len(items) > 0 {
+			if err := json.Unmarshal(raw, &links); err != nil {
+				return nil, fmt.Errorf("the reply's link to more %s cannot be read", key)
+			}
+		}
+		url, _ = gophercloud.ExtractNextURL(links) // It has no errors.
+	}
+	return all, nil
 }

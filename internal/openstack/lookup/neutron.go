@@ -46,9 +46,6 @@ func (q Query) ToNetworkListQuery() (string, error) { return q.encode() }
 // ToSubnetListQuery implements subnets.ListOptsBuilder.
 func (q Query) ToSubnetListQuery() (string, error) { return q.encode() }
 
-// ToRouterListQuery implements routers.ListOptsBuilder.
-func (q Query) ToRouterListQuery() (string, error) { return q.encode() }
-
 // ToPortListQuery implements ports.ListOptsBuilder.
 func (q Query) ToPortListQuery() (string, error) { return q.encode() }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
@@ -54,10 +53,10 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 // AdoptRouter finds the router that CAPO made: one that is on the network, or as yet on none.
 func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
 	elsewhere := map[string]bool{}
-	router, err := owner.Inherit(t, o, owner.Heirloom[routers.Router]{
+	found, err := owner.Inherit(t, o, owner.Heirloom[router]{
 		Kind: "router", Name: o.NetworkName(), Hint: hint,
-		List: func(id, name string) ([]routers.Router, error) {
-			all, err := listRouters(ctx, neutron, routers.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+		List: func(id, name string) ([]router, error) {
+			all, err := listRouters(ctx, neutron, lookup.Query{}.With("id", id).With("name", name).With("project_id", o.ProjectID))
 			for _, r := range all {
 				interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", r.ID))
 				if err != nil {
@@ -69,14 +68,14 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *own
 			}
 			return all, err
 		},
-		Label:  func(r routers.Router) owner.Label { return label(r.ID, r.Name, r.Description) },
-		Placed: func(r routers.Router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
+		Label:  func(r router) owner.Label { return label(r.ID, r.Name, r.Description) },
+		Placed: func(r router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
 	})
-	if router == nil {
+	if found == nil {
 		return nil, err
 	}
-	t.Describe(neutron, o.Mark, "router", router.ID, router.Description, o.Mark.Append(router.Description))
-	return routerStatus(*router), nil
+	t.Describe(neutron, o.Mark, "router", found.ID, found.Description, o.Mark.Append(found.Description))
+	return found.status(), nil
 }
 
 // AdoptInterface finds the port by which CAPO attached its network to a router, which may be the user's.

@@ -26,7 +26,7 @@ func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	if err != nil {
 		return fmt.Errorf("list networks: %w", err)
 	}
-	allRouters, err := listRouters(ctx, neutron, routers.ListOpts{ProjectID: o.ProjectID})
+	allRouters, err := listRouters(ctx, neutron, lookup.Query{}.With("project_id", o.ProjectID))
 	if err != nil {
 		return fmt.Errorf("list routers: %w", err)
 	}

@@ -47,14 +47,14 @@ func Discover(ctx context.Context, neutron *gophercloud.ServiceClient, network i
 		found.add(known)
 	}
 	for _, id := range slices.Compact(sorted(routerIDs)) {
-		router, err := routers.Get(ctx, neutron, id).Extract()
-		switch {
+		var read router
+		switch err := routers.Get(ctx, neutron, id).ExtractIntoStructPtr(&read, "router"); {
 		case gophercloud.ResponseCodeIs(err, 404), gophercloud.ResponseCodeIs(err, 403):
 			found.Hidden = append(found.Hidden, id)
 		case err != nil:
 			return Routers{}, fmt.Errorf("read router %s: %w", id, err)
 		default:
-			found.add(routerStatus(*router))
+			found.add(read.status())
 		}
 	}
 	slices.SortFunc(found.Addresses, netip.Addr.Compare)

@@ -3,6 +3,7 @@ package network
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -24,28 +25,29 @@ type Gateway struct {
 
 // EnsureRouter creates the owner's router, or gives it back its gateway.
 func EnsureRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Gateway) (*infrav1.Router, error) {
-	router, err := findOwnRouter(ctx, neutron, o, want.KnownID)
+	found, err := findOwnRouter(ctx, neutron, o, want.KnownID)
 	if err != nil {
 		return nil, err
 	}
-	if router == nil || router.GatewayInfo.NetworkID == "" {
+	if found == nil || found.GatewayInfo.NetworkID == "" {
 		gateway, err := gatewayInfo(ctx, neutron, want)
 		if err != nil {
 			return nil, err
 		}
-		if router == nil {
+		if found == nil {
+			found = &router{}
 			opts := routers.CreateOpts{Name: o.NetworkName(), Description: o.Description("router"), GatewayInfo: gateway}
-			if router, err = routers.Create(ctx, neutron, opts).Extract(); err != nil {
+			if err := routers.Create(ctx, neutron, opts).ExtractIntoStructPtr(found, "router"); err != nil {
 				return nil, fmt.Errorf("create the router: %w", err)
 			}
-		} else if router, err = routers.Update(ctx, neutron, router.ID, routers.UpdateOpts{GatewayInfo: gateway}).Extract(); err != nil {
+		} else if err := routers.Update(ctx, neutron, found.ID, routers.UpdateOpts{GatewayInfo: gateway}).ExtractIntoStructPtr(found, "router"); err != nil {
 			return nil, fmt.Errorf("set the router's gateway: %w", err)
 		}
 	}
-	if router.Tags, err = o.TagNeutron(ctx, neutron, "routers", router.ID, router.Tags); err != nil {
+	if found.Tags, err = o.TagNeutron(ctx, neutron, "routers", found.ID, found.Tags); err != nil {
 		return nil, err
 	}
-	return routerStatus(*router), nil
+	return found.status(), nil
 }
 
 func gatewayInfo(ctx context.Context, neutron *gophercloud.ServiceClient, want Gateway) (*routers.GatewayInfo, error) {
@@ -71,11 +73,11 @@ func ResolveRouter(ctx context.Context, neutron *gophercloud.ServiceClient, para
 	if err != nil {
 		return nil, fmt.Errorf("spec.router: %w", err)
 	}
-	router, err := lookup.One("spec.router", "router", matches, func(r routers.Router) string { return r.Name + " " + r.ID })
+	found, err := lookup.One("spec.router", "router", matches, func(r router) string { return r.Name + " " + r.ID })
 	if err != nil {
 		return nil, err
 	}
-	return routerStatus(router), nil
+	return found.status(), nil
 }
 
 // Attach connects the owner's subnet to a router. It goes through a marked port
@@ -119,25 +121,47 @@ func Attach(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	return err
 }
 
-func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string) (*routers.Router, error) {
-	return owner.Find(o, owner.Search[routers.Router]{
-		Kind: "router", Name: o.NetworkName(), KnownID: knownID,
-		List: func(name string) ([]routers.Router, error) {
-			return listRouters(ctx, neutron, routers.ListOpts{Name: name, ProjectID: o.ProjectID})
-		},
-		Label: func(r routers.Router) owner.Label { return label(r.ID, r.Name, r.Description) },
-	})
+// router has all of a router's gateways. gophercloud's type has only the first.
+type router struct {
+	ID          string                `json:"id"`
+	Name        string                `json:"name"`
+	Description string                `json:"description"`
+	Tags        []string              `json:"tags"`
+	GatewayInfo routers.GatewayInfo   `json:"external_gateway_info"`
+	Gateways    []routers.GatewayInfo `json:"external_gateways"`
 }
 
-func listRouters(ctx context.Context, neutron *gophercloud.ServiceClient, opts routers.ListOptsBuilder) ([]routers.Router, error) {
-	return lookup.All(ctx, routers.List(neutron, opts), routers.ExtractRouters)
+func (r router) addresses() []netip.Addr {
+	var all []netip.Addr
+	for _, gateway := range append([]routers.GatewayInfo{r.GatewayInfo}, r.Gateways...) {
+		for _, ip := range gateway.ExternalFixedIPs {
+			if addr, err := netip.ParseAddr(ip.IPAddress); err == nil && !slices.Contains(all, addr) {
+				all = append(all, addr)
+			}
+		}
+	}
+	return all
 }
 
-func routerStatus(router routers.Router) *infrav1.Router {
-	status := &infrav1.Router{ID: router.ID, Name: router.Name, Tags: sorted(router.Tags)}
-	for _, ip := range router.GatewayInfo.ExternalFixedIPs {
-		status.IPs = append(status.IPs, ip.IPAddress)
+func (r router) status() *infrav1.Router {
+	status := &infrav1.Router{ID: r.ID, Name: r.Name, Tags: sorted(r.Tags)}
+	for _, addr := range r.addresses() {
+		status.IPs = append(status.IPs, addr.String())
 	}
 	slices.Sort(status.IPs)
 	return status
+}
+
+func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string) (*router, error) {
+	return owner.Find(o, owner.Search[router]{
+		Kind: "router", Name: o.NetworkName(), KnownID: knownID,
+		List: func(name string) ([]router, error) {
+			return listRouters(ctx, neutron, lookup.Query{}.With("name", name).With("project_id", o.ProjectID))
+		},
+		Label: func(r router) owner.Label { return label(r.ID, r.Name, r.Description) },
+	})
+}
+
+func listRouters(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]router, error) {
+	return list[router](ctx, neutron, "routers", query)
 }

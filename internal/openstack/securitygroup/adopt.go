@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -14,14 +14,14 @@ import (
 // no mark: those of an owner's group are the owner's.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, role Role, hint owner.Hint) (*infrav1.SecurityGroupStatus, error) {
 	wantedName := o.SecurityGroupName(string(role))
-	g, err := owner.Inherit(t, o, owner.Heirloom[group]{
+	g, err := owner.Inherit(t, o, owner.Heirloom[Group]{
 		Kind: "security group", Name: wantedName, Hint: hint,
-		List: func(id, name string) ([]group, error) {
-			return list(ctx, neutron, groups.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+		List: func(id, name string) ([]Group, error) {
+			return list(ctx, neutron, lookup.Query{}.With("id", id).With("name", name).With("project_id", o.ProjectID))
 		},
-		Label: func(g group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
+		Label: func(g Group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
 		// A mistaken ID must not hand over a user's group, whose rules would be deleted.
-		Placed: func(g group) bool {
+		Placed: func(g Group) bool {
 			return g.Name == wantedName || g.Description == description(o, role) ||
 				g.Description == "Cluster API managed group" && !owner.NamesAnother(g.Name, wantedName)
 		},

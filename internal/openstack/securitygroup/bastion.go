@@ -32,7 +32,7 @@ func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	return g.ID, g.justCreated, nil
 }
 
-func bastionRules(from allowlist.List, groupID string) []rule {
+func bastionRules(from allowlist.List, groupID string) []Rule {
 	sources := from.Prefixes()
 	if from.IsOpen() {
 		sources = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}

@@ -2,13 +2,9 @@ package securitygroup
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
@@ -36,8 +32,8 @@ func (e *Expected) AddNodes(policy Policy, ids IDs) {
 // AddBastion adds the group that EnsureBastion keeps.
 func (e *Expected) AddBastion(from allowlist.List, id string) { e.sshFrom, e.bastionID = from, id }
 
-func (e Expected) byGroup() map[string][]rule {
-	rules := map[string][]rule{}
+func (e Expected) byGroup() map[string][]Rule {
+	rules := map[string][]Rule{}
 	if e.nodes != nil {
 		for _, role := range []Role{ControlPlane, Worker} {
 			rules[e.nodes[role]] = e.policy.rulesFor(role, e.nodes)
@@ -49,27 +45,11 @@ func (e Expected) byGroup() map[string][]rule {
 	return rules
 }
 
-// Snapshot is a project's groups and their rules at one moment.
-type Snapshot struct{ byID map[string]group }
-
-// TakeSnapshot makes one listing.
-func TakeSnapshot(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string) (Snapshot, error) {
-	all, err := list(ctx, neutron, groups.ListOpts{ProjectID: projectID})
-	if err != nil {
-		return Snapshot{}, fmt.Errorf("list security groups: %w", err)
-	}
-	snapshot := Snapshot{byID: map[string]group{}}
-	for _, g := range all {
-		snapshot.byID[g.ID] = g
-	}
-	return snapshot, nil
-}
-
-// Changes says in words how the groups differ from what is expected.
-func (s Snapshot) Changes(expected Expected) (added, removed []string) {
-	wanted := expected.byGroup()
+// Changes says in words how a project's groups, given by ID, differ from what is expected.
+func (e Expected) Changes(groups map[string]*Group) (added, removed []string) {
+	wanted := e.byGroup()
 	for _, id := range slices.Sorted(maps.Keys(wanted)) {
-		g, exists := s.byID[id]
+		g, exists := groups[id]
 		if !exists {
 			removed = append(removed, fmt.Sprintf("security group %s was deleted", id))
 			continue
@@ -86,7 +66,7 @@ func (s Snapshot) Changes(expected Expected) (added, removed []string) {
 // Witness is told of the rules that are about to be taken out of a group, in the words of Changes.
 type Witness func(additions []string)
 
-func (g *group) additions(stray []rule) []string {
+func (g *Group) additions(stray []Rule) []string {
 	var words []string
 	for _, r := range stray {
 		words = append(words, fmt.Sprintf("rule %s (%s) was added to security group %s", r.ID, r.inWords(), g.Name))
@@ -94,19 +74,7 @@ func (g *group) additions(stray []rule) []string {
 	return words
 }
 
-// OpeningsBeyond says in words which rules of a group let more addresses in to a port than a list admits.
-func (s Snapshot) OpeningsBeyond(groupID string, port int, admitted allowlist.List, withIPv6 bool) []string {
-	var openings []string
-	g := s.byID[groupID]
-	for _, r := range g.Rules {
-		if r.admitsAddressesTo(port) && (withIPv6 || r.EtherType == ipv4) && !admitted.Covers(r.remote()) {
-			openings = append(openings, fmt.Sprintf("rule %s of security group %s opens port %d to %s", r.ID, g.Name, port, r.remote()))
-		}
-	}
-	return openings
-}
-
-func (r rule) inWords() string {
+func (r Rule) inWords() string {
 	m, what := r.match(), cmp.Or(r.Protocol, "any protocol")
 	if m.portMin != anyPort {
 		what += fmt.Sprintf(" %d", m.portMin)

@@ -11,9 +11,9 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// rule is a security group rule as Neutron reads and writes it. Gophercloud's
+// Rule is a security group rule as Neutron reads and writes it. Gophercloud's
 // own type cannot tell ICMP type or code 0 from "any".
-type rule struct {
+type Rule struct {
 	ID                 string `json:"id,omitempty"`
 	GroupID            string `json:"security_group_id"`
 	Description        string `json:"description,omitempty"`
@@ -45,11 +45,11 @@ type match struct {
 
 const anyPort = -1
 
-func (r rule) match() match {
+func (r Rule) match() match {
 	m := match{
 		direction: r.Direction, etherType: r.EtherType, protocol: protocolNumber(r.Protocol, r.EtherType),
 		portMin: ptr.Deref(r.PortMin, anyPort), portMax: ptr.Deref(r.PortMax, anyPort),
-		remoteGroup: cmp.Or(r.RemoteGroup, r.RemoteAddressGroup), remote: r.remote(),
+		remoteGroup: cmp.Or(r.RemoteGroup, r.RemoteAddressGroup), remote: r.Remote(),
 	}
 	if m.portMin == 1 && m.portMax == 65535 { // Neutron stores this as no range.
 		m.portMin, m.portMax = anyPort, anyPort
@@ -57,8 +57,8 @@ func (r rule) match() match {
 	return m
 }
 
-// remote is the range that a rule names, which is everyone if it names none.
-func (r rule) remote() netip.Prefix {
+// Remote is the range that a rule names, which is everyone if it names none.
+func (r Rule) Remote() netip.Prefix {
 	if prefix, err := allowlist.Parse(r.RemotePrefix); err == nil {
 		return prefix
 	}
@@ -70,9 +70,10 @@ func (r rule) remote() netip.Prefix {
 
 // admitsAddressesTo reports whether the rule lets TCP in to a port by address,
 // rather than by membership of a security group.
-func (r rule) admitsAddressesTo(port int) bool { return r.RemoteGroup == "" && r.admitsTo(port) }
+func (r Rule) admitsAddressesTo(port int) bool { return r.RemoteGroup == "" && r.AdmitsTo(port) }
 
-func (r rule) admitsTo(port int) bool {
+// AdmitsTo reports whether the rule lets TCP in to a port, from anywhere at all.
+func (r Rule) AdmitsTo(port int) bool {
 	m := r.match()
 	return m.direction == ingress && (m.protocol == "" || m.protocol == "6") &&
 		(m.portMin == anyPort || int(m.portMin) <= port && port <= int(m.portMax))
@@ -111,7 +112,7 @@ func protocolNumber(protocol, etherType string) string {
 
 // difference returns the wanted rules that are missing, and the existing ones
 // that are not wanted.
-func difference(existing, wanted []rule) (missing, stray []rule) {
+func difference(existing, wanted []Rule) (missing, stray []Rule) {
 	has, wants := map[match]bool{}, map[match]bool{}
 	for _, r := range existing {
 		has[r.match()] = true

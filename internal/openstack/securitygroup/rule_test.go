@@ -14,20 +14,20 @@ import (
 func TestMatch(t *testing.T) {
 	number := func(n int32) *int32 { return &n }
 	for name, test := range map[string]struct {
-		a, b  rule
+		a, b  Rule
 		alike bool
 	}{
-		"a protocol's name and number": {rule{Protocol: "IPIP"}, rule{Protocol: "4"}, true},
-		"protocol 0 and none":          {rule{Protocol: "0"}, rule{}, true},
-		"ICMP's names under IPv6":      {rule{EtherType: ipv6, Protocol: "icmp"}, rule{EtherType: ipv6, Protocol: "ipv6-icmp"}, true},
-		"every port and no range":      {rule{PortMin: number(1), PortMax: number(65535)}, rule{}, true},
-		"everyone and no remote":       {rule{EtherType: ipv6, RemotePrefix: "::/0"}, rule{EtherType: ipv6}, true},
-		"host bits":                    {rule{RemotePrefix: "192.0.2.7/24"}, rule{RemotePrefix: "192.0.2.0/24"}, true},
-		"descriptions":                 {rule{Description: "a"}, rule{Description: "b"}, true},
-		"ICMP type 0 and any":          {rule{Protocol: "icmp", PortMin: number(0)}, rule{Protocol: "icmp"}, false},
-		"a group and everyone":         {rule{RemoteGroup: "g"}, rule{}, false},
-		"an address group and all":     {rule{RemoteAddressGroup: "g"}, rule{}, false},
-		"directions":                   {rule{Direction: ingress}, rule{Direction: egress}, false},
+		"a protocol's name and number": {Rule{Protocol: "IPIP"}, Rule{Protocol: "4"}, true},
+		"protocol 0 and none":          {Rule{Protocol: "0"}, Rule{}, true},
+		"ICMP's names under IPv6":      {Rule{EtherType: ipv6, Protocol: "icmp"}, Rule{EtherType: ipv6, Protocol: "ipv6-icmp"}, true},
+		"every port and no range":      {Rule{PortMin: number(1), PortMax: number(65535)}, Rule{}, true},
+		"everyone and no remote":       {Rule{EtherType: ipv6, RemotePrefix: "::/0"}, Rule{EtherType: ipv6}, true},
+		"host bits":                    {Rule{RemotePrefix: "192.0.2.7/24"}, Rule{RemotePrefix: "192.0.2.0/24"}, true},
+		"descriptions":                 {Rule{Description: "a"}, Rule{Description: "b"}, true},
+		"ICMP type 0 and any":          {Rule{Protocol: "icmp", PortMin: number(0)}, Rule{Protocol: "icmp"}, false},
+		"a group and everyone":         {Rule{RemoteGroup: "g"}, Rule{}, false},
+		"an address group and all":     {Rule{RemoteAddressGroup: "g"}, Rule{}, false},
+		"directions":                   {Rule{Direction: ingress}, Rule{Direction: egress}, false},
 	} {
 		if alike := test.a.match() == test.b.match(); alike != test.alike {
 			t.Errorf("%s: alike is %t", name, alike)
@@ -37,28 +37,28 @@ func TestMatch(t *testing.T) {
 
 func TestAdmitsAddressesTo(t *testing.T) {
 	for name, test := range map[string]struct {
-		rule rule
+		Rule Rule
 		want bool
 	}{
 		"the port":         {portRule("", "tcp", 6443, 6443), true},
 		"a range round it": {portRule("", "6", 6000, 7000), true},
-		"any protocol":     {rule{Direction: ingress}, true},
-		"an address group": {rule{Direction: ingress, RemoteAddressGroup: "g"}, true},
+		"any protocol":     {Rule{Direction: ingress}, true},
+		"an address group": {Rule{Direction: ingress, RemoteAddressGroup: "g"}, true},
 		"the ports below":  {portRule("", "tcp", 22, 6442), false},
 		"the ports above":  {portRule("", "tcp", 6444, 7000), false},
 		"UDP":              {portRule("", "udp", 6443, 6443), false},
-		"a security group": {rule{Direction: ingress, RemoteGroup: "g"}, false},
-		"egress":           {rule{Direction: egress}, false},
+		"a security group": {Rule{Direction: ingress, RemoteGroup: "g"}, false},
+		"egress":           {Rule{Direction: egress}, false},
 	} {
-		if got := test.rule.admitsAddressesTo(6443); got != test.want {
+		if got := test.Rule.admitsAddressesTo(6443); got != test.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
 }
 
 func TestApplyingTheDifferenceLeavesNone(t *testing.T) {
-	rules := rapid.SliceOf(rapid.Custom(func(t *rapid.T) rule {
-		return rule{
+	rules := rapid.SliceOf(rapid.Custom(func(t *rapid.T) Rule {
+		return Rule{
 			Protocol:     rapid.SampledFrom([]string{"", "0", "tcp", "6", "udp"}).Draw(t, "protocol"),
 			RemotePrefix: rapid.SampledFrom([]string{"", "0.0.0.0/0", "192.0.2.0/24"}).Draw(t, "remote"),
 		}
@@ -67,12 +67,12 @@ func TestApplyingTheDifferenceLeavesNone(t *testing.T) {
 		existing, wanted := rules.Draw(t, "existing"), rules.Draw(t, "wanted")
 		missing, stray := difference(existing, wanted)
 		for _, r := range missing {
-			if slices.ContainsFunc(existing, func(other rule) bool { return other.match() == r.match() }) {
+			if slices.ContainsFunc(existing, func(other Rule) bool { return other.match() == r.match() }) {
 				t.Fatalf("Neutron would refuse %+v as a duplicate", r)
 			}
 			existing = append(existing, r)
 		}
-		existing = slices.DeleteFunc(existing, func(r rule) bool { return slices.Contains(stray, r) })
+		existing = slices.DeleteFunc(existing, func(r Rule) bool { return slices.Contains(stray, r) })
 		if missing, stray = difference(existing, wanted); len(missing)+len(stray) > 0 {
 			t.Fatalf("still missing %+v, still stray %+v", missing, stray)
 		}
@@ -92,7 +92,7 @@ func TestRestrictingOnlyDeletesTheRulesThatAdmitEveryone(t *testing.T) {
 	g.Expect(stray).To(HaveLen(4), "one for each port and family")
 	for _, r := range restricted {
 		if slices.ContainsFunc(policy.APIPorts, r.admitsAddressesTo) {
-			g.Expect(r.remote()).To(BeElementOf(policy.Subnets))
+			g.Expect(r.Remote()).To(BeElementOf(policy.Subnets))
 		}
 	}
 }
@@ -101,7 +101,7 @@ func TestUsersRules(t *testing.T) {
 	g := NewWithT(t)
 	ids := IDs{ControlPlane: "c", Worker: "w"}
 	g.Expect(usersRules(infrav1.SecurityGroupRuleSpec{Name: "SSH", Protocol: "TCP", RemoteIPPrefix: "2001:db8::1"}, ids)).To(
-		ConsistOf(rule{Description: "SSH", Protocol: "tcp", EtherType: ipv6, RemotePrefix: "2001:db8::1/128"}))
+		ConsistOf(Rule{Description: "SSH", Protocol: "tcp", EtherType: ipv6, RemotePrefix: "2001:db8::1/128"}))
 	g.Expect(usersRules(infrav1.SecurityGroupRuleSpec{RemoteManagedGroups: []infrav1.ManagedSecurityGroupName{"bastion", "worker"}}, ids)).To(
-		ConsistOf(rule{EtherType: ipv4, RemoteGroup: "w"}), "a group that does not exist must not become everyone")
+		ConsistOf(Rule{EtherType: ipv4, RemoteGroup: "w"}), "a group that does not exist must not become everyone")
 }

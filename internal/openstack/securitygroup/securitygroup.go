@@ -3,7 +3,6 @@ package securitygroup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,21 +17,29 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-type group struct {
+// Group is a security group as it was read.
+type Group struct {
 	ID          string   `json:"id"`
 	Name        string   `json:"name"`
 	Description string   `json:"description"`
 	Tags        []string `json:"tags"`
-	Rules       []rule   `json:"security_group_rules"`
+	Rules       []Rule   `json:"security_group_rules"`
+	// Stateful is absent on a cloud where every group is.
+	Stateful *bool `json:"stateful"`
+	// Shared says that other projects' ports can be in it.
+	Shared bool `json:"shared"`
 
 	justCreated bool
 }
+
+// Stateless reports whether the group tracks no connections.
+func (g *Group) Stateless() bool { return g.Stateful != nil && !*g.Stateful }
 
 // Ensure creates the owner's groups and gives them the policy's rules and no
 // others. It returns the groups that exist, even with an error.
 func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, witness Witness) (IDs, error) {
 	roles := []Role{ControlPlane, Worker}
-	ids, found := IDs{}, map[Role]*group{}
+	ids, found := IDs{}, map[Role]*Group{}
 	for _, role := range roles {
 		g, err := ensureGroup(ctx, neutron, o, role, known[role])
 		if err != nil {
@@ -53,7 +60,7 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	var errs []error
 	for _, role := range roles {
 		missing, stray := difference(found[role].Rules, policy.rulesFor(role, remotes))
-		if role == ControlPlane && policy.Clients != nil { // APIRules keeps those.
+		if role == ControlPlane && policy.Clients != nil { // APIChange covers those.
 			missing, stray = slices.DeleteFunc(missing, policy.isAPIRule), slices.DeleteFunc(stray, policy.isAPIRule)
 		}
 		witness(found[role].additions(stray))
@@ -64,16 +71,24 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	return ids, outcome.Worst(errs...)
 }
 
-func ensureGroup(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+func ensureGroup(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	g, err := find(ctx, neutron, o, role, knownID)
 	if err != nil {
 		return nil, err
 	}
 	if g == nil {
-		g = &group{justCreated: true}
+		g = &Group{justCreated: true}
 		opts := groups.CreateOpts{Name: o.SecurityGroupName(string(role)), Description: description(o, role)}
 		if err := groups.Create(ctx, neutron, opts).ExtractIntoStructPtr(g, "security_group"); err != nil {
 			return nil, fmt.Errorf("create the %s security group: %w", role, err)
+		}
+	}
+	// A project can default to stateless groups, which would drop every reply to a node.
+	// Neutron refuses the change with 409 once a port is in the group.
+	if g.Stateless() {
+		err := groups.Update(ctx, neutron, g.ID, groups.UpdateOpts{Stateful: new(true)}).Err
+		if err != nil && !gophercloud.ResponseCodeIs(err, 409) {
+			return nil, fmt.Errorf("make the %s security group stateful: %w", role, err)
 		}
 	}
 	_, err = o.TagNeutron(ctx, neutron, "security-groups", g.ID, g.Tags)
@@ -81,14 +96,14 @@ func ensureGroup(ctx context.Context, neutron *gophercloud.ServiceClient, o owne
 }
 
 // syncRules adds before it deletes, so that traffic wanted throughout is never cut.
-func syncRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing, stray []rule) error {
+func syncRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing, stray []Rule) error {
 	if err := addRules(ctx, neutron, missing); err != nil {
 		return err
 	}
 	return deleteRules(ctx, neutron, stray)
 }
 
-func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing []rule) error {
+func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing []Rule) error {
 	if len(missing) == 0 {
 		return nil
 	}
@@ -103,7 +118,7 @@ func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing [
 	return nil
 }
 
-func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray []rule) error {
+func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray []Rule) error {
 	for _, r := range stray {
 		if err := lookup.IgnoreGone(rules.Delete(ctx, neutron, r.ID).Err); err != nil {
 			return fmt.Errorf("delete rule %s: %w", r.ID, err)
@@ -114,7 +129,7 @@ func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray 
 
 // Delete removes the groups that bear the owner's mark.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	all, err := list(ctx, neutron, groups.ListOpts{ProjectID: o.ProjectID})
+	all, err := list(ctx, neutron, lookup.Query{}.With("project_id", o.ProjectID))
 	if err != nil {
 		return fmt.Errorf("list security groups: %w", err)
 	}
@@ -127,7 +142,7 @@ func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	return outcome.Worst(errs...)
 }
 
-func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g group) error {
+func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g Group) error {
 	err := lookup.IgnoreGone(groups.Delete(ctx, neutron, g.ID).Err)
 	if gophercloud.ResponseCodeIs(err, 409) {
 		users, _ := lookup.All(ctx, ports.List(neutron, ports.ListOpts{SecurityGroups: []string{g.ID}}), ports.ExtractPorts)
@@ -147,22 +162,22 @@ func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g grou
 	return nil
 }
 
-func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	wantedName := o.SecurityGroupName(string(role))
-	return owner.Find(o, owner.Search[group]{
+	return owner.Find(o, owner.Search[Group]{
 		Kind: "security group", Name: wantedName, KnownID: knownID,
-		List: func(name string) ([]group, error) {
-			all, err := list(ctx, neutron, groups.ListOpts{Name: name, ProjectID: o.ProjectID})
-			return slices.DeleteFunc(all, func(g group) bool { // The other roles' groups bear the mark too.
+		List: func(name string) ([]Group, error) {
+			all, err := list(ctx, neutron, lookup.Query{}.With("name", name).With("project_id", o.ProjectID))
+			return slices.DeleteFunc(all, func(g Group) bool { // The other roles' groups bear the mark too.
 				return g.ID != knownID && g.Name != wantedName && g.Description != description(o, role)
 			}), err
 		},
-		Label: func(g group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
+		Label: func(g Group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
 	})
 }
 
 // findOwn is find for a caller that will create nothing, and so has no quarrel with a namesake.
-func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*group, error) {
+func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	g, err := find(ctx, neutron, o, role, knownID)
 	if _, reason := outcome.Of(err); reason == owner.ReasonNameTaken {
 		err = nil
@@ -172,31 +187,6 @@ func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Ow
 
 func description(o owner.Owner, role Role) string { return o.Description(string(role) + " group") }
 
-// list decodes each page once. A project's groups come with all their rules, and
-// gophercloud's pager would hold them in several forms at a time.
-func list(ctx context.Context, neutron *gophercloud.ServiceClient, opts groups.ListOpts) ([]group, error) {
-	query, err := gophercloud.BuildQueryString(opts)
-	if err != nil {
-		return nil, err
-	}
-	var all []group
-	for next := neutron.ServiceURL("security-groups") + query.String(); next != ""; {
-		var page struct {
-			Groups []group            `json:"security_groups"`
-			Links  []gophercloud.Link `json:"security_groups_links"`
-		}
-		if _, err := neutron.Get(ctx, next, &page, nil); err != nil {
-			return nil, err
-		}
-		if page.Groups == nil {
-			return nil, errors.New("the reply holds no list of groups")
-		}
-		if all = append(all, page.Groups...); len(page.Groups) == 0 {
-			break
-		}
-		if next, err = gophercloud.ExtractNextURL(page.Links); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
+func list(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]Group, error) {
+	return lookup.Decode[Group](ctx, neutron, neutron.ServiceURL("security-groups")+query.String(), "security_groups")
 }

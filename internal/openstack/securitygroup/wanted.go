@@ -40,14 +40,14 @@ type Policy struct {
 }
 
 // rulesFor returns the rules that a role's group should have. Some may match alike.
-func (p Policy) rulesFor(role Role, ids IDs) []rule {
+func (p Policy) rulesFor(role Role, ids IDs) []Rule {
 	nodes := []string{ids[ControlPlane], ids[Worker]}
 	all := fullEgress()
 	if ids[Bastion] != "" {
 		all = append(all, p.fromGroups(portRule("SSH", "tcp", SSHPort, SSHPort), ids[Bastion])...)
 	}
 	if p.Spec.AllowAllInClusterTraffic {
-		all = append(all, p.fromGroups(rule{Description: "In-cluster Ingress", Direction: ingress}, nodes...)...)
+		all = append(all, p.fromGroups(Rule{Description: "In-cluster Ingress", Direction: ingress}, nodes...)...)
 	}
 	all = append(all, p.fromGroups(portRule("Kubelet API", "tcp", 10250, 10250), nodes...)...)
 
@@ -73,8 +73,8 @@ func (p Policy) rulesFor(role Role, ids IDs) []rule {
 
 // apiRules admit the subnets in both modes, so that closing the API only ever
 // deletes a rule, which no quota can hold up.
-func (p Policy) apiRules() []rule {
-	var all []rule
+func (p Policy) apiRules() []Rule {
+	var all []Rule
 	for i, port := range p.APIPorts {
 		api := portRule("Kubernetes API", "tcp", port, port)
 		if i > 0 {
@@ -88,15 +88,15 @@ func (p Policy) apiRules() []rule {
 	return all
 }
 
-func fullEgress() []rule {
-	return []rule{
+func fullEgress() []Rule {
+	return []Rule{
 		{Description: "Full open", Direction: egress, EtherType: ipv4},
 		{Description: "Full open", Direction: egress, EtherType: ipv6},
 	}
 }
 
-func portRule(description, protocol string, first, last int) rule {
-	return rule{
+func portRule(description, protocol string, first, last int) Rule {
+	return Rule{
 		Description: description, Direction: ingress, Protocol: protocol,
 		PortMin: new(int32(first)), PortMax: new(int32(last)), //nolint:gosec // Ports fit.
 	}
@@ -104,8 +104,8 @@ func portRule(description, protocol string, first, last int) rule {
 
 // fromGroups repeats a rule for each of the nodes' address families and each
 // remote group. The group "" is anyone.
-func (p Policy) fromGroups(r rule, groupIDs ...string) []rule {
-	var all []rule
+func (p Policy) fromGroups(r Rule, groupIDs ...string) []Rule {
+	var all []Rule
 	for _, subnet := range p.Subnets {
 		for _, id := range groupIDs {
 			r.EtherType, r.RemoteGroup = etherTypeOf(subnet), id
@@ -115,8 +115,8 @@ func (p Policy) fromGroups(r rule, groupIDs ...string) []rule {
 	return all
 }
 
-func fromPrefixes(r rule, prefixes []netip.Prefix) []rule {
-	var all []rule
+func fromPrefixes(r Rule, prefixes []netip.Prefix) []Rule {
+	var all []Rule
 	for _, prefix := range prefixes {
 		r.EtherType, r.RemotePrefix = etherTypeOf(prefix), prefix.String()
 		all = append(all, r)
@@ -124,8 +124,8 @@ func fromPrefixes(r rule, prefixes []netip.Prefix) []rule {
 	return all
 }
 
-func usersRules(spec infrav1.SecurityGroupRuleSpec, ids IDs) []rule {
-	r := rule{
+func usersRules(spec infrav1.SecurityGroupRuleSpec, ids IDs) []Rule {
+	r := Rule{
 		Description: cmp.Or(spec.Description, spec.Name), Direction: spec.Direction, EtherType: cmp.Or(spec.EtherType, ipv4),
 		Protocol: strings.ToLower(spec.Protocol), PortMin: spec.PortRangeMin, PortMax: spec.PortRangeMax,
 		RemoteGroup: spec.RemoteGroupID, RemotePrefix: spec.RemoteIPPrefix,
@@ -134,9 +134,9 @@ func usersRules(spec infrav1.SecurityGroupRuleSpec, ids IDs) []rule {
 		r.EtherType, r.RemotePrefix = cmp.Or(spec.EtherType, etherTypeOf(prefix)), prefix.String()
 	}
 	if len(spec.RemoteManagedGroups) == 0 {
-		return []rule{r}
+		return []Rule{r}
 	}
-	var all []rule
+	var all []Rule
 	for _, name := range spec.RemoteManagedGroups {
 		// A group that does not exist has no members to admit. Without a remote,
 		// the rule would admit everyone.

@@ -1,0 +1,104 @@
+package access
+
+import (
+	"fmt"
+	"slices"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// judgeBalancer wants a load balancer that serves, and whose listeners' lists are all that filters for it.
+func (j *judge) judgeBalancer() {
+	if !j.HasBalancer || j.BalancerID == "" {
+		return
+	}
+	lb, read := use(j, Balancers, j.evidence.Balancer)
+	name := "load balancer " + j.BalancerID
+	switch {
+	case !read:
+	case lb == nil && j.Deleting:
+		j.gone = true
+	case lb == nil:
+		j.verdict.Repair.Balancer = true
+		j.fault(outcome.Wait(infrav1.LoadBalancerMissingReason, "%s is gone; see the LoadBalancerReady condition", name))
+	case len(lb.Groups) > 0 && !j.GroupEnforces():
+		// Octavia refuses any change of the list meanwhile, so this is the cause to report.
+		j.verdict.Findings = append(j.verdict.Findings, Finding{Kind: BalancerChanged, Foreign: true, Text: name + " was given vip_sg_ids"})
+		j.first(outcome.Block(infrav1.LoadBalancerExposedReason, "%s has vip_sg_ids (%s), so Octavia applies those security groups instead of the list; remove them from it",
+			name, lookup.Some(lb.Groups)))
+	case !lb.Enabled: // That may be somebody's emergency stop, so it is not undone.
+		j.found(Finding{Kind: BalancerChanged, Foreign: true, Text: name + " was disabled"},
+			outcome.Block(infrav1.LoadBalancerDisabledReason, "%s has been disabled, and admits nobody; enable it when that is no longer wanted", name))
+	}
+}
+
+// judgeRuleTemplates looks at what the group of the load balancer's address was made from, since a tenant cannot read that group.
+func (j *judge) judgeRuleTemplates() {
+	if j.Enforcer != infrav1.EnforcedByListener {
+		return
+	}
+	templates, _ := use(j, RuleTemplates, j.evidence.RuleTemplates)
+	for _, rule := range templates {
+		// Only the load balancer's own ports are in its group.
+		if rule.RemoteGroup == "PARENT" || j.VIP.IsValid() && rule.Remote().Addr().Is4() != j.VIP.Is4() {
+			continue
+		}
+		if port, opens := j.opens(rule, rule.Remote()); opens {
+			j.fault(outcome.Block(infrav1.LoadBalancerExposedReason, "the cloud's default security group rule %s opens port %d to %s, and Octavia leaves it in the group of every new load balancer; "+
+				"have the cloud's operator delete it, from the defaults and from the group lb-%s", rule.ID, port, rule.Remote(), j.BalancerID))
+		}
+	}
+}
+
+// judgeEndpoint wants the API's floating IP on our load balancer or, without one, on our control plane.
+func (j *judge) judgeEndpoint() {
+	if j.Endpoint == nil || j.Deleting && len(j.Nodes) == 0 { // Deletion is about to detach it.
+		return
+	}
+	ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs)
+	if !read {
+		return
+	}
+	ip := j.endpointAmong(ips)
+	switch {
+	case ip == nil && !j.Provisioned:
+		j.fault(outcome.Wait("WaitingForDependency", "waiting for the API's floating IP; see the APIEndpointReady condition"))
+	case ip == nil:
+		name := "the API's floating IP"
+		if j.Endpoint.Address.IsValid() {
+			name += " " + j.Endpoint.Address.String()
+		}
+		j.endpointMoved(name + " is no longer in the project")
+	case j.leadsToCluster(ip):
+		// Without this entry, the control plane would be locked out.
+		if j.GroupEnforces() && !slices.ContainsFunc(j.Discovered, isEntryFor(ip.Address)) {
+			j.unapplied(j.evidence.WriteErr, outcome.Wait(infrav1.ApplyingReason, "the API's own floating IP has yet to be admitted"))
+		}
+	case ip.PortID != "":
+		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is attached to port %s, which does not serve this cluster's API", ip.Address, ip.PortID))
+	default:
+		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is detached", ip.Address))
+	}
+}
+
+// leadsToCluster is also true where the evidence to tell is lacking, which leaves the verdict Unknown.
+func (j *judge) leadsToCluster(ip *network.FloatingIP) bool {
+	if j.HasBalancer {
+		lb, _ := use(j, Balancers, j.evidence.Balancer)
+		return lb == nil || ip.PortID != "" && ip.PortID == lb.PortID
+	}
+	if ip.PortID == "" { // Before there is a control plane, it has nowhere to go.
+		return len(ip.Forwardings) == 0 && !slices.ContainsFunc(j.Nodes, func(n Node) bool { return n.ControlPlane && n.Serving && len(n.PortIDs) > 0 })
+	}
+	firewall, read := use(j, Firewalls, j.evidence.Firewall)
+	return !read || slices.ContainsFunc(j.controlPlanePorts(firewall), func(port *network.Port) bool { return port.ID == ip.PortID })
+}
+
+func (j *judge) endpointMoved(what string) {
+	j.verdict.Repair.Endpoint = true
+	j.found(Finding{Kind: EndpointMoved, Text: what},
+		outcome.Block(infrav1.EndpointMovedReason, "%s, so the list does not cover what clients reach; see the APIEndpointReady condition", what))
+}

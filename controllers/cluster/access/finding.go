@@ -1,0 +1,33 @@
+package access
+
+// DriftKind is a sort of change that somebody else made in the cloud.
+type DriftKind string
+
+// The kinds, as the metric spells them.
+const (
+	ListenerChanged DriftKind = "listener_changed"
+	ListenerDeleted DriftKind = "listener_deleted"
+	ListenerFailed  DriftKind = "listener_failed"
+	ListenerAdded   DriftKind = "listener_added"
+	BalancerChanged DriftKind = "load_balancer_changed"
+	EndpointMoved   DriftKind = "endpoint_moved"
+	GroupChanged    DriftKind = "security_group_changed"
+	NodeExposed     DriftKind = "node_exposed"
+	RouterAddress   DriftKind = "router_address"
+)
+
+// DriftKinds returns them all.
+func DriftKinds() []DriftKind {
+	return []DriftKind{ListenerChanged, ListenerDeleted, ListenerFailed, ListenerAdded, BalancerChanged, EndpointMoved, GroupChanged, NodeExposed, RouterAddress}
+}
+
+// Finding is one such change.
+type Finding struct {
+	Kind DriftKind
+	// Text says what was found, and is the same for as long as that is.
+	Text string
+	// Foreign says that it is not ours to undo, and so lasts until a person does.
+	Foreign bool
+	// Once says that Text has the ID of what was added, and so can never tell of a second addition.
+	Once bool
+}

@@ -1,0 +1,161 @@
+package access
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// Ledger records how our own writes ended, which the cloud does not show. A listener
+// reads back a list that Octavia failed to apply, and any write to its pool makes it
+// ACTIVE again. Each method returns a changed copy.
+type Ledger struct {
+	// Listeners are by port. The list of a listener with no record is owed.
+	Listeners map[int]Record
+	// InForce has the list of each port when they were last all applied.
+	InForce map[int]allowlist.List
+	// Unanswered says that an older list got no answer, and could still land.
+	Unanswered bool
+}
+
+// Record is the last write to a listener.
+type Record struct {
+	ID   string
+	List allowlist.List
+	// Confirmed says that the write was seen to succeed, and nothing since has said otherwise.
+	Confirmed bool
+	// Sent is set while Octavia has taken the write, and its end has not been seen.
+	Sent *Sent
+	// Failed says that the listener has been in ERROR since it was last confirmed, most recently at FailedAt.
+	Failed   bool
+	FailedAt time.Time
+	// repeat says that the list is being sent a second time, because the first took long.
+	repeat bool
+}
+
+// Sent is a write that Octavia has taken.
+type Sent struct {
+	loadbalancer.Receipt
+	At time.Time
+}
+
+// slowWrite is how long a write may take for ACTIVE to show that it succeeded. A write
+// to an unreachable amphora fails slowly, and the failover that follows hides that.
+const slowWrite = 30 * time.Second
+
+func (r Record) confirms(id string, list allowlist.List) bool {
+	return r.Confirmed && r.ID == id && r.List.Equal(list)
+}
+
+func (l Ledger) with(port int, record Record) Ledger {
+	listeners := map[int]Record{}
+	maps.Copy(listeners, l.Listeners)
+	listeners[port] = record
+	l.Listeners = listeners
+	return l
+}
+
+// Observe takes in a reading of the listeners. It withdraws each confirmation that the
+// reading contradicts, and returns what somebody else must have done.
+func (l Ledger) Observe(subject Subject, reading Fact[[]loadbalancer.Listener]) (Ledger, []Finding) {
+	if !reading.Known() {
+		return l, nil
+	}
+	var findings []Finding
+	for _, port := range slices.Sorted(maps.Keys(l.Listeners)) {
+		record := l.Listeners[port]
+		if record.ID == "" || slices.ContainsFunc(reading.Value, func(seen loadbalancer.Listener) bool { return seen.ID == record.ID }) {
+			continue
+		}
+		if l = l.with(port, Record{}); record.Confirmed {
+			findings = append(findings, Finding{Kind: ListenerDeleted, Text: fmt.Sprintf("the listener on port %d was deleted", port)})
+		}
+	}
+	for _, seen := range reading.Value {
+		record, known := l.Listeners[seen.Port]
+		name := fmt.Sprintf("listener %s on port %d", seen.ID, seen.Port)
+		switch {
+		case !seen.OwnedBy(subject.Mark) && seen.ID != record.ID:
+		case record.Confirmed && !seen.List.Equal(record.List):
+			findings = append(findings, Finding{Kind: ListenerChanged, Text: name + " was changed, and " + admits(seen.List)})
+			l = l.with(seen.Port, Record{ID: seen.ID})
+		case seen.Failed() && (!record.Failed || record.Sent != nil):
+			if record.Confirmed {
+				findings = append(findings, Finding{Kind: ListenerFailed, Text: name + " is in ERROR"})
+			}
+			l = l.with(seen.Port, Record{ID: seen.ID, List: seen.List, Failed: true, FailedAt: reading.ReadAt})
+		case !known && seen.List.IsOpen() && !seen.Pending(): // It keeps nobody out, so there is nothing to prove.
+			l = l.with(seen.Port, Record{ID: seen.ID, List: seen.List, Confirmed: true})
+		}
+	}
+	return l, findings
+}
+
+func admits(list allowlist.List) string {
+	if list.IsOpen() {
+		return "is open to everyone"
+	}
+	return "admits " + lookup.Some(allowlist.Strings(list.Prefixes()))
+}
+
+// Sending notes a write that is about to be made. Until it is confirmed, the list is owed.
+func (l Ledger) Sending(write ListenerWrite) Ledger {
+	record := l.Listeners[write.Port]
+	record.repeat = record.repeat && record.List.Equal(write.List)
+	record.List, record.Confirmed, record.Sent = write.List, false, nil
+	return l.with(write.Port, record)
+}
+
+// Taken notes Octavia's answer to a write.
+func (l Ledger) Taken(write ListenerWrite, receipt loadbalancer.Receipt, now time.Time) Ledger {
+	record := l.Listeners[write.Port]
+	record.ID, record.List, record.Confirmed, record.Sent = receipt.ID, write.List, false, &Sent{Receipt: receipt, At: now}
+	return l.with(write.Port, record)
+}
+
+// Ended notes that a listener is ACTIVE after our write. That confirms the list, unless
+// a write to its pool, or a failover, may have made it so.
+func (l Ledger) Ended(port int, poolWritten bool, now time.Time) Ledger {
+	record := l.Listeners[port]
+	switch {
+	case record.Sent == nil:
+	case poolWritten:
+		record.Sent = nil
+	case now.Sub(record.Sent.At) > slowWrite && !record.repeat:
+		record.Sent, record.repeat = nil, true
+	default:
+		record = Record{ID: record.ID, List: record.List, Confirmed: true}
+	}
+	return l.with(port, record)
+}
+
+// Applied notes that nothing is left to write for a plan.
+func (l Ledger) Applied(p Plan) Ledger {
+	applied := Ledger{Listeners: map[int]Record{}, InForce: map[int]allowlist.List{}, Unanswered: l.Unanswered}
+	for _, port := range p.Ports {
+		applied.InForce[port.Port] = port.List
+		if record, known := l.Listeners[port.Port]; known {
+			applied.Listeners[port.Port] = record
+		}
+	}
+	return applied
+}
+
+// Unwatched notes that the end of any write under way will not be seen.
+func (l Ledger) Unwatched() Ledger {
+	for port, record := range l.Listeners {
+		record.Sent = nil
+		l = l.with(port, record)
+	}
+	return l
+}
+
+// AtRisk reports whether a write to a pool or a member could hide a listener's ERROR.
+func (l Ledger) AtRisk() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.Listeners)), func(r Record) bool { return r.Sent != nil || r.Failed })
+}

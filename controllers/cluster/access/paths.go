@@ -1,0 +1,83 @@
+package access
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// privateRanges are those that are not routed on the internet.
+var privateRanges = []netip.Prefix{
+	netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"), netip.MustParsePrefix("192.168.0.0/16"),
+	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("169.254.0.0/16"), netip.MustParsePrefix("127.0.0.0/8"),
+	netip.MustParsePrefix("fc00::/7"), netip.MustParsePrefix("fe80::/10"),
+}
+
+func isPrivate(prefix netip.Prefix) bool {
+	return slices.ContainsFunc(privateRanges, func(private netip.Prefix) bool {
+		return private.Bits() <= prefix.Bits() && private.Contains(prefix.Addr())
+	})
+}
+
+// path is a way for a client to reach a port that no listener filters.
+type path struct {
+	// to is the address that the client's packets have when they arrive.
+	to netip.Addr
+	// direct says that clients with private addresses can take it too.
+	direct     bool
+	floatingIP netip.Addr
+	// how describes the path, and fix how to close it.
+	how, fix string
+}
+
+func (p path) carries(from netip.Prefix) bool { return from.Addr().Is4() == p.to.Is4() }
+
+// pathsTo returns the ways to a port. There is none to the usual node: on a private network, behind a listener.
+func (j *judge) pathsTo(port *network.Port, ips []network.FloatingIP, firewall *Firewall) []path {
+	const leaveGroup = "take the group off the port"
+	var paths []path
+	for _, ip := range port.FixedIPs {
+		switch {
+		case j.GroupEnforces():
+			paths = append(paths, path{to: ip.Address, direct: true, how: "is reached directly", fix: leaveGroup})
+		case j.Endpoint == nil:
+			paths = append(paths, path{to: ip.Address, direct: true, how: "can be reached by whoever reaches this cluster's private API", fix: leaveGroup})
+		case !firewall.private[port.NetworkID]:
+			paths = append(paths, path{to: ip.Address, direct: true, how: "is on the shared or external network " + port.NetworkID, fix: leaveGroup})
+		case !isPrivate(allowlist.Host(ip.Address)):
+			paths = append(paths, path{to: ip.Address, how: "has the global address " + ip.Address.String(), fix: leaveGroup})
+		}
+	}
+	if j.GroupEnforces() {
+		return paths
+	}
+	for _, ip := range ips {
+		if ip.PortID == port.ID || holdsVirtualIP(port, ip, firewall) {
+			paths = append(paths, path{to: ip.Address, floatingIP: ip.Address, how: "has floating IP " + ip.Address.String(), fix: "detach the floating IP"})
+		}
+		if slices.ContainsFunc(ip.Forwardings, func(f network.Forwarding) bool { return j.forwardsTo(f, port) }) {
+			paths = append(paths, path{
+				to: ip.Address, floatingIP: ip.Address, how: fmt.Sprintf("has a port forwarding from floating IP %s", ip.Address), fix: "delete the port forwarding",
+			})
+		}
+	}
+	return paths
+}
+
+// holdsVirtualIP reports whether a floating IP leads to an address that the port may take over, as with kube-vip.
+func holdsVirtualIP(port *network.Port, ip network.FloatingIP, firewall *Firewall) bool {
+	holder := firewall.ports[ip.PortID]
+	return holder != nil && holder.NetworkID == port.NetworkID && slices.ContainsFunc(port.Pairs, func(pair network.Pair) bool {
+		prefix, err := allowlist.Parse(pair.Range)
+		return err == nil && prefix == allowlist.Host(ip.FixedIP)
+	})
+}
+
+// forwardsTo errs toward true where the cloud does not show which port, or which range of TCP ports, is meant.
+func (j *judge) forwardsTo(f network.Forwarding, port *network.Port) bool {
+	leadsThere := f.PortID == port.ID || f.PortID == "" && slices.Contains(port.FixedIPs, network.FixedIP{Address: f.Address})
+	return leadsThere && f.Protocol != "udp" && (f.Port == 0 || slices.ContainsFunc(j.Ports, func(p PortPlan) bool { return p.Port == f.Port }))
+}

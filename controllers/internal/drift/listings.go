@@ -1,0 +1,209 @@
+package drift
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/internal/metrics"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+)
+
+// listing is one way of reading a whole project.
+type listing struct {
+	// resource is its name in metrics and logs.
+	resource string
+	read     func(ctx context.Context, cloud *connection.Connection, projectID string) (any, error)
+}
+
+func newListing[T any](
+	resource string,
+	service func(*connection.Connection, context.Context) (*gophercloud.ServiceClient, error),
+	read func(context.Context, *gophercloud.ServiceClient, string) (T, error),
+) *listing {
+	metrics.DriftListingFailures.WithLabelValues(resource)
+	return &listing{resource, func(ctx context.Context, cloud *connection.Connection, projectID string) (any, error) {
+		client, err := service(cloud, ctx)
+		if err != nil {
+			return nil, err
+		}
+		return read(ctx, client, projectID)
+	}}
+}
+
+func ofAnyProject[T any](read func(context.Context, *gophercloud.ServiceClient) (T, error)) func(context.Context, *gophercloud.ServiceClient, string) (T, error) {
+	return func(ctx context.Context, client *gophercloud.ServiceClient, _ string) (T, error) {
+		return read(ctx, client)
+	}
+}
+
+var (
+	octavia, neutron = (*connection.Connection).LoadBalancer, (*connection.Connection).Network
+
+	firewalls = newListing("security_groups", neutron, readFirewall)
+
+	// listings has the one that shows each kind of fact.
+	listings = map[access.Kind]*listing{
+		access.Balancers:         newListing("load_balancers", octavia, loadbalancer.ProjectBalancers),
+		access.Listeners:         newListing("listeners", octavia, loadbalancer.ProjectListeners),
+		access.FloatingIPs:       newListing("floating_ips", neutron, network.ProjectFloatingIPs),
+		access.RuleTemplates:     newListing("default_rules", neutron, ofAnyProject(securitygroup.OctaviasTemplates)),
+		access.Routers:           newListing("routers", neutron, ofAnyProject(network.RouterAddresses)),
+		access.Firewalls:         firewalls,
+		access.ControlPlaneGroup: firewalls,
+	}
+)
+
+// readFirewall reads the ports first, so that whatever they refer to is in the later listings.
+func readFirewall(ctx context.Context, client *gophercloud.ServiceClient, projectID string) (*access.Firewall, error) {
+	ports, err := network.ProjectPorts(ctx, client, projectID)
+	if err != nil {
+		return nil, err
+	}
+	var inUse []string
+	for _, port := range ports {
+		if !strings.HasPrefix(port.DeviceID, "lb-") { // The group of a load balancer's port is Octavia's, and hidden.
+			inUse = append(inUse, port.Groups...)
+		}
+	}
+	groups, err := securitygroup.ProjectGroups(ctx, client, projectID, inUse)
+	if err != nil {
+		return nil, err
+	}
+	private, err := network.PrivateNetworks(ctx, client)
+	return access.NewFirewall(ports, groups, private), err
+}
+
+// projectKey is the same for clusters that can share listings.
+type projectKey struct{ view, id string }
+
+// project has the latest listings of a project. The tracker's mutex guards it.
+type project struct {
+	tracker *Tracker
+	key     projectKey
+	watches map[*Watch]bool
+	feeds   map[*listing]*feed
+	// next is when everything is listed again.
+	next time.Time
+	// arrived is closed, and replaced, when a listing ends.
+	arrived chan struct{}
+	// lent is when each credential last made a listing.
+	lent map[*connection.Connection]time.Time
+}
+
+// feed is the state of one listing of one project.
+type feed struct {
+	// last is the latest that succeeded, and failure the latest that did not.
+	last, failure access.Fact[any]
+	began         time.Time
+	// again says that the one that is running began too early for somebody.
+	running, again bool
+}
+
+func (t *Tracker) project(key projectKey, now time.Time) *project {
+	if t.projects[key] == nil {
+		p := &project{
+			tracker: t, key: key, watches: map[*Watch]bool{}, feeds: map[*listing]*feed{}, arrived: make(chan struct{}), lent: map[*connection.Connection]time.Time{},
+			// Each project has its own moment, so that a fleet's listings do not all come at once.
+			next: now.Add(t.interval/2 + rand.N(t.interval/2+1)), //nolint:gosec // Only jitter.
+		}
+		for _, l := range listings {
+			p.feeds[l] = &feed{}
+		}
+		t.projects[key] = p
+	}
+	return t.projects[key]
+}
+
+// listAll starts each listing that some cluster needs.
+func (p *project) listAll(now time.Time) {
+	if p.next = p.next.Add(p.tracker.interval); p.next.Before(now) {
+		p.next = now.Add(p.tracker.interval)
+	}
+	for w := range p.watches {
+		for _, kind := range w.needs {
+			p.list(listings[kind], time.Time{})
+		}
+	}
+}
+
+// list sees to it that a listing begins, or is running and began, no earlier than since.
+// Each runs by itself, so that a cloud or a service that hangs delays no other.
+func (p *project) list(l *listing, since time.Time) {
+	f := p.feeds[l]
+	if f.running {
+		f.again = f.again || f.began.Before(since)
+		return
+	}
+	f.running, f.again, f.began = true, false, time.Now()
+	go p.run(l, f.began, p.credentials(f.began))
+}
+
+// credentials returns a few to try. The one that has gone unused the longest is first, so that none can die unnoticed.
+func (p *project) credentials(now time.Time) []*connection.Connection {
+	const mostTries = 3
+	lent := map[*connection.Connection]time.Time{}
+	for w := range p.watches {
+		lent[w.cloud] = p.lent[w.cloud]
+	}
+	ordered := slices.SortedFunc(maps.Keys(lent), func(a, b *connection.Connection) int { return lent[a].Compare(lent[b]) })
+	lent[ordered[0]], p.lent = now, lent
+	return ordered[:min(len(ordered), mostTries)]
+}
+
+func (p *project) run(l *listing, began time.Time, credentials []*connection.Connection) {
+	t := p.tracker
+	fact := access.Fact[any]{ReadAt: began}
+	var refused []*connection.Connection
+	for _, cloud := range credentials {
+		if fact.Value, fact.Err = l.read(t.ctx, cloud, p.key.id); fact.Err == nil {
+			break
+		}
+		if t.ctx.Err() != nil {
+			return
+		}
+		metrics.DriftListingFailures.WithLabelValues(l.resource).Inc()
+		log.FromContext(t.ctx).Error(fact.Err, "Cannot list", "resource", l.resource, "project", p.key.id)
+		if connection.IsLoginRefused(fact.Err) {
+			refused = append(refused, cloud)
+		}
+	}
+
+	t.mutex.Lock()
+	f := p.feeds[l]
+	if f.running = false; fact.Err == nil {
+		f.last = fact
+	} else {
+		f.failure = access.Fact[any]{Err: fact.Err, ReadAt: began}
+	}
+	close(p.arrived)
+	p.arrived = make(chan struct{})
+	if f.again && len(p.watches) > 0 {
+		p.list(l, time.Time{})
+	}
+	watches := slices.Collect(maps.Keys(p.watches))
+	t.mutex.Unlock()
+
+	for _, w := range watches { // One at a time, so that no reconcile waits for a whole fleet to be judged.
+		t.mutex.Lock()
+		switch {
+		case w.project != p:
+		case slices.Contains(refused, w.cloud): // Its login then says so.
+			t.hooks.Wake(w.key, FullCheck)
+			w.review(time.Now())
+		case slices.ContainsFunc(w.needs, func(kind access.Kind) bool { return listings[kind] == l }):
+			w.review(time.Now())
+		}
+		t.mutex.Unlock()
+	}
+}

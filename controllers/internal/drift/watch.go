@@ -1,0 +1,305 @@
+package drift
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
+	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+)
+
+// patience is how long a reconcile waits for a listing, rather than say Unknown for a moment.
+const patience = 5 * time.Second
+
+var errNotLoggedIn = errors.New("the cluster's credentials have yet to be checked")
+
+// Watch is the evidence of one cluster. A reconcile opens it, works with it and
+// closes it, and in between the tracker keeps judging. The tracker's mutex guards it.
+type Watch struct {
+	tracker *Tracker
+	key     types.NamespacedName
+	uid     types.UID
+
+	// project is nil while the cluster cannot read the cloud, and blind is why.
+	project *project
+	cloud   *connection.Connection
+	blind   error
+
+	// What the reconcile has said.
+	subject             access.Subject
+	plan                *access.Plan
+	expected            Expected
+	expectedSince       time.Time
+	writeErr, groupsErr error
+	published           metav1.Condition
+
+	// What has been read. A reading from before watchedSince, or before its kind was outdated, does not count.
+	listeners    access.Fact[[]loadbalancer.Listener]
+	group        access.Fact[*securitygroup.Group]
+	watchedSince time.Time
+	outdated     map[access.Kind]time.Time
+	ledger       access.Ledger
+	// observed is the time of the last reading that the ledger has taken in.
+	observed time.Time
+
+	needs   []access.Kind
+	retries retries
+	// until is when to review the cluster if no listing comes.
+	until time.Time
+	// judged and unexpected are the findings that have been reported.
+	judged, unexpected []access.Finding
+
+	reconciling bool
+	// changing says that this reconcile has a new plan or has written, and sending that a write to a listener is in flight.
+	changing, sending bool
+	// edited says that the plan has changed since all the evidence was last at hand.
+	edited bool
+	lapsed bool
+}
+
+// Cluster is what a watch starts from.
+type Cluster struct {
+	metav1.Object
+	// Published is the stored APIAccessEnforced.
+	Published metav1.Condition
+	// Ledger is the stored one. It counts only if the tracker has none, which is never older.
+	Ledger access.Ledger
+}
+
+// Open begins a reconcile. If lapsed, status claims more than the evidence supports,
+// and the reconcile should correct that before it asks anything of the cloud.
+func (t *Tracker) Open(cluster Cluster) (w *Watch, lapsed bool) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	key, now := types.NamespacedName{Namespace: cluster.GetNamespace(), Name: cluster.GetName()}, time.Now()
+	if t.leadingSince.IsZero() {
+		t.leadingSince = now
+	}
+	if w = t.watches[key]; w == nil || w.uid != cluster.GetUID() {
+		if w != nil {
+			w.leave()
+		}
+		w = &Watch{tracker: t, key: key, uid: cluster.GetUID(), blind: errNotLoggedIn, ledger: cluster.Ledger, outdated: map[access.Kind]time.Time{}}
+		// A cluster that a move has just brought can be newer than the last listing.
+		if w.watchedSince = cluster.GetCreationTimestamp().Add(time.Second); w.watchedSince.After(now) {
+			w.watchedSince = now
+		}
+		if w.until = now.Add(t.MaxAge()); t.inherited[key] {
+			w.until = t.leadingSince.Add(t.MaxAge())
+		}
+		t.watches[key] = w
+		delete(t.inherited, key)
+	}
+	lapsed = access.AsAsked(cluster.Published) && (w.lapsed || !w.until.IsZero() && !now.Before(w.until))
+	w.published, w.reconciling, w.changing, w.lapsed = cluster.Published, true, false, false
+	return w, lapsed
+}
+
+func (w *Watch) lock() (unlock func()) {
+	w.tracker.mutex.Lock()
+	return w.tracker.mutex.Unlock
+}
+
+// Connect shares the listings of a project, which the credential must have logged in to.
+func (w *Watch) Connect(cloud *connection.Connection, projectID string) {
+	defer w.lock()()
+	key, now := projectKey{cloud.View(), projectID}, time.Now()
+	if w.project == nil || w.project.key != key {
+		w.leave()
+		w.project = w.tracker.project(key, now)
+		w.project.watches[w] = true
+	}
+	if w.cloud = cloud; w.watchedSince.IsZero() {
+		w.watchedSince = now
+	}
+}
+
+// Disconnect makes every fact unreadable, for a cause.
+func (w *Watch) Disconnect(cause error) {
+	defer w.lock()()
+	w.leave()
+	w.blind = cause
+}
+
+func (w *Watch) leave() {
+	if p := w.project; p != nil {
+		if delete(p.watches, w); len(p.watches) == 0 {
+			delete(w.tracker.projects, p.key)
+		}
+	}
+	w.project, w.cloud, w.blind = nil, nil, errNotLoggedIn
+}
+
+// Suspend ends a reconcile, and stops the watching until the next one connects. All is then read afresh.
+func (w *Watch) Suspend() access.Ledger {
+	defer w.lock()()
+	w.leave()
+	w.plan, w.expected, w.needs, w.retries = nil, Expected{}, nil, retries{}
+	w.watchedSince, w.until, w.reconciling, w.edited = time.Time{}, time.Time{}, false, true
+	w.ledger = w.ledger.Unwatched()
+	return w.ledger
+}
+
+// Plan makes a new plan from the inputs and the evidence, and judges by it from now on.
+func (w *Watch) Plan(in access.Inputs) access.Plan {
+	unlock := w.lock()
+	if w.subject.Mark != "" {
+		w.outdate(in.Outdates(w.subject)...)
+	}
+	w.subject = in.Subject
+	evidence := w.evidence(time.Now())
+	unlock()
+
+	plan := access.NewPlan(in, evidence)
+	defer w.lock()()
+	if w.plan != nil && w.plan.Checksum != plan.Checksum {
+		w.changing, w.edited = true, true
+	}
+	w.plan = &plan
+	return plan
+}
+
+// Evidence returns what is known now.
+func (w *Watch) Evidence() access.Evidence {
+	defer w.lock()()
+	return w.evidence(time.Now())
+}
+
+// Outdate says that the cloud has been changed in a way that no reading so far shows.
+func (w *Watch) Outdate(kinds ...access.Kind) {
+	defer w.lock()()
+	w.outdate(kinds...)
+}
+
+func (w *Watch) outdate(kinds ...access.Kind) {
+	for _, kind := range kinds {
+		w.outdated[kind], w.changing = time.Now(), true
+		w.edited = w.edited || kind != access.Listeners && kind != access.ControlPlaneGroup
+	}
+}
+
+// ReadListeners takes a reading of the cluster's own listeners as evidence, unless it was cut short.
+func (w *Watch) ReadListeners(ctx context.Context, read func() ([]loadbalancer.Listener, error)) error {
+	return take(ctx, w, &w.listeners, read)
+}
+
+// ReadGroup does the same for the control plane's group.
+func (w *Watch) ReadGroup(ctx context.Context, read func() (*securitygroup.Group, error)) error {
+	return take(ctx, w, &w.group, read)
+}
+
+func take[T any](ctx context.Context, w *Watch, into *access.Fact[T], read func() (T, error)) error {
+	fact := access.Fact[T]{ReadAt: time.Now()}
+	if fact.Value, fact.Err = read(); fact.Err == nil || ctx.Err() == nil {
+		defer w.lock()()
+		*into = fact
+	}
+	return fact.Err
+}
+
+// Send makes a write to a listener, and keeps the ledger. From here the list is owed until it is confirmed.
+func (w *Watch) Send(write access.ListenerWrite, send func() (loadbalancer.Receipt, error)) error {
+	unlock := w.lock()
+	w.ledger, w.changing, w.sending = w.ledger.Sending(write), true, true
+	unlock()
+
+	receipt, err := send()
+	defer w.lock()()
+	if w.sending = false; err == nil && write.Verb != access.Delete {
+		w.ledger = w.ledger.Taken(write, receipt, time.Now())
+	}
+	w.outdate(access.Listeners)
+	return err
+}
+
+// Note changes the ledger.
+func (w *Watch) Note(change func(access.Ledger) access.Ledger) {
+	defer w.lock()()
+	w.ledger = change(w.ledger)
+}
+
+// AtRisk reports whether a write to a pool could hide a listener's ERROR.
+func (w *Watch) AtRisk() bool {
+	defer w.lock()()
+	return w.ledger.AtRisk()
+}
+
+// ReportAddedRules reports rules that a reconcile came upon, unless a listing has shown them.
+func (w *Watch) ReportAddedRules(texts []string) {
+	defer w.lock()()
+	w.report(addedRules(texts))
+}
+
+// Judge returns the verdict on the evidence at hand, given how the latest writes went.
+func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger) {
+	unlock := w.lock()
+	w.writeErr, w.groupsErr = writeErr, groupsErr
+	now := time.Now()
+	plan, evidence := *w.plan, w.evidence(now)
+	unlock()
+	return access.Judge(plan, evidence, now), evidence.Ledger
+}
+
+// Await asks for the listings that a verdict lacks, and waits a little for one of
+// them. It reports whether one came, and so whether to judge again.
+func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Time) bool {
+	unlock := w.lock()
+	var deadline time.Time
+	var arrived chan struct{}
+	for _, f := range w.unread(verdict) {
+		// A listing that hangs keeps only the first to ask for it waiting.
+		if limit := slices.MinFunc([]time.Time{since, f.began}, time.Time.Compare).Add(patience); limit.After(deadline) {
+			deadline, arrived = limit, w.project.arrived
+		}
+	}
+	unlock()
+	if arrived == nil {
+		return false
+	}
+	select {
+	case <-arrived:
+		return true
+	case <-ctx.Done():
+	case <-time.After(time.Until(deadline)):
+	}
+	return false
+}
+
+// Close ends a reconcile. published is the condition that is now stored, and checked
+// says that the reconcile has itself compared what is expected with the cloud.
+func (w *Watch) Close(published metav1.Condition, expected Expected, checked bool) {
+	defer w.lock()()
+	now := time.Now()
+	w.published, w.reconciling, w.lapsed = published, false, false
+	if w.plan == nil {
+		return
+	}
+	if checked || w.needs != nil && !reflect.DeepEqual(w.expected, expected) {
+		w.expectedSince, w.unexpected = now, nil
+	}
+	w.expected = expected
+
+	// A listing may have come while status was being written.
+	evidence := w.evidence(now)
+	verdict := access.Judge(*w.plan, evidence, now)
+	w.follow(verdict, evidence, now)
+	if verdict.Cause != nil && access.AsAsked(published) {
+		w.withdraw()
+	} else if !verdict.Says(published) {
+		w.tracker.hooks.Wake(w.key, Reconcile)
+	}
+}
+
+// Abandon ends a reconcile that could not write status. It is retried, with a back-off.
+func (w *Watch) Abandon() {
+	defer w.lock()()
+	w.reconciling = false
+}

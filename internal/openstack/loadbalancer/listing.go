@@ -1,0 +1,44 @@
+package loadbalancer
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+)
+
+// pageLimit goes with every listing. Without a limit, an Octavia that has none of
+// its own links to the page "limit=None", and then refuses that.
+const pageLimit = 1000
+
+func listURL(octavia *gophercloud.ServiceClient, collection string, query lookup.Query) string {
+	return octavia.ServiceURL("lbaas", collection) + query.With("limit", strconv.Itoa(pageLimit)).String()
+}
+
+// Balancer is what a load balancer has that bears on who can connect.
+type Balancer struct {
+	ID       string `json:"id"`
+	Status   string `json:"provisioning_status"`
+	Enabled  bool   `json:"admin_state_up"`
+	PortID   string `json:"vip_port_id"`
+	// Groups, if there are any, take the place of the listeners' lists.
+	Groups []string `json:"vip_sg_ids"`
+}
+
+// ProjectBalancers returns a project's load balancers by ID.
+func ProjectBalancers(ctx context.Context, octavia *gophercloud.ServiceClient, projectID string) (map[string]*Balancer, error) {
+	all, err := lookup.Decode[Balancer](ctx, octavia, listURL(octavia, "loadbalancers", lookup.Query{"project_id": {projectID}}), "loadbalancers")
+	if err != nil {
+		return nil, fmt.Errorf("list the load balancers: %w", err)
+	}
+	byID := map[string]*Balancer{}
+	for i, lb := range all {
+		if lb.Status != statusDeleted {
+			byID[lb.ID] = &all[i]
+		}
+	}
+	return byID, nil
+}

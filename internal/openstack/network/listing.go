@@ -1,0 +1,100 @@
+package network
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+)
+
+// Port is what a port has that bears on who can connect to it.
+type Port struct {
+	ID        string    `json:"id"`
+	NetworkID string    `json:"network_id"`
+	DeviceID  string    `json:"device_id"`
+	Groups    []string  `json:"security_groups"`
+	FixedIPs  []FixedIP `json:"fixed_ips"`
+	Pairs     []Pair    `json:"allowed_address_pairs"`
+	// PortSecurity is absent on a cloud where it cannot be turned off.
+	PortSecurity *bool  `json:"port_security_enabled"`
+	VNICType     string `json:"binding:vnic_type"`
+}
+
+// FixedIP is one of a port's own addresses.
+type FixedIP struct {
+	Address netip.Addr `json:"ip_address"`
+}
+
+// Pair is a further address or range that a port may use.
+type Pair struct {
+	Range string `json:"ip_address"`
+}
+
+// ProjectPorts returns a project's ports.
+func ProjectPorts(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string) ([]Port, error) {
+	return list[Port](ctx, neutron, "ports", lookup.Query{"project_id": {projectID}, "fields": {
+		"id", "network_id", "device_id", "security_groups", "fixed_ips", "allowed_address_pairs", "port_security_enabled", "binding:vnic_type",
+	}})
+}
+
+// PrivateNetworks returns the IDs of the networks in sight that are neither shared nor external.
+func PrivateNetworks(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string]bool, error) {
+	all, err := list[struct {
+		ID       string `json:"id"`
+		Shared   bool   `json:"shared"`
+		External bool   `json:"router:external"`
+	}](ctx, neutron, "networks", lookup.Query{"fields": {"id", "shared", "router:external"}})
+	private := map[string]bool{}
+	for _, n := range all {
+		private[n.ID] = !n.Shared && !n.External
+	}
+	return private, err
+}
+
+// FloatingIP is where a floating IP leads.
+type FloatingIP struct {
+	Address     netip.Addr `json:"floating_ip_address"`
+	Description string     `json:"description"`
+	// PortID and FixedIP are empty for one that is detached, or that forwards ports.
+	PortID      string       `json:"port_id"`
+	FixedIP     netip.Addr   `json:"fixed_ip_address"`
+	Forwardings []Forwarding `json:"port_forwardings"`
+}
+
+// Forwarding leads one port of a floating IP, or a range of them, to a fixed address.
+type Forwarding struct {
+	Protocol string     `json:"protocol"`
+	Address  netip.Addr `json:"internal_ip_address"`
+	// PortID is absent on some clouds, and Port for a range.
+	PortID string `json:"internal_port_id"`
+	Port   int    `json:"internal_port"`
+}
+
+// ProjectFloatingIPs returns a project's floating IPs, sorted.
+func ProjectFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string) ([]FloatingIP, error) {
+	all, err := list[FloatingIP](ctx, neutron, "floatingips", lookup.Query{"project_id": {projectID}})
+	slices.SortFunc(all, func(a, b FloatingIP) int { return a.Address.Compare(b.Address) })
+	return all, err
+}
+
+// RouterAddresses returns the external addresses of each router in sight, since a cluster may use another project's.
+func RouterAddresses(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string][]netip.Addr, error) {
+	all, err := listRouters(ctx, neutron, lookup.Query{})
+	byID := map[string][]netip.Addr{}
+	for _, r := range all {
+		byID[r.ID] = r.addresses()
+	}
+	return byID, err
+}
+
+func list[T any](ctx context.Context, neutron *gophercloud.ServiceClient, collection string, query lookup.Query) ([]T, error) {
+	all, err := lookup.Decode[T](ctx, neutron, neutron.ServiceURL(collection)+query.String(), collection)
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", collection, err)
+	}
+	return all, nil
+}

@@ -1,0 +1,73 @@
+package securitygroup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+)
+
+// ProjectGroups returns a project's groups by ID, with those of inUse that other
+// projects share with it. A listing by project leaves those out.
+func ProjectGroups(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string, inUse []string) (map[string]*Group, error) {
+	const idsInOneURL = 100
+	byID := map[string]*Group{}
+	add := func(query lookup.Query, shared bool) error {
+		all, err := list(ctx, neutron, query)
+		if err != nil {
+			return fmt.Errorf("list security groups: %w", err)
+		}
+		for _, g := range all {
+			g.Shared = g.Shared || shared
+			byID[g.ID] = g.compacted()
+		}
+		return nil
+	}
+	if err := add(lookup.Query{"project_id": {projectID}}, false); err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(inUse))), func(id string) bool { return byID[id] != nil })
+	for ids := range slices.Chunk(others, idsInOneURL) {
+		if err := add(lookup.Query{"id": ids}, true); err != nil {
+			return nil, err
+		}
+	}
+	return byID, nil
+}
+
+// compacted shares the texts that most rules repeat, since a fleet's groups are all kept in memory.
+func (g Group) compacted() *Group {
+	g.Rules = slices.Clone(g.Rules)
+	for i := range g.Rules {
+		r := &g.Rules[i]
+		for _, text := range []*string{&r.GroupID, &r.Description, &r.Direction, &r.EtherType, &r.Protocol, &r.RemoteGroup, &r.RemotePrefix} {
+			*text = unique.Make(*text).Value()
+		}
+	}
+	return &g
+}
+
+// OctaviasTemplates returns the cloud's default rules that end up in the group of a
+// load balancer's address. Every new group gets them, and Octavia deletes only those
+// whose protocol is spelt as a listener's is.
+func OctaviasTemplates(ctx context.Context, neutron *gophercloud.ServiceClient) ([]Rule, error) {
+	all, err := lookup.Decode[struct {
+		Rule
+		InNewGroups bool `json:"used_in_non_default_sg"`
+	}](ctx, neutron, neutron.ServiceURL("default-security-group-rules"), "default_security_group_rules")
+	if lookup.IgnoreGone(err) != nil { // Before 2023.2 there are none.
+		return nil, fmt.Errorf("list the default security group rules: %w", err)
+	}
+	var kept []Rule
+	for _, template := range all {
+		if template.InNewGroups && !strings.EqualFold(template.Protocol, "tcp") {
+			kept = append(kept, template.Rule)
+		}
+	}
+	return kept, nil
+}
