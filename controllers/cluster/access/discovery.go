@@ -53,7 +53,20 @@ func (p *Plan) discover(in Inputs, evidence Evidence) {
 	add(allowlist.Router, in.Routers, false)
 	add(allowlist.Bastion, in.Bastion, false)
 
-	add(allowlist.Node, p.reportedAddresses(), false)
+	// A machine's own report can be hours old, and name an address that is a stranger's by now.
+	switch {
+	case !in.Spec.RestrictsAnyPort():
+		p.nodeIPs = p.reportedAddresses()
+	case evidence.FloatingIPs.Known():
+		p.nodeIPs = p.nodeAddresses(evidence.FloatingIPs.Value)
+	case len(in.Stored.automatic) > 0:
+		p.nodeIPs = prefixesFrom(in.Stored.automatic, allowlist.Node)
+	case !in.Stored.open && len(lastKnown(allowlist.Subnet)) > 0:
+		p.nodeIPs = p.Recorded(evidence, allowlist.Node)
+	default:
+		p.nodeIPs = p.reportedAddresses()
+	}
+	add(allowlist.Node, p.nodeIPs, false)
 
 	// OVN gives a member that dials its own load balancer's floating IP that address as its source.
 	if p.GroupEnforces() && p.Endpoint != nil && in.Spec.RestrictsAnyPort() {

@@ -1,11 +1,38 @@
 package access
 
 import (
+	"net/netip"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
+
+func TestNodeEntriesFollowTheListing(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	nodes := func(evidence Evidence) []string {
+		return allowlist.Strings(prefixesFrom(NewPlan(w.Inputs, evidence).Ports[0].Entries, allowlist.Node))
+	}
+	w.Nodes[1].FloatingIPs = []netip.Addr{addr("203.0.113.66")}
+	g.Expect(nodes(Evidence{})).To(ConsistOf("203.0.113.66/32"), "with nothing else to go by")
+
+	earlier := w.plan()
+	w.attach("worker")
+	g.Expect(nodes(w.evidence())).To(ConsistOf("203.0.113.77/32"))
+	g.Expect(Judge(earlier, w.evidence(), now)).To(And(HaveField("Reason", infrav1.ApplyingReason), HaveField("Repair.Lists", true)))
+
+	unlisted := w.evidence()
+	unlisted.FloatingIPs = Fact[[]network.FloatingIP]{}
+	g.Expect(nodes(unlisted)).To(ConsistOf("203.0.113.77/32"), "by the listener's record")
+	w.restart()
+	g.Expect(nodes(Evidence{})).To(ConsistOf("203.0.113.77/32"), "by status")
+
+	w.Nodes[1].Elsewhere, w.ips = true, w.ips[:1]
+	g.Expect(nodes(w.evidence())).To(ConsistOf("203.0.113.66/32"), "in a project that is not listed")
+}
 
 func TestTheEndpointIsAdmittedOnlyWhereTheGroupEnforces(t *testing.T) {
 	for name, shape := range shapes {

@@ -63,6 +63,9 @@ type Plan struct {
 	MaxAge      time.Duration
 	// Checksum changes whenever there may be something else to write.
 	Checksum string
+
+	// nodeIPs are the nodes' floating IPs that the plan was made with.
+	nodeIPs []netip.Prefix
 }
 
 // PortPlan is the list of one port. That of an unrestricted port is Everyone, with no entries.
@@ -73,7 +76,7 @@ type PortPlan struct {
 	Own bool
 }
 
-// NewPlan works out the lists. From the evidence it takes the
+// NewPlan works out the lists. From the evidence it takes the nodes' floating IPs, the
 // addresses that were recorded in the cloud and, at the limit, which entries are in force.
 func NewPlan(in Inputs, evidence Evidence) Plan {
 	spec := in.Spec

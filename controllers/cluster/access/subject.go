@@ -106,6 +106,23 @@ func (s Subject) reportedAddresses() []netip.Prefix {
 	return s.hosts(addresses)
 }
 
+// nodeAddresses are the nodes' floating IPs by a listing, and by its own report for a node that the listing cannot show.
+func (s Subject) nodeAddresses(ips []network.FloatingIP) []netip.Prefix {
+	var addresses []netip.Addr
+	ports := s.portIDs()
+	for _, node := range s.Nodes {
+		if node.Elsewhere || len(node.PortIDs) == 0 {
+			addresses = append(addresses, node.FloatingIPs...)
+		}
+	}
+	for _, ip := range ips {
+		if ports[ip.PortID] {
+			addresses = append(addresses, ip.Address)
+		}
+	}
+	return s.hosts(addresses)
+}
+
 // hosts leaves out the API's own address, which moves from node to node.
 func (s Subject) hosts(addresses []netip.Addr) []netip.Prefix {
 	var prefixes []netip.Prefix

@@ -87,6 +87,7 @@ func Judge(p Plan, evidence Evidence, now time.Time) Verdict {
 		j.judgeBalancer()
 		j.judgeRuleTemplates()
 		j.judgeEndpoint()
+		j.judgeNodeAddresses()
 		j.judgeNodePorts()
 		j.judgeBypass()
 	}
@@ -260,6 +261,13 @@ func (j *judge) judgeRoom() {
 			j.noRoom = cmp.Or(j.noRoom, outcome.Block(infrav1.TooManyEntriesReason, "with what the cluster itself needs, the list has more than %d entries, so %s of %s is not admitted; "+
 				"see status.apiAccess.skipped, and merge or remove entries", allowlist.Limit, entry.Prefix, strings.TrimSpace(string(entry.Source)+" "+entry.Name)))
 		}
+	}
+}
+
+// judgeNodeAddresses wants the plan to have been made with the floating IPs that the nodes have now.
+func (j *judge) judgeNodeAddresses() {
+	if ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs); read && !slices.Equal(j.nodeAddresses(ips), j.nodeIPs) {
+		j.unapplied(j.evidence.WriteErr, outcome.Wait(infrav1.ApplyingReason, "the nodes' floating IPs have changed, and the list has yet to follow"))
 	}
 }
 
