@@ -47,6 +47,7 @@ var _ = Describe("A policy's status", func() {
 		f.Spec.APIServerLoadBalancer.AllowedCIDRs = []string{"127.0.0.0/16"}
 		f.build()
 		list := liststatusCreate(f.Namespace, liststatusEntries("127.1.0.0/16"))
+		list.await("InForce") // The policy's status follows the cluster's until then.
 		get := policystatusCreate(f)
 		awaitCondition(get, compliant, metav1.ConditionTrue, "")
 		Expect(get().Status.ViolationCount).To(HaveValue(BeZero()))
