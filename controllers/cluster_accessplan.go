@@ -24,7 +24,7 @@ var errAddressesUnknown = waitFor("the network's addresses, which neither status
 func (s *clusterScope) replan() {
 	s.plan = s.watch.Plan(access.Inputs{
 		Subject: s.subject(), Spec: s.spec, Shared: s.shared.Entries, Discovery: s.discovery(),
-		Hosted: s.hosted(), Withheld: withheldByTopology(s.cluster), Stored: s.storedAccess,
+		Hosted: s.hosted(), Withheld: s.withheld(), Stored: s.storedAccess,
 		ManagementCIDRs: s.options.ManagementCIDRs, FilteringProviders: s.options.FilteringProviders, MaxAge: s.maxEvidenceAge,
 	})
 }
@@ -110,6 +110,17 @@ func (s *clusterScope) hosted() bool {
 	address := addressOf(cmp.Or(s.spec.APIServerFixedIP, s.spec.Endpoint().Host))
 	return s.spec.HostedBy(orZero(s.cluster).Spec.ControlPlaneRef.Kind) ||
 		s.subnetsKnown() && !slices.ContainsFunc(prefixesOf(s.network()), func(subnet netip.Prefix) bool { return subnet.Contains(address) })
+}
+
+// withheld says why even a list that is in force is not to be claimed.
+func (s *clusterScope) withheld() error {
+	switch {
+	case s.object.DeletionTimestamp.IsZero():
+		return withheldByTopology(s.cluster)
+	case len(s.nodes.Holding) == 0:
+		return outcome.Wait(clusterv1.DeletingReason, "the cluster's load balancer is being deleted; until it is gone, the list is still applied")
+	}
+	return nil
 }
 
 // withheldByTopology says why an edit of a Cluster's variables may not have reached its OpenStackCluster.

@@ -88,7 +88,11 @@ func (r *clusterReconciler) publishStatus(ctx context.Context, s *clusterScope, 
 	if err != nil { // What is stored may be stale, and only the metrics can say so.
 		conditions.Set(s.object, access.Unknown(access.Unverified(err)).Condition())
 	}
-	r.measure(s.object, s.stored, began)
+	if s.suspended && errors.Is(s.verdict.Cause, access.ErrDeleting) { // They last for as long as there is an API to guard.
+		r.metrics.Forget(client.ObjectKeyFromObject(s.object))
+	} else {
+		r.measure(s.object, s.stored, began)
+	}
 	if err != nil {
 		s.watch.Abandon()
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"github.com/gophercloud/gophercloud/v2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -21,7 +22,7 @@ import (
 
 // reconcileDelete removes what bears the cluster's mark, then the finalizer. It
 // looks up nothing that the spec names, since that may be gone already. For as long
-// as there is an API to reach, the list is applied and judged as ever.
+// as there is an API to reach, the list is still applied.
 func (s *clusterScope) reconcileDelete(ctx context.Context) (time.Duration, error) {
 	if !controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
 		s.suspendAccess(access.ErrDeleting)
@@ -34,9 +35,13 @@ func (s *clusterScope) reconcileDelete(ctx context.Context) (time.Duration, erro
 	if s.mayServe() {
 		guards = s.guardWhileDeleting(interruptible)
 	}
-	teardown := s.deleteStep(func() []any { return []any{s.nodes.Holding} }, s.tearDown)
-	next, err := s.finalizeIn(ctx, interruptible, teardown)
-	if guards == nil || !s.mayServe() || errors.Is(s.pass.Result(teardown), loadbalancer.ErrDeleting) || !controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
+	// No claim may stand while the listeners go, so the teardown waits until one has been withdrawn.
+	next, claim := time.Millisecond, verdictIn(s.stored)
+	var err error
+	if len(s.nodes.Holding) > 0 || claim.Status != metav1.ConditionTrue || claim.ObservedGeneration != s.object.Generation {
+		next, err = s.finalizeIn(ctx, interruptible, func() []any { return []any{s.nodes.Holding} }, s.tearDown)
+	}
+	if guards == nil || !s.mayServe() || !controllerutil.ContainsFinalizer(s.object, infrav1.ClusterFinalizer) {
 		s.suspendAccess(access.ErrDeleting)
 		return next, err
 	}
@@ -100,9 +105,6 @@ func (s *clusterScope) deleteLoadBalancer(ctx context.Context) error {
 	octavia, err := s.cloud.Connection.LoadBalancer(ctx)
 	if err == nil {
 		err = loadbalancer.Delete(ctx, octavia, s.owner())
-	}
-	if outcome.Is(err, outcome.Failed) { // It may have gone all the same.
-		s.watch.Outdate(access.Balancers, access.Listeners)
 	}
 	// A cluster that never got as far as Octavia does not need it to go.
 	shutOut := errors.Is(err, connection.ErrNoService) || gophercloud.ResponseCodeIs(err, 403)

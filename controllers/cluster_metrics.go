@@ -15,13 +15,9 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
-// measure brings the metrics up to the verdict in an object's status. They last for as long as there is an API to guard.
+// measure brings the metrics up to the verdict in an object's status.
 func (r *clusterReconciler) measure(object *infrav1.OpenStackCluster, before *infrav1.OpenStackClusterStatus, began time.Time) {
 	key, spec := client.ObjectKeyFromObject(object), clusterspec.Of(&object.Spec)
-	if verdictIn(&object.Status).Reason == clusterv1.DeletingReason {
-		r.metrics.Forget(key)
-		return
-	}
 	r.metrics.Record(key, accessIn(spec, before), accessIn(spec, &object.Status), began)
 	r.metrics.RecordExpiry(key, orZero(orZero(object.Status.Identity).ExpiresAt).Time)
 	for _, kind := range access.DriftKinds() {

@@ -227,11 +227,12 @@ func (s *ownerScope[S]) finalize(ctx context.Context, state func() []any, tearDo
 	}
 	interruptible, done := s.begin(ctx)
 	defer done()
-	return s.finalizeIn(ctx, interruptible, s.deleteStep(state, tearDown))
+	return s.finalizeIn(ctx, interruptible, state, tearDown)
 }
 
-func (s *ownerScope[S]) deleteStep(state func() []any, tearDown func(context.Context) error) steps.Step {
-	return steps.Step{Name: "delete", State: state, Run: func(ctx context.Context) error {
+// finalizeIn is finalize within a pass that has begun, whose context is interruptible.
+func (s *ownerScope[S]) finalizeIn(ctx, interruptible context.Context, state func() []any, tearDown func(context.Context) error) (time.Duration, error) {
+	step := steps.Step{Name: "delete", State: state, Run: func(ctx context.Context) error {
 		if err := s.checkOwnerID(); err != nil {
 			return err
 		}
@@ -250,10 +251,6 @@ func (s *ownerScope[S]) deleteStep(state func() []any, tearDown func(context.Con
 		}
 		return outcome.Wait(clusterv1.DeletingReason, "all is deleted, but the cloud did not answer a request to create something; waiting to see if that lands")
 	}}
-}
-
-// finalizeIn is finalize within a pass that has begun, whose context is interruptible.
-func (s *ownerScope[S]) finalizeIn(ctx, interruptible context.Context, step steps.Step) (time.Duration, error) {
 	s.pass.Unsettle(step)
 	result := s.pass.Do(interruptible, step)
 	if result == nil {

@@ -55,7 +55,7 @@ func (j *judge) judgeRuleTemplates() {
 
 // judgeEndpoint wants the API's floating IP on our load balancer or, without one, on our control plane.
 func (j *judge) judgeEndpoint() {
-	if j.Endpoint == nil || j.Deleting && len(j.Nodes) == 0 { // Deletion is about to detach it.
+	if j.Endpoint == nil || j.Deleting && j.Withheld != nil { // Deletion is about to detach it.
 		return
 	}
 	ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs)

@@ -29,7 +29,7 @@ type Inputs struct {
 	Discovery
 	// Hosted says that the API may be served somewhere other than on the cluster's nodes.
 	Hosted bool
-	// Withheld is why an edit may not have reached the spec.
+	// Withheld is why even a list that is in force is not to be claimed, as when an edit may not have reached the spec.
 	Withheld error
 	Stored   Stored
 

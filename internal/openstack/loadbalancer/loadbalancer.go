@@ -140,9 +140,6 @@ func explainBusy(ctx context.Context, octavia *gophercloud.ServiceClient, id str
 	return cmp.Or(checkWritable(ctx, octavia, id), err)
 }
 
-// ErrDeleting says that Octavia has taken the deletion of a load balancer, and has yet to finish it.
-var ErrDeleting = outcome.Wait("LoadBalancerBusy", "the load balancer is PENDING_DELETE")
-
 // Delete removes the load balancers that bear the owner's mark, and returns nil
 // once they are gone. It leaves one that has a foreign listener or pool, which
 // would go with it.
@@ -161,9 +158,6 @@ func Delete(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 }
 
 func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, lb loadbalancers.LoadBalancer) error {
-	if lb.ProvisioningStatus == "PENDING_DELETE" {
-		return ErrDeleting
-	}
 	if pending(lb.ProvisioningStatus) {
 		return writable(&lb)
 	}
@@ -193,7 +187,7 @@ func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	if err := lookup.IgnoreGone(loadbalancers.Delete(ctx, octavia, lb.ID, loadbalancers.DeleteOpts{Cascade: true}).Err); err != nil {
 		return fmt.Errorf("delete load balancer %s: %w", lb.ID, err)
 	}
-	return ErrDeleting
+	return outcome.Wait("LoadBalancerBusy", "load balancer %s is PENDING_DELETE", lb.ID)
 }
 
 func list(ctx context.Context, octavia *gophercloud.ServiceClient, opts loadbalancers.ListOpts) ([]loadbalancers.LoadBalancer, error) {
