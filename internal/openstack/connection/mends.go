@@ -72,7 +72,11 @@ func judgeForbidden(svc service, held []string) verdict {
 	case slices.ContainsFunc(held, func(role string) bool { return slices.Contains(enough, strings.ToLower(role)) }):
 		return verdict{outcome.Blocked, reasonForbidden, "the cloud's policy refuses this to the token's roles; some settings need an administrator"}
 	}
-	return verdict{outcome.Blocked, reasonMissingRole, fmt.Sprintf(
+	fix := fmt.Sprintf(
 		"the role %s is missing, as the token has only %s; grant it in the project, and make any application credential or trust anew, since those keep the roles that they began with",
-		enough[0], clip(strings.Join(held, ", ")))}
+		enough[0], clip(strings.Join(held, ", ")))
+	if svc == octavia {
+		fix += "; a cloud that has no such role (2025.1 or later) wants member"
+	}
+	return verdict{outcome.Blocked, reasonMissingRole, fix}
 }

@@ -67,6 +67,7 @@ var _ = Describe("A refusal", func() {
 	},
 		Entry(nil, balancer, "reader member", "MissingRole", "the role load-balancer_member is missing, as the token has only member, reader;"),
 		Entry(nil, network, "reader", "MissingRole", "the role member is missing, as the token has only reader;"),
+		Entry(nil, balancer, "reader", "MissingRole", "(2025.1 or later) wants member"),
 		Entry(nil, balancer, "load-balancer_member", "Forbidden", "need an administrator"),
 		Entry(nil, network, "Member", "Forbidden", "need an administrator"),
 	)
