@@ -121,7 +121,7 @@ func (ch *change) allow(ctx context.Context, lifetime time.Duration, reason stri
 	}
 	result.changeResult = ch.result
 	switch {
-	case len(result.NotAdmitted) > 0:
+	case len(result.NotAdmitted) > 0 && (!ch.waits() || result.State != stateUnknown):
 		return ch.answer(result, exitContrary)
 	case ch.waits() && !result.InForce:
 		return ch.answer(result, exitUnconfirmed)
@@ -180,8 +180,12 @@ func (r allowResult) describe(w io.Writer) {
 		say(w, "%s is already granted %s, and stays as it is. To shorten or reword the grant, revoke it first.", e.CIDR, until(e.ExpiresAt))
 	}
 	r.changeResult.describe(w)
+	outcome := r.would("is left out of the list", "would be left out of the list")
+	if r.InForce {
+		outcome = "is NOT admitted"
+	}
 	for _, n := range r.NotAdmitted {
-		say(w, "%s %s (%s): %s.", n.CIDR, r.would("is NOT admitted", "would NOT be admitted"), n.Reason, map[allowlist.SkipReason]string{
+		say(w, "%s %s (%s): %s.", n.CIDR, outcome, n.Reason, map[allowlist.SkipReason]string{
 			allowlist.SkipAddressFamily: "the load balancer has no address of its family",
 			allowlist.SkipLimit:         fmt.Sprintf("the cluster is past its %d entries; revoke it, or make room", allowlist.Limit),
 			withdrawn:                   "it expired or was revoked during the wait",

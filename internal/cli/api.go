@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -48,6 +49,7 @@ func (p *plugin) connect() (api, error) {
 	}
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = rest.NewWarningWriter(p.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return serverTimeReader{next} })
 	client, err := dynamic.NewForConfig(config)
 	return api{client, namespace}, err
 }
@@ -114,10 +116,14 @@ func (a api) cluster(ctx context.Context, name string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.clusterWith(ctx, name, lists)
+	c, err := a.clusterWith(ctx, name, lists)
+	if err != nil {
+		return nil, err
+	}
+	return c, a.readLeases(ctx, c)
 }
 
-// clusterWith reads no list, so it needs no right to.
+// clusterWith reads no list and no Lease, so it needs no right to.
 func (a api) clusterWith(ctx context.Context, name string, lists []*infrav1alpha1.OpenStackAllowList) (*cluster, error) {
 	var owners []*clusterv1.Cluster
 	owner, err := get[clusterv1.Cluster](ctx, a, clusters, name)
@@ -147,7 +153,11 @@ func (a api) clusters(ctx context.Context) ([]*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.clustersWith(ctx, lists)
+	all, err := a.clustersWith(ctx, lists)
+	if err != nil {
+		return nil, err
+	}
+	return all, a.readLeases(ctx, all...)
 }
 
 func (a api) clustersWith(ctx context.Context, lists []*infrav1alpha1.OpenStackAllowList) ([]*cluster, error) {

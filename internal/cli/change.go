@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"go4.org/netipx"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/sharedlists"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
@@ -53,7 +55,7 @@ type changeResult struct {
 	standing
 	List   string `json:"list"`
 	DryRun bool   `json:"dryRun"`
-	// InForce says that status shows the change, with APIAccessEnforced True.
+	// InForce says that status shows the change, with APIAccessEnforced True and a manager running.
 	InForce bool  `json:"inForce"`
 	Ports   []int `json:"ports"`
 	// Gain and Lose are the addresses that the change makes a difference to.
@@ -135,7 +137,8 @@ func subtract(list, other allowlist.List) []netip.Prefix {
 func (ch *change) waits() bool { return ch.wait && !ch.result.DryRun }
 
 // await reads the cluster until its status has caught up with its lists and is
-// enforced, or waiting is of no use. The result's standing says which.
+// enforced, or waiting is of no use. The result's standing says which. It waits
+// through a time with no leader, since another manager may be about to take over.
 func (ch *change) await(ctx context.Context, hopeless func() bool) {
 	ctx, cancel := context.WithTimeout(ctx, ch.timeout)
 	defer cancel()
@@ -152,12 +155,12 @@ func (ch *change) await(ctx context.Context, hopeless func() bool) {
 		case err == nil:
 			ch.c, ch.result.standing = c, c.standing()
 			ch.result.InForce = ch.result.State == stateRestricted
-			if ch.result.confirmed() || c.paused() || hopeless() {
+			if ch.result.confirmed() || c.staysUnknown() || hopeless() {
 				return
 			}
 			progress(ch.result.Reason + ": " + ch.result.Message)
 		case ctx.Err() == nil:
-			ch.result.State, ch.result.Reason, ch.result.Message = stateUnknown, "Unreadable", err.Error()
+			ch.result.standing = ch.result.with(stateUnknown, "Unreadable", err.Error())
 			if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 				return
 			}
@@ -165,11 +168,18 @@ func (ch *change) await(ctx context.Context, hopeless func() bool) {
 		}
 		select {
 		case <-ctx.Done():
-			ch.note("Stopped waiting after %s. The change is stored, and the manager keeps trying.", time.Since(started).Round(time.Second))
+			ch.note("Stopped waiting after %s. The change is stored, and a running manager keeps trying.", time.Since(started).Round(time.Second))
 			return
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// staysUnknown reports whether it would take a person to get anything confirmed.
+func (c *cluster) staysUnknown() bool {
+	last := c.lastReport()
+	return slices.Contains([]string{clusterv1.PausedReason, clusterv1.DeletingReason, infrav1.NotManagedReason}, last.Reason) ||
+		c.manager.lasting() && (last.confirmed() || c.inForceButOverfull(last))
 }
 
 // would marks a sentence of a dry run.
@@ -198,7 +208,6 @@ func (r changeResult) describe(w io.Writer) {
 		say(w, "The list of %s/%s is in force on port %s.", r.Namespace, r.Cluster, joinPorts(r.Ports))
 	}
 	if r.State != stateRestricted {
-		say(w, "%s", r.standing)
+		r.standing.describe(w)
 	}
-	r.describeOutage(w)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"net/netip"
 	"strings"
 	"testing"
@@ -9,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -36,7 +36,8 @@ func enforcedCluster() *cluster {
 	}}
 	c.infra.Spec.APIServerLoadBalancer = &infrav1.APIServerLoadBalancer{AllowedCIDRs: []string{"192.0.2.7"}}
 	c.infra.Status.Conditions = []metav1.Condition{{Type: infrav1.APIAccessEnforcedCondition, Status: metav1.ConditionTrue, ObservedGeneration: 2}}
-	c.infra.Status.APIAccess = &infrav1.APIAccessStatus{Mode: infrav1.APIAccessRestricted, Entries: []infrav1.APIAccessEntry{
+	c.manager = leaseReading{lease: leaseRenewedAt(noon), at: noon}
+	c.infra.Status.APIAccess = &infrav1.APIAccessStatus{ManagerLease: "system/leader", Mode: infrav1.APIAccessRestricted, Entries: []infrav1.APIAccessEntry{
 		{CIDR: "192.0.2.7/32", Source: "Spec"}, entryOf("demo-grants", granted).APIAccessEntry,
 	}}
 	return c
@@ -59,6 +60,21 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 		"203.0.113.50/32 has expired":      func(c *cluster) { c.now = noon.Add(time.Hour) },
 		"not yet withdrawn":                func(c *cluster) { c.lists = nil },
 		"not yet taken up 203.0.113.50/32": func(c *cluster) { c.lists[0].Spec.Entries[0].ExpiresAt = nil },
+		"no manager has renewed":           func(c *cluster) { c.manager.at = noon.Add(16 * time.Second) },
+		"ahead of the API server's clock":  func(c *cluster) { c.manager.at = noon.Add(-time.Minute) },
+		"no manager holds":                 func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("") },
+		"does not exist": func(c *cluster) {
+			c.manager = leaseReading{err: apierrors.NewNotFound(leases.GroupResource(), "leader")}
+		},
+		"cannot be read": func(c *cluster) { c.manager = leaseReading{err: apierrors.NewServiceUnavailable("later")} },
+		"names no Lease": func(c *cluster) { c.manager = leaseReading{} },
+		"(ManagerDown)": func(c *cluster) {
+			c.condition().Status, c.condition().Reason, c.manager.at = metav1.ConditionFalse, infrav1.OpenReason, noon.Add(time.Hour)
+		},
+		"has not yet passed the Cluster's last edit on": func(c *cluster) {
+			c.infra.Labels, c.owner.Spec.Topology.ClassRef.Name = map[string]string{clusterv1.ClusterTopologyOwnedLabel: ""}, "standard"
+			c.owner.Status.Conditions = []metav1.Condition{{Type: clusterv1.ClusterTopologyReconciledCondition, Status: metav1.ConditionTrue, ObservedGeneration: 1}}
+		},
 	} {
 		c := enforcedCluster()
 		spoil(c)
@@ -69,21 +85,43 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 	}
 }
 
-func TestADisabledLoadBalancerAdmitsNobody(t *testing.T) {
-	g, c := NewWithT(t), enforcedCluster()
-	c.infra.Status.Conditions = append(c.infra.Status.Conditions, metav1.Condition{
-		Type: infrav1.LoadBalancerReadyCondition, Status: metav1.ConditionFalse, Reason: "LoadBalancerDisabled", Message: "enable it",
-	})
-	e := explain(adviser{cluster: c}, netip.MustParseAddr("192.0.2.7"))
-	g.Expect(e.Verdict).To(Equal(refused))
-	for _, describe := range []func(io.Writer){
-		e.describe, statusOf(c).describe, fleetStatus{Items: []clusterStatus{statusOf(c)}}.describe,
-		changeResult{standing: c.standing(), InForce: true}.describe,
-	} {
-		var out strings.Builder
-		describe(&out)
-		g.Expect(out.String()).To(And(ContainSubstring("Nobody gets through to team/demo: enable it"), Not(ContainSubstring("is admitted"))))
+func TestAnOpenVerdictVouchesForAPortsOwnList(t *testing.T) {
+	c := enforcedCluster()
+	c.condition().Status, c.condition().Reason = metav1.ConditionFalse, infrav1.OpenReason
+	c.infra.Spec.APIServerLoadBalancer = &infrav1.APIServerLoadBalancer{
+		Enabled: new(true), AdditionalPorts: []int32{8132}, PortAllowedCIDRs: []infrav1.PortAllowedCIDRs{{Port: 8132, AllowedCIDRs: []string{"192.0.2.7"}}},
 	}
+	c.infra.Status.APIAccess = &infrav1.APIAccessStatus{Mode: infrav1.APIAccessOpen, Ports: []infrav1.PortAccessStatus{
+		{Port: 8132, AllowedCIDRs: []string{"192.0.2.7/32"}, Omitted: 1},
+	}}
+	for address, want := range map[string]verdict{"192.0.2.7": admitted, "192.0.2.8": refused} {
+		NewWithT(t).Expect(explain(adviser{cluster: c}, netip.MustParseAddr(address)).Lists).
+			To(HaveExactElements(HaveField("Verdict", admitted), HaveField("Verdict", want)), address)
+	}
+}
+
+func TestEntriesThatStatusOmitsStillCount(t *testing.T) {
+	g, c := NewWithT(t), enforcedCluster()
+	office, v6 := allowanceFor("203.0.113.50", 0), allowanceFor("2001:db8::1", 0)
+	office.Description, office.AddedBy = "Office", "ops"
+	c.lists = append(c.lists, &infrav1alpha1.OpenStackAllowList{
+		ObjectMeta: metav1.ObjectMeta{Name: "office"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []allowance{office, v6}},
+	})
+	access := c.infra.Status.APIAccess
+	access.Entries[1], access.Omitted = infrav1.APIAccessEntry{CIDR: "203.0.113.50/32", Source: "AllowList", Name: "office"}, 2
+	access.Skipped = []infrav1.SkippedAPIAccessEntry{{APIAccessEntry: infrav1.APIAccessEntry{CIDR: "2001:db8::2/128", Source: "Policy"}, Reason: "AddressFamily"}}
+
+	g.Expect(c.standing().State).To(Equal(stateRestricted))
+	g.Expect(explain(adviser{cluster: c}, netip.MustParseAddr("203.0.113.50")).Lists[0].Entries).
+		To(ConsistOf(entryOf("office", office), entryOf("demo-grants", c.lists[0].Spec.Entries[0])))
+	g.Expect(explain(adviser{cluster: c}, netip.MustParseAddr("2001:db8::1")).Lists[0]).
+		To(And(HaveField("Verdict", refused), HaveField("Entries", ConsistOf(HaveField("Skipped", "AddressFamily")))))
+	g.Expect((&change{c: c, ranges: []netip.Prefix{prefixOf("203.0.113.50")}}).leftOut()).To(BeEmpty())
+
+	c.lists[0].Spec.Entries = []allowance{allowanceFor("203.0.113.51", 0)}
+	g.Expect(c.standing().Message).To(ContainSubstring("not yet taken up 203.0.113.51/32"))
+	c.lists[0].Spec.Entries, c.lists[1].Spec.Entries = nil, nil
+	g.Expect(c.standing().Message).To(ContainSubstring("not yet withdrawn"))
 }
 
 func TestAllowanceIsNeverShortened(t *testing.T) {

@@ -3,13 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"net/netip"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -27,62 +27,9 @@ type cluster struct {
 	owner *clusterv1.Cluster
 	// lists are those that select owner.
 	lists []*infrav1alpha1.OpenStackAllowList
-	now   time.Time
-}
-
-// state is what may be said of a cluster's API.
-type state string
-
-const (
-	stateRestricted  state = "Restricted"
-	stateOpen        state = "Open"
-	stateNotEnforced state = "NotEnforced"
-	stateUnknown     state = "Unknown"
-)
-
-const reasonOutdated = "Outdated"
-
-// standing starts every report: which cluster, and how far its status can be trusted.
-type standing struct {
-	Namespace string `json:"namespace"`
-	Cluster   string `json:"cluster"`
-	State     state  `json:"state"`
-	Reason    string `json:"reason"`
-	Message   string `json:"message,omitempty"`
-	// Outage is why nobody gets through, whatever the list.
-	Outage string `json:"outage,omitempty"`
-}
-
-func (s standing) confirmed() bool { return s.State == stateRestricted || s.State == stateOpen }
-
-func (s standing) String() string {
-	name := s.Namespace + "/" + s.Cluster
-	switch s.State {
-	case stateRestricted:
-		return name + " is Restricted, and its list is in force."
-	case stateOpen:
-		return name + " is Open: everyone may connect to its API."
-	case stateNotEnforced:
-		if clusterspec.UnderWay(s.Reason) {
-			return fmt.Sprintf("The list of %s is NOT yet in force (%s), so others may get through: %s", name, s.Reason, s.Message)
-		}
-		return fmt.Sprintf("The list of %s is NOT enforced (%s): %s", name, s.Reason, s.Message)
-	}
-	return fmt.Sprintf("Whether the list of %s is in force is NOT known (%s): %s", name, s.Reason, s.Message)
-}
-
-func (s standing) describeOutage(w io.Writer) {
-	if s.Outage != "" {
-		say(w, "Nobody gets through to %s/%s: %s", s.Namespace, s.Cluster, s.Outage)
-	}
-}
-
-func (c *cluster) outage() string {
-	balancer := meta.FindStatusCondition(c.infra.Status.Conditions, infrav1.LoadBalancerReadyCondition)
-	if balancer == nil || balancer.Reason != clusterspec.ReasonBalancerDisabled || c.paused() {
-		return ""
-	}
-	return balancer.Message
+	// manager is read only for the commands that speak of access.
+	manager leaseReading
+	now     time.Time
 }
 
 func (c *cluster) name() string {
@@ -107,67 +54,18 @@ func (c *cluster) condition() *metav1.Condition {
 	return meta.FindStatusCondition(c.infra.Status.Conditions, infrav1.APIAccessEnforcedCondition)
 }
 
-// standing is the condition, unless something shows that it speaks of the past.
-func (c *cluster) standing() standing {
-	is := func(s state, reason, message string) standing {
-		return standing{Namespace: c.infra.Namespace, Cluster: c.name(), State: s, Reason: reason, Message: message, Outage: c.outage()}
-	}
-	condition := c.condition()
-	switch {
-	case c.paused():
-		return is(stateUnknown, clusterv1.PausedReason, "the cluster is paused, so no change is applied, nothing is revoked and nothing expires until it is unpaused")
-	case condition == nil:
-		return is(stateUnknown, "NotReported", "the manager has not yet reported APIAccessEnforced")
-	case condition.ObservedGeneration != c.infra.Generation:
-		return is(stateUnknown, reasonOutdated, fmt.Sprintf("APIAccessEnforced speaks of generation %d, and the spec is at %d", condition.ObservedGeneration, c.infra.Generation))
-	case condition.Status == metav1.ConditionFalse && condition.Reason == infrav1.OpenReason:
-		return is(stateOpen, condition.Reason, condition.Message)
-	case condition.Status == metav1.ConditionFalse:
-		return is(stateNotEnforced, condition.Reason, condition.Message)
-	case condition.Status != metav1.ConditionTrue:
-		return is(stateUnknown, condition.Reason, condition.Message)
-	}
-	if lag := c.lag(); lag != "" {
-		return is(stateUnknown, reasonOutdated, lag)
-	}
-	return is(stateRestricted, condition.Reason, condition.Message)
+func (c *cluster) reportedOn(port int) sharedlists.Reported {
+	return sharedlists.ReportedOn(c.access(), port)
 }
 
-// inForceButOverfull reports whether all of the present lists that fits within the limit is in force.
-func (c *cluster) inForceButOverfull() bool {
-	return c.standing().Reason == "TooManyEntries" && c.lag() == ""
-}
-
-// lag names a difference between the lists and status. Neither an edit of a list
-// nor an expiry moves the generation that the condition carries.
-func (c *cluster) lag() string {
-	type key struct {
-		list, cidr string
-		expiresAt  int64
-	}
-	var wanted, shown []key
+// liveEntries are the unexpired entries of the cluster's lists.
+func (c *cluster) liveEntries() []allowlist.Entry {
+	var entries []allowlist.Entry
 	for _, l := range c.lists {
-		live, _ := allowlist.Unexpired(sharedlists.Entries(l), c.now)
-		for _, e := range live {
-			wanted = append(wanted, key{e.Name, e.Prefix.String(), e.ExpiresAt.Unix()})
-		}
+		entries = append(entries, sharedlists.Entries(l)...)
 	}
-	for _, e := range c.entriesOn(c.spec().APIPort()) {
-		if e.Source == string(allowlist.AllowList) {
-			shown = append(shown, key{e.Name, e.CIDR, ptr.Deref(e.ExpiresAt, metav1.Time{}).Unix()})
-		}
-	}
-	for _, k := range wanted {
-		if !slices.Contains(shown, k) {
-			return fmt.Sprintf("the manager has not yet taken up %s from OpenStackAllowList %s", k.cidr, k.list)
-		}
-	}
-	for _, k := range shown {
-		if !slices.Contains(wanted, k) {
-			return fmt.Sprintf("%s has expired or left OpenStackAllowList %s, and the manager has not yet withdrawn it", k.cidr, k.list)
-		}
-	}
-	return ""
+	live, _ := allowlist.Unexpired(entries, c.now)
+	return live
 }
 
 // entry is one of status, with what only its list knows.
@@ -207,35 +105,61 @@ func prefixOf(cidr string) netip.Prefix {
 	return prefix
 }
 
-// entriesOn returns what status has for a port, the skipped entries last.
+// entriesOn returns what status has for a port, and then what it omits.
 func (c *cluster) entriesOn(port int) []entry {
-	access := c.access()
-	admitted, _ := clusterspec.EntriesOn(access, port)
-	skipped := access.Skipped
-	for _, own := range access.Ports {
-		if int(own.Port) == port {
-			skipped = own.Skipped
-		}
+	reported, asked := c.reportedOn(port), c.askedOn(port)
+	byKey := map[sharedlists.Key][]entry{}
+	for _, e := range asked {
+		key := sharedlists.KeyOf(e.APIAccessEntry)
+		byKey[key] = append(byKey[key], e)
 	}
+
 	var entries []entry
-	for _, e := range admitted {
-		entries = append(entries, entry{APIAccessEntry: e, AddedBy: c.addedBy(e)})
+	shown := sets.New[sharedlists.Key]()
+	add := func(e infrav1.APIAccessEntry, skipped string) {
+		key, found := sharedlists.KeyOf(e), entry{APIAccessEntry: e}
+		// Status drops descriptions too when it is short of room.
+		if i := slices.IndexFunc(byKey[key], func(a entry) bool {
+			return a.Description == e.Description || e.Description == "" && reported.Omitted > 0
+		}); i >= 0 {
+			found = byKey[key][i]
+		}
+		found.Skipped = skipped
+		entries = append(entries, found)
+		shown.Insert(key)
 	}
-	for _, e := range skipped {
-		entries = append(entries, entry{APIAccessEntry: e.APIAccessEntry, AddedBy: c.addedBy(e.APIAccessEntry), Skipped: cmp.Or(e.Reason, "Unknown")})
+	for _, e := range reported.Entries {
+		add(e, "")
+	}
+	for _, e := range reported.Skipped {
+		add(e.APIAccessEntry, cmp.Or(e.Reason, "Unknown"))
+	}
+	for _, e := range asked {
+		if skipped, implied := reported.Implies(e.CIDR); implied && !shown.Has(sharedlists.KeyOf(e.APIAccessEntry)) &&
+			(e.ExpiresAt == nil || c.now.Before(e.ExpiresAt.Time)) {
+			add(e.APIAccessEntry, string(skipped))
+		}
 	}
 	return entries
 }
 
-func (c *cluster) addedBy(e infrav1.APIAccessEntry) string {
-	if e.Source == string(allowlist.AllowList) {
-		for _, written := range c.written(e.Name) {
-			if prefixOf(written.CIDR) == prefixOf(e.CIDR) && written.Description == e.Description && written.ExpiresAt.Equal(e.ExpiresAt) {
-				return written.AddedBy
-			}
+// askedOn returns what the spec and the lists have for a port, expired entries too.
+func (c *cluster) askedOn(port int) []entry {
+	lb := c.spec().LoadBalancer()
+	texts, lists := lb.AllowedCIDRs, c.lists
+	if own := c.ownList(port); own >= 0 {
+		texts, lists = lb.PortAllowedCIDRs[own].AllowedCIDRs, nil
+	}
+	var asked []entry
+	for _, text := range texts {
+		asked = append(asked, entry{APIAccessEntry: infrav1.APIAccessEntry{CIDR: prefixOf(text).String(), Source: string(allowlist.Spec)}})
+	}
+	for _, l := range lists {
+		for _, written := range l.Spec.Entries {
+			asked = append(asked, entryOf(l.Name, written))
 		}
 	}
-	return ""
+	return slices.DeleteFunc(asked, func(e entry) bool { return !e.prefix().IsValid() })
 }
 
 // written returns the entries of one of the cluster's lists.

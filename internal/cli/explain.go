@@ -86,10 +86,9 @@ func explain(c adviser, address netip.Addr) explanation {
 			}
 		}
 		switch {
-		// An Open cluster's condition vouches for no port's list.
-		case !status.confirmed(), l.Restricted && status.State == stateOpen:
+		case !status.confirmed():
 			ports.Verdict = unconfirmed
-		case ports.Listed && status.Outage == "":
+		case ports.Listed:
 			ports.Verdict = admitted
 		default:
 			ports.Verdict = refused
@@ -114,16 +113,13 @@ func explain(c adviser, address netip.Addr) explanation {
 }
 
 func (e explanation) describe(w io.Writer) {
-	say(w, "%s", e.standing)
-	e.describeOutage(w)
+	e.standing.describe(w)
 	for i, l := range e.Lists {
 		fmt.Fprintln(w)
 		ports := joinPorts(l.Ports)
 		switch {
 		case l.Verdict == admitted:
 			say(w, "%s is admitted on port %s.", e.Address, ports)
-		case l.Verdict == refused && l.Listed:
-			say(w, "%s would be admitted on port %s, were the load balancer enabled.", e.Address, ports)
 		case l.Verdict == refused:
 			say(w, "%s is not admitted on port %s.", e.Address, ports)
 		case l.Listed:

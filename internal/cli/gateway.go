@@ -43,7 +43,7 @@ func (c *cluster) gateway() *gatewayStatus {
 func current(conditions []metav1.Condition, name string, generation int64) metav1.Condition {
 	switch condition := meta.FindStatusCondition(conditions, name); {
 	case condition == nil:
-		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: "NotReported", Message: "the manager has not yet reported " + name}
+		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonNotReported, Message: "the manager has not yet reported " + name}
 	case condition.ObservedGeneration != generation:
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonOutdated, Message: "the manager has not yet taken up the last change"}
 	default:

@@ -71,9 +71,10 @@ func (ch *change) revoke(ctx context.Context) error {
 		return err
 	}
 	if ch.waits() {
+		overfull := func() bool { return ch.c.inForceButOverfull(ch.result.standing) }
 		// If nothing was removed and another entry admits a range, no wait changes the answer.
-		ch.await(ctx, func() bool { return len(result.Removed) == 0 && len(ch.remaining()) > 0 || ch.c.inForceButOverfull() })
-		result.Confirmed = ch.result.InForce || ch.c.inForceButOverfull()
+		ch.await(ctx, func() bool { return len(result.Removed) == 0 && len(ch.remaining()) > 0 || overfull() })
+		result.Confirmed = ch.result.InForce || overfull()
 	}
 	result.changeResult, result.StillAdmitted = ch.result, ch.remaining()
 	gateway := ch.c.gateway()

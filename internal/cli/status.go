@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -98,11 +99,10 @@ func statusOf(c *cluster) clusterStatus {
 }
 
 func (s clusterStatus) describe(w io.Writer) {
-	say(w, "%s", s.standing)
+	s.standing.describe(w)
 	if !s.confirmed() {
 		say(w, "Below is the list as last reported, which may not be what the cloud admits.")
 	}
-	s.describeOutage(w)
 	s.describeCredentials(w)
 	for _, l := range s.Lists {
 		fmt.Fprintln(w)
@@ -110,11 +110,7 @@ func (s clusterStatus) describe(w io.Writer) {
 			say(w, "Port %s: no restriction is asked for.", joinPorts(l.Ports))
 			continue
 		}
-		caveat := ""
-		if s.State == stateOpen {
-			caveat = ", whose own list an Open cluster's condition does not confirm"
-		}
-		say(w, "Port %s%s:", joinPorts(l.Ports), caveat)
+		say(w, "Port %s:", joinPorts(l.Ports))
 		rows := [][]string{{"RANGE", "ORIGIN", "EXPIRES", "ADDED BY", "DESCRIPTION"}}
 		for _, e := range l.Entries {
 			if e.Skipped == "" {
@@ -168,14 +164,17 @@ func (f fleetStatus) describe(w io.Writer) {
 		}
 	}
 	namespacedTable(w, f.namespaces, rows)
-	if slices.ContainsFunc(f.Items, func(s clusterStatus) bool { return !s.confirmed() || s.Outage != "" || len(s.CredentialsFaults) > 0 }) {
+	if slices.ContainsFunc(f.Items, func(s clusterStatus) bool { return !s.confirmed() || len(s.CredentialsFaults) > 0 }) {
 		fmt.Fprintln(w)
 	}
+	advised := sets.New[string]()
 	for _, s := range f.Items {
-		if !s.confirmed() {
-			say(w, "%s", s.standing)
+		if advised.Has(s.NextStep) { // One manager that is down would repeat it for every cluster.
+			s.NextStep = ""
 		}
-		s.describeOutage(w)
+		if advised.Insert(s.NextStep); !s.confirmed() {
+			s.standing.describe(w)
+		}
 		s.describeCredentials(w)
 	}
 }

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
+)
+
+var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
+
+// leaseReading is the Lease of the manager that judges a cluster. A manager that
+// is down cannot take its verdict back, so that counts only while the Lease is held.
+type leaseReading struct {
+	lease *coordinationv1.Lease
+	err   error
+	// at is the time of the reading by the API server's clock, since the user's may be far off.
+	at time.Time
+}
+
+// readLeases gives each cluster the Lease that its status names, and reads each Lease once.
+func (a api) readLeases(ctx context.Context, all ...*cluster) error {
+	readings := map[string]leaseReading{}
+	for _, c := range all {
+		key := c.access().ManagerLease
+		reading, known := readings[key]
+		if !known && key != "" {
+			namespace, name, _ := strings.Cut(key, "/")
+			reading.at = time.Now()
+			reading.lease, reading.err = get[coordinationv1.Lease](context.WithValue(ctx, serverTimeKey{}, &reading.at), api{a.client, namespace}, leases, name)
+			readings[key] = reading
+		}
+		c.manager = reading
+	}
+	return ctx.Err()
+}
+
+// serverTimeKey has, in a request's context, the *time.Time that is to get the reply's Date.
+type serverTimeKey struct{}
+
+// serverTimeReader is a transport that serves serverTimeKey.
+type serverTimeReader struct{ next http.RoundTripper }
+
+func (t serverTimeReader) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if into, asked := request.Context().Value(serverTimeKey{}).(*time.Time); asked && err == nil {
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			*into = date
+		}
+	}
+	return response, err
+}
+
+// fault says why the Lease of that name does not show a running manager. The reason is empty if it does.
+func (r leaseReading) fault(name string) (reason, message string) {
+	switch {
+	case apierrors.IsNotFound(r.err):
+		return reasonManagerDown, fmt.Sprintf("the manager's Lease %s does not exist", name)
+	case r.err != nil:
+		return reasonLeaseUnreadable, fmt.Sprintf("the manager's Lease %s cannot be read: %v", name, r.err)
+	case r.lease == nil:
+		return reasonNoLease, "status names no Lease, so nothing shows that a manager is running"
+	case ptr.Deref(r.lease.Spec.HolderIdentity, "") == "", r.lease.Spec.RenewTime == nil:
+		return reasonManagerDown, fmt.Sprintf("no manager holds the Lease %s", name)
+	}
+	renewed, term := r.lease.Spec.RenewTime.Time, time.Duration(ptr.Deref(r.lease.Spec.LeaseDurationSeconds, 0))*time.Second
+	switch age := r.at.Sub(renewed); {
+	case age > term:
+		return reasonManagerDown, fmt.Sprintf("no manager has renewed the Lease %s since %s", name, renewed.UTC().Format(time.RFC3339))
+	case age < -term: // A manager that had stopped would seem to run until the clocks met.
+		return reasonClockSkew, fmt.Sprintf("the Lease %s was renewed %s ahead of the API server's clock", name, duration.HumanDuration(-age))
+	}
+	return "", ""
+}
+
+// lasting reports whether no wait will make the Lease show a running manager.
+func (r leaseReading) lasting() bool {
+	return apierrors.IsForbidden(r.err) || r.err == nil && r.lease == nil
+}
