@@ -7,6 +7,8 @@ spec:
   groups:
   - name: portcullis
     rules:
+    # The first two fire for False and for Unknown. They look the reason up: as a label, it would
+    # start the 10 minutes again at each change, and a cluster that flaps would never alert.
     - alert: PortcullisAccessNotEnforced
       expr: |
         max by (cluster_namespace, openstackcluster) (portcullis_api_access_restricted) == 1
@@ -16,18 +18,23 @@ spec:
       labels:
         severity: critical
       annotations:
-        summary: The allow-list of {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not in force.
-        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+        summary: >-
+          The allow-list of {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not known to be in force
+          ({{ with printf `portcullis_api_access_info{cluster_namespace='%s',openstackcluster='%s'}` $labels.cluster_namespace $labels.openstackcluster | query }}{{ . | first | label "reason" }}{{ end }}).
+        description: The condition APIAccessEnforced of OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} gives the cause and the fix.
     - alert: PortcullisPortNotEnforced
       expr: |
-        max by (cluster_namespace, openstackcluster) (portcullis_api_access_info{enforced_by!="", reason!="Open"})
+        max by (cluster_namespace, openstackcluster) (portcullis_api_access_port_lists) > 0
         and max by (cluster_namespace, openstackcluster) (portcullis_api_access_restricted) == 0
+        unless max by (cluster_namespace, openstackcluster) (portcullis_api_access_info{reason="Open"})
       for: 10m
       labels:
         severity: critical
       annotations:
-        summary: A port's own list on Open cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not known to be in force.
-        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+        summary: >-
+          A port's own list on Open cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is not known to be in force
+          ({{ with printf `portcullis_api_access_info{cluster_namespace='%s',openstackcluster='%s'}` $labels.cluster_namespace $labels.openstackcluster | query }}{{ . | first | label "reason" }}{{ end }}).
+        description: The condition APIAccessEnforced of OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} gives the cause and the fix.
     - alert: PortcullisRestrictedClusterPaused
       expr: |
         max by (cluster_namespace, openstackcluster) (portcullis_cluster_paused) == 1
@@ -37,7 +44,7 @@ spec:
         severity: warning
       annotations:
         summary: Restricted cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is paused.
-        description: It gets no revocation, no expiry and no repair of drift until it is unpaused.
+        description: OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} gets no revocation, no expiry and no repair of drift until it is unpaused.
     - alert: PortcullisAccessDrifted
       # increase() misses what a new manager counts before its first scrape.
       expr: |
@@ -48,7 +55,7 @@ spec:
         severity: warning
       annotations:
         summary: Access to {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} was changed in the cloud ({{ $labels.kind }}).
-        description: The OpenStackCluster's APIAccessDrifted events say what was found.
+        description: The APIAccessDrifted events of OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} say what was found.
     - alert: PortcullisDriftUnchecked
       expr: sum by (resource) (increase(portcullis_drift_listing_failures_total[5m])) > 0
       for: 15m
@@ -73,7 +80,16 @@ spec:
         severity: warning
       annotations:
         summary: The credentials of {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} end within 14 days, or have ended.
-        description: Without them nothing can be changed, revoked or deleted. The OpenStackCluster's condition CredentialsExpiring gives the time and the mend.
+        description: Without them nothing can be changed, revoked or deleted. The condition CredentialsExpiring of OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} gives the time and the fix.
+    - alert: PortcullisNoLeader
+      # A standby is scraped as usual, but has no series about any cluster.
+      expr: max(leader_election_master_status{name="portcullis-leader"}) == 0
+      for: 5m
+      labels:
+        severity: critical
+      annotations:
+        summary: No Portcullis manager that is being scraped is the leader.
+        description: Without a leader nothing is checked, revoked or expired, and no alert about a cluster can fire. See the Lease portcullis-leader and the managers' logs.
     - alert: PortcullisMetricsAbsent
       expr: absent(portcullis_cloud_requests_total)
       for: 10m

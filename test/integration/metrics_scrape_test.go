@@ -31,7 +31,7 @@ type metricSample struct {
 }
 
 var (
-	sampleLine   = regexp.MustCompile(`(?m)^(portcullis_\w+)(\{.*\})? (\S+)$`)
+	sampleLine   = regexp.MustCompile(`(?m)^(portcullis_\w+|leader_election_master_status)(\{.*\})? (\S+)$`)
 	labelMatcher = regexp.MustCompile(`(\w+)(?:=~|!=|!~|=)"([^"]*)"`)
 )
 

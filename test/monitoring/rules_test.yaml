@@ -8,6 +8,7 @@ tests:
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="broken"}', values: 1+0x30}
   - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x20 1+0x9}
   - {series: 'portcullis_cluster_paused{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="broken", reason="NodeExposed"}', values: 1+0x20}
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="edited"}', values: 1+0x30}
   - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="edited"}', values: 1+0x9 0 0 0 1+0x17}
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="open"}', values: 0+0x30}
@@ -24,8 +25,8 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: broken}
       exp_annotations:
-        summary: The allow-list of a/broken is not in force.
-        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+        summary: The allow-list of a/broken is not known to be in force (NodeExposed).
+        description: The condition APIAccessEnforced of OpenStackCluster a/broken gives the cause and the fix.
   - {eval_time: 22m, alertname: PortcullisAccessNotEnforced}
   - {eval_time: 14m, alertname: PortcullisRestrictedClusterPaused}
   - eval_time: 16m
@@ -34,25 +35,75 @@ tests:
     - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: paused}
       exp_annotations:
         summary: Restricted cluster a/paused is paused.
-        description: It gets no revocation, no expiry and no repair of drift until it is unpaused.
+        description: OpenStackCluster a/paused gets no revocation, no expiry and no repair of drift until it is unpaused.
 
-- name: a port's own list on an Open cluster alerts while it is not in force
+- name: an Unknown verdict alerts with its reason, even if that changes
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="flapping"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="flapping"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="external"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_enforced{cluster_namespace="a", openstackcluster="external"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="flapping", reason="Applying"}', values: 1+0x7 stale}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="flapping", reason="Unverified"}', values: _x8 1+0x20}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="external", reason="NotManaged"}', values: 1+0x30}
+  alert_rule_test:
+  - eval_time: 11m
+    alertname: PortcullisAccessNotEnforced
+    exp_alerts:
+    - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: flapping}
+      exp_annotations:
+        summary: The allow-list of a/flapping is not known to be in force (Unverified).
+        description: The condition APIAccessEnforced of OpenStackCluster a/flapping gives the cause and the fix.
+    - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: external}
+      exp_annotations:
+        summary: The allow-list of a/external is not known to be in force (NotManaged).
+        description: The condition APIAccessEnforced of OpenStackCluster a/external gives the cause and the fix.
+
+- name: a port's own list on an Open cluster alerts while it is not known to be in force, whatever enforces it
   interval: 1m
   input_series:
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="broken"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_port_lists{cluster_namespace="a", openstackcluster="broken"}', values: 1+0x30}
   - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="broken", enforced_by="Listener", reason="ForeignListener"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="external"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_port_lists{cluster_namespace="a", openstackcluster="external"}', values: 2+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="external", reason="NotManaged"}', values: 1+0x30}
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="well"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_port_lists{cluster_namespace="a", openstackcluster="well"}', values: 1+0x30}
   - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="well", enforced_by="Listener", reason="Open"}', values: 1+0x30}
   - {series: 'portcullis_api_access_restricted{cluster_namespace="a", openstackcluster="no-list"}', values: 0+0x30}
-  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="no-list", reason="Paused"}', values: 1+0x30}
+  - {series: 'portcullis_api_access_port_lists{cluster_namespace="a", openstackcluster="no-list"}', values: 0+0x30}
+  - {series: 'portcullis_api_access_info{cluster_namespace="a", openstackcluster="no-list", enforced_by="Listener", reason="Unverified"}', values: 1+0x30}
   alert_rule_test:
   - eval_time: 11m
     alertname: PortcullisPortNotEnforced
     exp_alerts:
     - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: broken}
       exp_annotations:
-        summary: A port's own list on Open cluster a/broken is not known to be in force.
-        description: The OpenStackCluster's condition APIAccessEnforced gives the cause and the mend.
+        summary: A port's own list on Open cluster a/broken is not known to be in force (ForeignListener).
+        description: The condition APIAccessEnforced of OpenStackCluster a/broken gives the cause and the fix.
+    - exp_labels: {severity: critical, cluster_namespace: a, openstackcluster: external}
+      exp_annotations:
+        summary: A port's own list on Open cluster a/external is not known to be in force (NotManaged).
+        description: The condition APIAccessEnforced of OpenStackCluster a/external gives the cause and the fix.
+
+- name: managers with no leader alert, but not a standby beside a leader, a takeover or another program
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{name="portcullis-leader", pod="a"}', values: 1+0x9 0+0x30}
+  - {series: 'leader_election_master_status{name="portcullis-leader", pod="b"}', values: 0+0x11 1+0x7 0+0x20}
+  - {series: 'leader_election_master_status{name="another"}', values: 1+0x40}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: PortcullisNoLeader}
+  - {eval_time: 11m, alertname: PortcullisNoLeader}
+  - eval_time: 26m
+    alertname: PortcullisNoLeader
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: No Portcullis manager that is being scraped is the leader.
+        description: Without a leader nothing is checked, revoked or expired, and no alert about a cluster can fire. See the Lease portcullis-leader and the managers' logs.
 
 - name: one drift alerts at once, and the alert ends by itself
   interval: 1m
@@ -67,7 +118,7 @@ tests:
     - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: b, kind: listener_changed}
       exp_annotations:
         summary: Access to a/b was changed in the cloud (listener_changed).
-        description: The OpenStackCluster's APIAccessDrifted events say what was found.
+        description: The APIAccessDrifted events of OpenStackCluster a/b say what was found.
   - {eval_time: 25m, alertname: PortcullisAccessDrifted}
 
 - name: drift that is found before the first scrape alerts too
@@ -82,7 +133,7 @@ tests:
     - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: b, kind: listener_changed}
       exp_annotations:
         summary: Access to a/b was changed in the cloud (listener_changed).
-        description: The OpenStackCluster's APIAccessDrifted events say what was found.
+        description: The APIAccessDrifted events of OpenStackCluster a/b say what was found.
   - {eval_time: 25m, alertname: PortcullisAccessDrifted}
 
 - name: listings that keep failing alert, but not one that fails once
@@ -138,5 +189,5 @@ tests:
     - exp_labels: {severity: warning, cluster_namespace: a, openstackcluster: ending}
       exp_annotations:
         summary: The credentials of a/ending end within 14 days, or have ended.
-        description: Without them nothing can be changed, revoked or deleted. The OpenStackCluster's condition CredentialsExpiring gives the time and the mend.
+        description: Without them nothing can be changed, revoked or deleted. The condition CredentialsExpiring of OpenStackCluster a/ending gives the time and the fix.
   - {eval_time: 21m, alertname: PortcullisCredentialsExpiring}
