@@ -1,7 +1,7 @@
 // Command demo shows the provider's main job, with no cloud account: it makes
 // a restricted cluster from the shipped ClusterClass, calls its Kubernetes API
-// from two addresses, changes the list and calls again. It fails if anything
-// that it sees is wrong.
+// from two addresses, changes the list and calls again. Then the cloud stops
+// answering for a while. It fails if anything that it sees is wrong.
 package main
 
 import (
@@ -35,7 +35,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "\n"+red.paint("The demo failed:"), err)
 		os.Exit(1)
 	}
-	fmt.Printf("\n%s It took %s, and nothing is left running.\n", green.paint("The list was in force at every check."), time.Since(started).Round(time.Second))
+	fmt.Printf("\n%s It took %s, and nothing is left running.\n", green.paint("The list was in force at every check, and Unknown while it could not be checked."), time.Since(started).Round(time.Second))
 }
 
 // run sets the stage, tells the story and clears up. After a failure it keeps the logs.
@@ -62,6 +62,7 @@ func run(ctx context.Context) (err error) {
 	cluster, err := management.Start(ctx, management.Options{
 		Dir:             filepath.Join(dir, "management"),
 		ManagementCIDRs: []string{"127.0.0.1/32"},
+		ManagerArgs:     []string{"--drift-interval=" + driftInterval.String()},
 		Progress:        os.Stdout,
 	})
 	if err != nil {

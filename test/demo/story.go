@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ import (
 const (
 	object  = "openstackcluster/demo"
 	timeout = "--timeout=120s"
+	// driftInterval is short, so that old evidence shows within seconds.
+	driftInterval = 2 * time.Second
 )
 
 var (
@@ -52,6 +55,7 @@ func (s *story) tell(ctx context.Context) error {
 		{"Ask why the stranger is refused, and let it in for a few seconds", s.grant},
 		{"Change the Cluster's variable to " + second.String(), s.change},
 		{"Call again: the two have swapped", s.connect(second)},
+		{"Break the cloud's API: the condition turns Unknown, and then recovers", s.outage},
 		{"See the Machine reach Running", s.running},
 		{"Delete the cluster", s.remove},
 	} {
@@ -137,6 +141,30 @@ func (s *story) change(ctx context.Context) error {
 		[]string{"wait", object, "--for=condition=APIAccessEnforced", timeout},
 		[]string{"get", "events", "--field-selector=involvedObject.kind=OpenStackCluster", "-o", "custom-columns=REASON:.reason,MESSAGE:.message"},
 	)
+}
+
+// outage leaves the listener as it is. Only the evidence goes, and with it the claim.
+func (s *story) outage(ctx context.Context) error {
+	const notConfirmed = 4
+	show(fmt.Sprintf("The manager trusts what it read for three drift intervals. It runs here with --drift-interval=%s; the default is 30s.", driftInterval))
+	show("From now on Octavia answers every request with 503.\n\n")
+	fault := s.project.Inject(simulator.Fault{Service: simulator.Octavia, Status: http.StatusServiceUnavailable})
+	defer fault.Remove()
+	if err := s.kubectl(ctx, []string{"wait", object, "--for=condition=APIAccessEnforced=Unknown", timeout}); err != nil {
+		return err
+	}
+	if err := s.plugin(ctx, notConfirmed, "status"); err != nil {
+		return err
+	}
+	show("\nOctavia answers again.\n\n")
+	fault.Remove()
+	if err := s.kubectl(ctx, []string{"wait", object, "--for=condition=APIAccessEnforced", timeout}); err != nil {
+		return err
+	}
+	if err := s.plugin(ctx, 0, "status"); err != nil {
+		return err
+	}
+	return s.connect(second)(ctx)
 }
 
 // connect tries each address once, with no retry: the condition has said that the list is in force.
