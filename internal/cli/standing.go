@@ -42,7 +42,7 @@ var nextSteps = map[string]string{
 	reasonClockSkew:       "Have the operator synchronize the clocks of the management cluster's nodes.",
 
 	clusterv1.PausedReason:              "Clear the Cluster's spec.paused, and the OpenStackCluster's " + clusterv1.PausedAnnotation + " annotation, unless a move is under way.",
-	clusterv1.DeletingReason:            "The cluster is being deleted. If that does not end, its Ready condition says what it waits for.",
+	clusterv1.DeletingReason:            "The cluster is being deleted. If that does not end, the OpenStackCluster's conditions say what it waits for.",
 	infrav1.UnverifiedReason:            "The manager keeps trying. If this lasts, check the cloud's health and the cluster's credentials.",
 	infrav1.NotManagedReason:            "Remove the OpenStackCluster's " + clusterv1.ManagedByAnnotation + " annotation, or restore its " + clusterv1.WatchLabel + " label.",
 	infrav1.TopologyNotReconciledReason: "Fix what the Cluster's TopologyReconciled condition names. Until then no part of the edit applies, not even a removal.",

@@ -48,20 +48,12 @@ func parseAll(path string, texts []string) ([]netip.Prefix, error) {
 	return prefixes, nil
 }
 
-// EntriesOn returns the entries that status gives for a port, and whether the port is restricted at all.
-func EntriesOn(access infrav1.APIAccessStatus, port int) (entries []infrav1.APIAccessEntry, restricted bool) {
-	for _, own := range access.Ports {
-		if int(own.Port) == port {
-			return own.Entries, true
-		}
-	}
-	return access.Entries, access.Mode != infrav1.APIAccessOpen
-}
-
-// ListOn returns the list that status gives for a port.
+// ListOn returns the list that status gives for a port. A port's own list lacks the entries that status omits.
 func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
-	entries, restricted := EntriesOn(access, port)
-	if !restricted {
+	entries := access.Entries
+	if i := slices.IndexFunc(access.Ports, func(own infrav1.PortAccessStatus) bool { return int(own.Port) == port }); i >= 0 {
+		entries = access.Ports[i].Entries
+	} else if access.Mode == infrav1.APIAccessOpen {
 		return allowlist.Everyone()
 	}
 	var prefixes []netip.Prefix
@@ -72,9 +64,6 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 	}
 	return allowlist.Only(prefixes...)
 }
-
-// ReasonBalancerDisabled is that of LoadBalancerReady while the load balancer admits nobody, whatever the list.
-const ReasonBalancerDisabled = "LoadBalancerDisabled"
 
 // UnderWay reports whether a reason for a False APIAccessEnforced is one that passes by itself.
 func UnderWay(reason string) bool {
