@@ -17,6 +17,7 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/internal/steps"
@@ -30,6 +31,10 @@ func (s *machineScope) instance() instance.Instance {
 		Cloud: s.cloud.Connection, Owner: s.owner(), Name: s.object.Name, Spec: s.object.Spec, Path: "spec",
 		KnownID:    cmp.Or(providerID[strings.LastIndex(providerID, "/")+1:], s.status.InstanceID),
 		ImageByRef: s.imageByRef(s.object.Namespace), UserData: s.bootstrapData,
+		History: owner.NeverRan, Status: &s.status.InstanceStatus, Warn: func(reason, note string) { s.warn(s.object, reason, note) },
+	}
+	if providerID != "" {
+		i.History = owner.HasRun
 	}
 	if s.machine != nil && s.infra != nil {
 		i.Zone, i.Network = s.machine.Spec.FailureDomain, orZero(s.infra.Status.Network)

@@ -139,6 +139,13 @@ type InstanceStatus struct {
 	// resources are what was made for the server.
 	// +optional
 	Resources *MachineResources `json:"resources,omitempty"`
+
+	// copies are the IDs of servers and volumes that bear the ownership mark, but
+	// are not shown to be the originals. They are neither used nor deleted.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Copies []string `json:"copies,omitempty"`
 }
 
 // ResolvedMachineSpec holds the IDs that a spec's names and filters led to.

@@ -95,23 +95,15 @@ func (f Former) portHint(index int, hasServer bool) owner.Hint {
 }
 
 func (i Instance) adoptVolumes(ctx context.Context, t *owner.Takeover, serverID string) error {
-	if !HasVolumes(i.Spec) {
+	// Nova deletes a server's volumes with it, so a namesake of one that was in service is a copy.
+	if !HasVolumes(i.Spec) || serverID == "" && i.KnownID != "" && i.History != owner.NeverRan {
 		return nil
 	}
 	cinder, err := i.Cloud.Volume(ctx)
 	if err != nil {
 		return err
 	}
-	var specs []volume.Spec
-	if i.Spec.RootVolume != nil {
-		specs = append(specs, i.rootVolume())
-	}
-	for _, device := range i.Spec.AdditionalBlockDevices {
-		if device.Storage.Type == infrav1.VolumeBlockDevice {
-			specs = append(specs, i.additionalVolume(device))
-		}
-	}
-	for _, spec := range specs {
+	for _, spec := range i.volumes() {
 		if err := volume.Adopt(ctx, cinder, t, i.Owner, spec, serverID); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ package instance
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/netip"
 	"slices"
@@ -27,6 +26,11 @@ type Instance struct {
 	Name  string
 	// KnownID is the server's ID, if it has been seen.
 	KnownID string
+	History owner.History
+	// Status, if set, is where what must outlast a reconcile is noted.
+	Status *infrav1.InstanceStatus
+	// Warn, if set, records an event.
+	Warn func(reason, note string)
 
 	Spec infrav1.OpenStackMachineSpec
 	// Path is where Spec is in its object, for messages.
@@ -52,7 +56,7 @@ func (i Instance) Find(ctx context.Context) (*servers.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return server.Find(ctx, nova, i.Owner, i.Name, i.KnownID)
+	return server.Find(ctx, nova, i.Owner, i.Name, i.serverProof())
 }
 
 // Create makes what the server needs and, once that is ready, the server. It
@@ -139,6 +143,19 @@ func (i Instance) ensureDisks(ctx context.Context, imageID string) ([]server.Dis
 	return disks, outcome.Worst(errs...)
 }
 
+func (i Instance) volumes() []volume.Spec {
+	var specs []volume.Spec
+	if i.Spec.RootVolume != nil {
+		specs = append(specs, i.rootVolume())
+	}
+	for _, device := range i.Spec.AdditionalBlockDevices {
+		if device.Storage.Type == infrav1.VolumeBlockDevice {
+			specs = append(specs, i.additionalVolume(device))
+		}
+	}
+	return specs
+}
+
 func (i Instance) rootVolume() volume.Spec {
 	return volume.Spec{Name: i.Name + "-root", Description: "Root volume for " + i.Name, SizeGiB: int(i.Spec.RootVolume.SizeGiB)}
 }
@@ -165,7 +182,7 @@ func (i Instance) ensureVolume(ctx context.Context, options *infrav1.BlockDevice
 	if err != nil {
 		return "", err
 	}
-	return volume.Ensure(ctx, cinder, i.Owner, spec)
+	return volume.Ensure(ctx, cinder, i.Owner, spec, i.volumeProof(nil))
 }
 
 // SyncPorts brings the ports of a server up to date, and returns them in the spec's order.
@@ -214,32 +231,6 @@ func portStatus(p port.Port, spec infrav1.PortOpts) infrav1.PortStatus {
 		return first.Compare(second)
 	})
 	return status
-}
-
-// Delete removes the server, then its ports and volumes, and returns nil once
-// all are gone. It goes by the mark alone, and looks up nothing that the spec names.
-func (i Instance) Delete(ctx context.Context, mayHaveVolumes bool) error {
-	nova, err := i.Cloud.Compute(ctx)
-	if err == nil {
-		err = server.Delete(ctx, nova, i.Owner, i.Name, i.KnownID)
-	}
-	if err != nil && (i.KnownID != "" || !errors.Is(err, connection.ErrNoService)) {
-		return err
-	}
-	neutron, err := i.Cloud.Network(ctx)
-	if err != nil {
-		return err
-	}
-	if err := port.Delete(ctx, neutron, i.Owner); err != nil || !mayHaveVolumes {
-		return err
-	}
-	cinder, err := i.Cloud.Volume(ctx)
-	if errors.Is(err, connection.ErrNoService) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return volume.Delete(ctx, cinder, i.Owner)
 }
 
 // HasVolumes reports whether a spec asks for any.

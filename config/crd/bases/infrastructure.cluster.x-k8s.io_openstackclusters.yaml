@@ -2413,6 +2413,15 @@ spec:
               bastion:
                 description: bastion is the bastion.
                 properties:
+                  copies:
+                    description: |-
+                      copies are the IDs of servers and volumes that bear the ownership mark, but
+                      are not shown to be the originals. They are neither used nor deleted.
+                    items:
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   floatingIP:
                     description: floatingIP is the address to connect to.
                     type: string

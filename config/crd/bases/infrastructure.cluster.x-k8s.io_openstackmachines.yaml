@@ -899,6 +899,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copies:
+                description: |-
+                  copies are the IDs of servers and volumes that bear the ownership mark, but
+                  are not shown to be the originals. They are neither used nor deleted.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               failureDomain:
                 description: failureDomain is the server's availability zone.
                 type: string

@@ -46,20 +46,30 @@ type Spec struct {
 }
 
 // Find returns the owner's server, or nil.
-func Find(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name, knownID string) (*servers.Server, error) {
+func Find(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) (*servers.Server, error) {
 	o.Established = false // A renamed server is found by its ID, so the project need never be listed.
 	return owner.Find(o, owner.Search[servers.Server]{
-		Kind: "server", Name: name, KnownID: knownID, Label: label,
+		Kind: "server", Name: name, KnownID: proof.KnownID, Label: label,
 		List: func(name string) ([]servers.Server, error) {
 			if name == "" {
 				return nil, nil
 			}
-			if known, err := get(ctx, nova, knownID); len(known) > 0 || err != nil {
-				return known, err
-			}
-			return named(ctx, nova, name)
+			found, _, err := candidates(ctx, nova, o, name, proof)
+			return found, err
 		},
 	})
+}
+
+// candidates returns the known server or else its namesakes, without the copies.
+func candidates(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) (_ []servers.Server, noted bool, _ error) {
+	all, err := get(ctx, nova, proof.KnownID)
+	if err == nil && len(all) == 0 {
+		all, err = named(ctx, nova, name)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return proof.withoutCopies(ctx, o, all)
 }
 
 // Create asks for a server. Its ports and volumes must exist.
@@ -148,30 +158,57 @@ func faultOf(s *servers.Server) string {
 	return "Nova gives no reason"
 }
 
-// Delete removes the owner's servers, and returns nil once they are gone.
-func Delete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name, knownID string) error {
-	all, err := get(ctx, nova, knownID)
-	if err == nil && len(all) == 0 {
-		all, err = named(ctx, nova, name)
-	}
+// ToDelete returns the owner's servers.
+func ToDelete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) ([]servers.Server, error) {
+	all, noted, err := candidates(ctx, nova, o, name, proof)
 	if err != nil {
-		return fmt.Errorf("look for the server: %w", err)
+		return nil, fmt.Errorf("look for the server: %w", err)
 	}
-	var errs []error
+	if noted {
+		return nil, owner.ErrCopiesNoted
+	}
+	var ours []servers.Server
 	for _, s := range all {
 		switch {
 		case o.Mark.On(label(s).Texts...):
-			errs = append(errs, deleteOne(ctx, nova, s))
-		case s.ID == knownID:
+			ours = append(ours, s)
+		case s.ID == proof.KnownID:
 			// Its ports and volumes are ours, but it is using them.
-			errs = append(errs, outcome.Block("MarkRemoved", "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
-				"delete it yourself, or put the mark back", s.ID, o.Mark))
+			return nil, outcome.Block("MarkRemoved", "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
+				"delete it yourself, or put the mark back", s.ID, o.Mark)
 		}
 	}
-	return outcome.Worst(errs...)
+	return ours, nil
 }
 
-func deleteOne(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
+// BuiltWith returns the volumes that Nova is to delete with a server. Those of Create are
+// among them, and those that somebody attaches later are not.
+func BuiltWith(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) ([]string, error) {
+	if len(s.AttachedVolumes) == 0 {
+		return nil, nil
+	}
+	var shown struct {
+		Volumes []struct {
+			ID                  string `json:"id"`
+			DeleteOnTermination bool   `json:"delete_on_termination"`
+		} `json:"os-extended-volumes:volumes_attached"`
+	}
+	newer := *nova
+	newer.Microversion = microversion
+	if err := servers.Get(ctx, &newer, s.ID).ExtractInto(&shown); lookup.IgnoreGone(err) != nil {
+		return nil, fmt.Errorf("read the volumes of server %s: %w", s.ID, err)
+	}
+	var ids []string
+	for _, v := range shown.Volumes {
+		if v.DeleteOnTermination {
+			ids = append(ids, v.ID)
+		}
+	}
+	return ids, nil
+}
+
+// Delete asks Nova to remove a server. It never returns nil: ToDelete shows when that is done.
+func Delete(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
 	var err error
 	switch {
 	case s.Status == "SOFT_DELETED": // It would hold on to its ports and volumes.
@@ -182,6 +219,10 @@ func deleteOne(ctx context.Context, nova *gophercloud.ServiceClient, s servers.S
 	if lookup.IgnoreGone(err) != nil {
 		return fmt.Errorf("delete server %s: %w", s.ID, err)
 	}
+	return waitForDeletion(s)
+}
+
+func waitForDeletion(s servers.Server) error {
 	return outcome.Wait("InstanceDeleting", "waiting for Nova to delete server %s", s.ID)
 }
 

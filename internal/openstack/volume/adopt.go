@@ -19,7 +19,7 @@ func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Take
 		List: func(_, name string) ([]volumes.Volume, error) { return list(ctx, cinder, volumes.ListOpts{Name: name}) },
 		Placed: func(v volumes.Volume) bool {
 			if serverID == "" {
-				return len(v.Attachments) == 0 && v.Description == spec.Description
+				return len(v.Attachments) == 0 && v.Description == spec.Description && !derived(v)
 			}
 			return slices.ContainsFunc(v.Attachments, func(a volumes.Attachment) bool { return a.ServerID == serverID })
 		},
@@ -29,7 +29,7 @@ func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Take
 	}
 	t.Later(func(ctx context.Context) error {
 		// A POST adds to the metadata, where an update of the volume would replace it.
-		body, opts := map[string]any{"metadata": o.Mark.Metadata()}, &gophercloud.RequestOpts{OkCodes: []int{200}}
+		body, opts := map[string]any{"metadata": metadata(o, found.ID)}, &gophercloud.RequestOpts{OkCodes: []int{200}}
 		if _, err := cinder.Post(ctx, cinder.ServiceURL("volumes", found.ID, "metadata"), body, nil, opts); err != nil {
 			return fmt.Errorf("mark volume %s: %w", found.ID, err)
 		}

@@ -24,18 +24,27 @@ type Spec struct {
 	ImageID string
 }
 
-// Ensure creates a volume, and returns its ID once it can be attached.
-func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, spec Spec) (string, error) {
+// Ensure creates and seals a volume, and returns its ID once it can be attached.
+func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, spec Spec, proof Proof) (string, error) {
+	o.Established = false // There is no other listing to try.
 	found, err := owner.Find(o, owner.Search[volumes.Volume]{
 		Kind: "volume", Name: spec.Name, Label: label,
-		List: func(string) ([]volumes.Volume, error) { return list(ctx, cinder, volumes.ListOpts{Name: spec.Name}) },
+		List: func(name string) ([]volumes.Volume, error) {
+			all, err := list(ctx, cinder, volumes.ListOpts{Name: name})
+			if err != nil {
+				return nil, err
+			}
+			ours, _ := proof.own(o, all)
+			// An unmarked namesake may be another provider's, unless it is a copy too.
+			return append(ours, slices.DeleteFunc(all, func(v volumes.Volume) bool { return derived(v) || owner.Marked(label(v).Texts...) })...), nil
+		},
 	})
 	if err != nil {
 		return "", err
 	}
 	if found == nil {
 		found, err = volumes.Create(ctx, cinder, volumes.CreateOpts{
-			Name: spec.Name, Description: spec.Description, Metadata: o.Mark.Metadata(),
+			Name: spec.Name, Description: spec.Description, Metadata: metadata(o, spec.Name),
 			Size: spec.SizeGiB, VolumeType: spec.Type, AvailabilityZone: spec.Zone, ImageID: spec.ImageID,
 		}, nil).Extract()
 		if gophercloud.ResponseCodeIs(err, 404) { // Cinder's answer to an unknown type.
@@ -44,6 +53,9 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 		if err != nil {
 			return "", fmt.Errorf("create volume %s: %w", spec.Name, err)
 		}
+	}
+	if err := seal(ctx, cinder, *found); err != nil {
+		return "", err
 	}
 	switch {
 	case found.Status == "available":
@@ -80,17 +92,28 @@ func cause(ctx context.Context, cinder *gophercloud.ServiceClient, id string) st
 	return ": " + strings.TrimSuffix(body.Messages[0].Text, ".")
 }
 
-// Delete removes the volumes that bear the owner's mark, and returns nil once they are gone.
-func Delete(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner) error {
+// Seal puts the seal on those of the owner's volumes that lack it.
+func Seal(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof) error {
+	return each(ctx, cinder, o, proof, func(v volumes.Volume) error { return lookup.IgnoreGone(seal(ctx, cinder, v)) })
+}
+
+// Delete removes the owner's volumes, and returns nil once they are gone.
+func Delete(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof) error {
+	return each(ctx, cinder, o, proof, func(v volumes.Volume) error { return deleteOne(ctx, cinder, v) })
+}
+
+func each(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof, do func(volumes.Volume) error) error {
 	all, err := list(ctx, cinder, volumes.ListOpts{Metadata: o.Mark.Metadata()})
 	if err != nil {
 		return fmt.Errorf("list volumes: %w", err)
 	}
+	ours, noted := proof.own(o, all)
+	if noted {
+		return owner.ErrCopiesNoted
+	}
 	var errs []error
-	for _, v := range all {
-		if o.Mark.On(label(v).Texts...) {
-			errs = append(errs, deleteOne(ctx, cinder, v))
-		}
+	for _, v := range ours {
+		errs = append(errs, do(v))
 	}
 	return outcome.Worst(errs...)
 }

@@ -27,16 +27,17 @@ func (c *Cloud) cinder() *api {
 		},
 	}
 	for pattern, handle := range map[string]handler{
-		"POST /volumes":               c.createVolume,
-		"GET /volumes":                c.listVolumes,
-		"GET /volumes/detail":         c.listVolumes,
-		"GET /volumes/{id}":           c.item(Volume, "Volume", getVolume),
-		"DELETE /volumes/{id}":        c.item(Volume, "Volume", c.deleteVolume),
-		"POST /volumes/{id}/metadata": c.item(Volume, "Volume", changeMetadata),
-		"PUT /volumes/{id}/metadata":  c.item(Volume, "Volume", changeMetadata),
-		"GET /types":                  c.listVolumeTypes,
-		"GET /messages":               c.listMessages,
-		"GET /os-availability-zone":   func(*call) (any, *refusal) { return showZones(c.options.VolumeZones), nil },
+		"POST /volumes":                    c.createVolume,
+		"GET /volumes":                     c.listVolumes,
+		"GET /volumes/detail":              c.listVolumes,
+		"GET /volumes/{id}":                c.item(Volume, "Volume", getVolume),
+		"DELETE /volumes/{id}":             c.item(Volume, "Volume", c.deleteVolume),
+		"POST /volumes/{id}/metadata":      c.item(Volume, "Volume", changeMetadata),
+		"PUT /volumes/{id}/metadata":       c.item(Volume, "Volume", changeMetadata),
+		"PUT /volumes/{id}/metadata/{key}": c.item(Volume, "Volume", setMetadataItem),
+		"GET /types":                       c.listVolumeTypes,
+		"GET /messages":                    c.listMessages,
+		"GET /os-availability-zone":        func(*call) (any, *refusal) { return showZones(c.options.VolumeZones), nil },
 	} {
 		routes[strings.Replace(pattern, " ", " /v3/{project}", 1)] = authenticated(func(r *call) (any, *refusal) {
 			if r.PathValue("project") != r.token.project.ID {
@@ -63,6 +64,7 @@ func (c *Cloud) createVolume(r *call) (any, *refusal) {
 		"volume_type":       cmp.Or(wanted.str("volume_type"), defaultVolumeType),
 		"availability_zone": cmp.Or(wanted.str("availability_zone"), c.options.VolumeZones[0]),
 		"status":            "creating", "bootable": "false", "attachments": []doc{}, "user_id": r.token.user.ID,
+		"source_volid": wanted["source_volid"], "snapshot_id": nil,
 	})
 	volume.doc["created_at"], volume.doc["updated_at"] = time.Now().UTC().Format("2006-01-02T15:04:05.000000"), nil
 	imageID := wanted.str("imageRef")
@@ -95,6 +97,8 @@ func (c *Cloud) checkVolume(r *call, volume *resource, imageID string) *refusal 
 		return badField("name", volume.str("name"), "is too long")
 	case volumeType != defaultVolumeType && !slices.Contains(c.options.VolumeTypes, volumeType):
 		return refuse(http.StatusNotFound, "", "Volume type with name %s could not be found.", volumeType)
+	case volume.str("source_volid") != "" && c.find(r, Volume, volume.str("source_volid")) == nil:
+		return refuse(http.StatusNotFound, "", "Volume %s could not be found.", volume.str("source_volid"))
 	case imageID != "" && image == nil:
 		return badRequest("Invalid image identifier or unable to access requested image.")
 	case image != nil && image.str("status") != "active":
@@ -109,6 +113,15 @@ func (c *Cloud) checkVolume(r *call, volume *resource, imageID string) *refusal 
 }
 
 func getVolume(_ *call, volume *resource) (any, *refusal) { return doc{"volume": volume.doc}, nil }
+
+func setMetadataItem(r *call, volume *resource) (any, *refusal) {
+	item := r.body.sub("meta")
+	if len(item) != 1 || !item.has(r.PathValue("key")) {
+		return nil, badRequest("Request body and URI mismatch")
+	}
+	volume.doc["metadata"] = volume.sub("metadata").with(item)
+	return doc{"meta": item}, nil
+}
 
 func (c *Cloud) listVolumes(r *call) (any, *refusal) {
 	filters := r.filters()

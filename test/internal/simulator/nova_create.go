@@ -35,6 +35,8 @@ type buildState struct {
 	hints    doc
 	portIDs  []string
 	devices  []BlockDevice
+	// keepsVolumes overrides delete_on_termination.
+	keepsVolumes bool
 }
 
 func (c *Cloud) createServer(r *call) (any, *refusal) {

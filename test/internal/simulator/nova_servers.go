@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -37,8 +36,7 @@ func (c *Cloud) startBuild(server *resource) {
 			})
 		}
 		for _, volume := range c.volumesOf(server) {
-			volume.doc["status"] = "in-use"
-			volume.doc["attachments"] = []doc{{"id": volume.id, "volume_id": volume.id, "server_id": server.id, "attachment_id": newID()}}
+			attach(volume, server)
 		}
 		if server.str("status") == building {
 			setServerStatus(server, active, "")
@@ -70,12 +68,6 @@ func setServerStatus(server *resource, status, fault string) {
 	}
 }
 
-func (c *Cloud) volumesOf(server *resource) []*resource {
-	return where(c.tables[Volume], func(volume *resource) bool {
-		return slices.ContainsFunc(server.build.devices, func(device BlockDevice) bool { return device.UUID == volume.id })
-	})
-}
-
 // deleteServer leaves the status as it is until the server is gone.
 func (c *Cloud) deleteServer(_ *call, server *resource) (any, *refusal) {
 	if server.str(taskState) == "deleting" {
@@ -89,7 +81,7 @@ func (c *Cloud) deleteServer(_ *call, server *resource) (any, *refusal) {
 		for _, device := range server.build.devices {
 			if volume := c.byID[device.UUID]; volume != nil && volume.kind == Volume {
 				volume.doc["status"], volume.doc["attachments"] = available, []doc{}
-				if device.DeleteOnTermination {
+				if device.DeleteOnTermination && !server.build.keepsVolumes {
 					c.discard(volume)
 				}
 			}
@@ -147,7 +139,7 @@ func (c *Cloud) showServer(r *call, server *resource) doc {
 	flavor := server.build.flavor
 	shown := server.with(doc{
 		"addresses": c.addresses(server), "flavor": doc{"id": flavor.id}, "image": "",
-		"os-extended-volumes:volumes_attached": each(c.volumesOf(server), func(volume *resource) doc { return doc{"id": volume.id} }),
+		"os-extended-volumes:volumes_attached": c.showVolumes(r, server),
 	})
 	if server.build.imageID != "" {
 		shown["image"] = doc{"id": server.build.imageID}

@@ -1,0 +1,72 @@
+package instance
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/port"
+	"github.com/portcullis-capi/portcullis/internal/openstack/server"
+	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Delete removes the server, then its ports and volumes, and returns nil once
+// all are gone. It leaves copies, and looks up nothing that the spec names.
+func (i Instance) Delete(ctx context.Context, mayHaveVolumes bool) error {
+	if err := i.deleteServers(ctx, mayHaveVolumes); err != nil {
+		return err
+	}
+	neutron, err := i.Cloud.Network(ctx)
+	if err != nil {
+		return err
+	}
+	if err := port.Delete(ctx, neutron, i.Owner); err != nil || !mayHaveVolumes {
+		return err
+	}
+	cinder, err := i.Cloud.Volume(ctx)
+	if errors.Is(err, connection.ErrNoService) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return volume.Delete(ctx, cinder, i.Owner, i.volumeProof(nil))
+}
+
+func (i Instance) deleteServers(ctx context.Context, mayHaveVolumes bool) error {
+	nova, err := i.Cloud.Compute(ctx)
+	if errors.Is(err, connection.ErrNoService) && i.KnownID == "" {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	ours, err := server.ToDelete(ctx, nova, i.Owner, i.Name, i.serverProof())
+	errs := []error{err}
+	for _, s := range ours {
+		if mayHaveVolumes {
+			if err := i.sealVolumes(ctx, nova, s); err != nil {
+				return err
+			}
+		}
+		errs = append(errs, server.Delete(ctx, nova, s))
+	}
+	return outcome.Worst(errs...)
+}
+
+// sealVolumes comes before the server goes, since only that shows whose a volume with no seal is.
+func (i Instance) sealVolumes(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
+	builtWith, err := server.BuiltWith(ctx, nova, s)
+	if len(builtWith) == 0 {
+		return err
+	}
+	cinder, err := i.Cloud.Volume(ctx)
+	if errors.Is(err, connection.ErrNoService) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return volume.Seal(ctx, cinder, i.Owner, i.volumeProof(builtWith))
+}
