@@ -132,10 +132,14 @@ func (s *machineScope) reconcileNormal(ctx context.Context) (time.Duration, erro
 
 	needs := []steps.Step{s.loginStep()}
 	if s.pass.Do(interruptible, s.loginStep()) == nil {
+		isNew := s.ownerID() == ""
 		if err := s.claim(ctx); err != nil {
 			return 0, err
 		}
 		if s.unclaimable == nil {
+			if isNew {
+				s.instance().NoteMissingCinder(interruptible)
+			}
 			needs = append(needs, s.serverStep(), s.floatingAddressStep(), s.portsStep(), s.membersStep())
 		}
 	}

@@ -140,6 +140,12 @@ type InstanceStatus struct {
 	// +optional
 	Resources *MachineResources `json:"resources,omitempty"`
 
+	// volumesRequested is true once Cinder has been asked for a volume, and false while
+	// Cinder has been missing from the start. Deletion waits for Cinder if it is true,
+	// or if it is absent and the spec has volumes.
+	// +optional
+	VolumesRequested *bool `json:"volumesRequested,omitempty"`
+
 	// copies are the IDs of servers and volumes that bear the ownership mark, but
 	// are not shown to be the originals. They are neither used nor deleted.
 	// +listType=atomic

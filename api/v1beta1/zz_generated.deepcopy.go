@@ -500,6 +500,11 @@ func (in *InstanceStatus) DeepCopyInto(out *InstanceStatus) {
 		*out = new(MachineResources)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.VolumesRequested != nil {
+		in, out := &in.VolumesRequested, &out.VolumesRequested
+		*out = new(bool)
+		**out = **in
+	}
 	if in.Copies != nil {
 		in, out := &in.Copies, &out.Copies
 		*out = make([]string, len(*in))

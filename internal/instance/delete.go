@@ -28,10 +28,10 @@ func (i Instance) Delete(ctx context.Context, mayHaveVolumes bool) error {
 		return err
 	}
 	cinder, err := i.Cloud.Volume(ctx)
-	if errors.Is(err, connection.ErrNoService) {
+	if errors.Is(err, connection.ErrNoService) && !i.askedForVolumes() {
 		return nil
 	} else if err != nil {
-		return err
+		return i.awaitCinder(err)
 	}
 	return volume.Delete(ctx, cinder, i.Owner, i.volumeProof(nil))
 }
@@ -62,11 +62,31 @@ func (i Instance) sealVolumes(ctx context.Context, nova *gophercloud.ServiceClie
 	if len(builtWith) == 0 {
 		return err
 	}
+	i.noteVolumes()
 	cinder, err := i.Cloud.Volume(ctx)
-	if errors.Is(err, connection.ErrNoService) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return i.awaitCinder(err)
 	}
 	return volume.Seal(ctx, cinder, i.Owner, i.volumeProof(builtWith))
+}
+
+// askedForVolumes goes by the spec only if status does not say, since a bastion's spec can change.
+func (i Instance) askedForVolumes() bool {
+	if i.Status != nil && i.Status.VolumesRequested != nil {
+		return *i.Status.VolumesRequested
+	}
+	return HasVolumes(i.Spec)
+}
+
+func (i Instance) noteVolumes() {
+	if i.Status != nil {
+		i.Status.VolumesRequested = new(true)
+	}
+}
+
+func (i Instance) awaitCinder(err error) error {
+	if !errors.Is(err, connection.ErrNoService) {
+		return err
+	}
+	return outcome.Block("WaitingForCinder", "deleting %s would leave its volumes behind, so that waits for Cinder: %w", i.Name, err)
 }

@@ -4,6 +4,7 @@ package instance
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/netip"
 	"slices"
@@ -83,7 +84,10 @@ func (i Instance) create(ctx context.Context, resolved *infrav1.ResolvedMachineS
 	}
 	maps.Copy(spec.Metadata, i.Metadata)
 
-	var err error
+	err := i.beginVolumes(ctx)
+	if err != nil {
+		return "", err
+	}
 	if spec.Disks, err = i.ensureDisks(ctx, resolved.ImageID); err != nil {
 		return "", err
 	}
@@ -119,6 +123,32 @@ func (i Instance) hints(groupID string) map[string]any {
 		hints["group"] = groupID
 	}
 	return hints
+}
+
+// NoteMissingCinder records that no volume can have been made, so that deletion
+// need not wait for Cinder. It is for an owner that has made nothing yet.
+func (i Instance) NoteMissingCinder(ctx context.Context) {
+	if !HasVolumes(i.Spec) {
+		return
+	}
+	if _, err := i.Cloud.Volume(ctx); errors.Is(err, connection.ErrNoService) {
+		i.Status.VolumesRequested = new(false)
+	}
+}
+
+// beginVolumes lets no volume be made while the stored status says that there is none.
+func (i Instance) beginVolumes(ctx context.Context) error {
+	if !HasVolumes(i.Spec) {
+		return nil
+	}
+	if _, err := i.Cloud.Volume(ctx); err != nil {
+		return err
+	}
+	asked := i.askedForVolumes()
+	if i.noteVolumes(); !asked {
+		return outcome.Wait("WaitingForVolume", "Cinder is in the catalog now, and the volumes come next")
+	}
+	return nil
 }
 
 // ensureDisks starts all the volumes before it waits for any.

@@ -2641,6 +2641,12 @@ spec:
                   state:
                     description: state is the server's status in Nova, such as ACTIVE.
                     type: string
+                  volumesRequested:
+                    description: |-
+                      volumesRequested is true once Cinder has been asked for a volume, and false while
+                      Cinder has been missing from the start. Deletion waits for Cinder if it is true,
+                      or if it is absent and the spec has volumes.
+                    type: boolean
                 type: object
               bastionSecurityGroup:
                 description: bastionSecurityGroup is the managed group of the bastion.

@@ -1169,6 +1169,12 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              volumesRequested:
+                description: |-
+                  volumesRequested is true once Cinder has been asked for a volume, and false while
+                  Cinder has been missing from the start. Deletion waits for Cinder if it is true,
+                  or if it is absent and the spec has volumes.
+                type: boolean
             type: object
             x-kubernetes-map-type: atomic
         required:
