@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,11 +17,15 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 )
+
+// awaitedOwnersAnnotation names the Clusters that owned a list before a move, until they have arrived too.
+const awaitedOwnersAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/awaited-owners"
 
 // carrierReconciler takes lists through clusterctl move, which cannot list a kind
 // that ends in "List": it asks for OpenStackAllow instead. So each list has a copy
@@ -54,8 +59,8 @@ func arrivedList(carrier *unstructured.Unstructured) *infrav1alpha1.OpenStackAll
 	return list
 }
 
-// listsIn returns a namespace's lists, with those that have arrived in place of
-// their namesakes, so that a moved cluster shuts nobody out while they are made.
+// listsIn returns a namespace's lists, and those that have arrived and are yet to be made,
+// so that a moved cluster shuts nobody out meanwhile. A carrier never hides a list.
 func (r reconciler) listsIn(ctx context.Context, namespace string) ([]infrav1alpha1.OpenStackAllowList, error) {
 	lists, carriers := &infrav1alpha1.OpenStackAllowListList{}, &unstructured.UnstructuredList{}
 	carriers.SetGroupVersionKind(infrav1alpha1.GroupVersion.WithKind("OpenStackAllowList")) // That is, a list of carriers.
@@ -65,8 +70,9 @@ func (r reconciler) listsIn(ctx context.Context, namespace string) ([]infrav1alp
 		}
 	}
 	for _, carrier := range carriers.Items {
-		if arrived := arrivedList(&carrier); arrived != nil {
-			lists.Items = append(slices.DeleteFunc(lists.Items, func(l infrav1alpha1.OpenStackAllowList) bool { return l.Name == arrived.Name }), *arrived)
+		arrived := arrivedList(&carrier)
+		if arrived != nil && !slices.ContainsFunc(lists.Items, func(l infrav1alpha1.OpenStackAllowList) bool { return l.Name == arrived.Name }) {
+			lists.Items = append(lists.Items, *arrived)
 		}
 	}
 	return lists.Items, nil
@@ -84,7 +90,22 @@ func (r *carrierReconciler) setup(mgr ctrl.Manager) error {
 			}
 			return []ctrl.Request{{NamespacedName: key}}
 		})).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.listsAwaiting), onChangeOf(func(c *clusterv1.Cluster) []any { return []any{c.UID} })).
 		Complete(r)
+}
+
+func (r *carrierReconciler) listsAwaiting(ctx context.Context, cluster client.Object) []ctrl.Request {
+	lists := &infrav1alpha1.OpenStackAllowListList{}
+	if err := r.client.List(ctx, lists, client.InNamespace(cluster.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the lists that wait for a Cluster")
+	}
+	var requests []ctrl.Request
+	for _, list := range lists.Items {
+		if slices.Contains(awaitedOwners(&list), cluster.GetName()) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list)})
+		}
+	}
+	return requests
 }
 
 func (r *carrierReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -106,36 +127,89 @@ func (r *carrierReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 		if err == nil && !hasCarrier {
 			r.departed.Delete(req.NamespacedName)
 		}
-	case arrived != nil:
-		if list, err = r.restore(ctx, arrived, list); apierrors.IsNotFound(err) { // Its Cluster comes later in the move.
-			return ctrl.Result{RequeueAfter: time.Second}, nil
-		} else if err == nil {
-			err = r.carry(ctx, list, carrier)
+	case arrived != nil && (!hasList || lastWritten(list).Before(lastWritten(carrier))):
+		if err = r.restore(ctx, arrived, list); err == nil {
+			err = r.carry(ctx, arrived, carrier)
 		}
 	case hasList:
-		err = r.carry(ctx, list, carrier)
+		if err = r.carry(ctx, list, carrier); err == nil {
+			err = r.reunite(ctx, list)
+		}
 	case hasCarrier:
 		err = r.client.Delete(ctx, carrier, client.Preconditions{ResourceVersion: new(carrier.GetResourceVersion())})
 	}
 	return resultAfter(0, err)
 }
 
-// restore makes the list that has arrived, over any stale namesake.
-func (r *carrierReconciler) restore(ctx context.Context, arrived, stale *infrav1alpha1.OpenStackAllowList) (*infrav1alpha1.OpenStackAllowList, error) {
-	for i, ref := range arrived.OwnerReferences {
-		cluster := &clusterv1.Cluster{}
-		if err := r.client.Get(ctx, client.ObjectKey{Namespace: arrived.Namespace, Name: ref.Name}, cluster); err != nil {
-			return nil, err
-		}
-		arrived.OwnerReferences[i].UID = cluster.UID
-	}
-	if stale.UID != "" {
-		if err := client.IgnoreNotFound(r.client.Delete(ctx, stale)); err != nil {
-			return nil, err
+// lastWritten is when an object was created or edited, to the second. Status does not count.
+func lastWritten(object client.Object) time.Time {
+	last := object.GetCreationTimestamp().Time
+	for _, entry := range object.GetManagedFields() {
+		if entry.Subresource == "" && entry.Time != nil && entry.Time.After(last) {
+			last = entry.Time.Time
 		}
 	}
+	return last
+}
+
+// restore makes the list that has arrived, over any stale namesake. It does not wait for
+// the Clusters that own it, which come later in a move or never: only a list can be edited.
+func (r *carrierReconciler) restore(ctx context.Context, arrived, stale *infrav1alpha1.OpenStackAllowList) error {
+	owners := awaitedOwners(arrived)
+	for _, ref := range arrived.OwnerReferences {
+		owners = append(owners, ref.Name)
+	}
+	arrived.OwnerReferences = nil
+	setAwaitedOwners(arrived, owners)
+
 	// By that name, admission lets in what violates a policy, as for the rest of the move.
-	return arrived, r.client.Create(ctx, arrived, client.FieldOwner("clusterctl"))
+	mover := client.FieldOwner("clusterctl")
+	if stale.UID != "" {
+		// The namesake stays if admission would refuse its replacement.
+		if err := r.client.Create(ctx, arrived.DeepCopy(), mover, client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+		if err := r.client.Delete(ctx, stale, client.Preconditions{ResourceVersion: &stale.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return r.client.Create(ctx, arrived, mover)
+}
+
+// reunite gives a list back the owners that have arrived.
+func (r *carrierReconciler) reunite(ctx context.Context, list *infrav1alpha1.OpenStackAllowList) error {
+	awaited := awaitedOwners(list)
+	var missing []string
+	for _, name := range awaited {
+		cluster := &clusterv1.Cluster{}
+		err := r.client.Get(ctx, client.ObjectKey{Namespace: list.Namespace, Name: name}, cluster)
+		if apierrors.IsNotFound(err) {
+			missing = append(missing, name)
+			continue
+		}
+		if err == nil {
+			err = controllerutil.SetOwnerReference(cluster, list, r.client.Scheme())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(missing) == len(awaited) {
+		return nil
+	}
+	setAwaitedOwners(list, missing)
+	return r.client.Update(ctx, list)
+}
+
+func awaitedOwners(list *infrav1alpha1.OpenStackAllowList) []string {
+	return strings.Fields(list.Annotations[awaitedOwnersAnnotation])
+}
+
+func setAwaitedOwners(list *infrav1alpha1.OpenStackAllowList, names []string) {
+	delete(list.Annotations, awaitedOwnersAnnotation)
+	if len(names) > 0 {
+		metav1.SetMetaDataAnnotation(&list.ObjectMeta, awaitedOwnersAnnotation, strings.Join(names, " "))
+	}
 }
 
 // carry copies a list into its carrier. A new carrier starts empty, since its UID is not yet known.
