@@ -29,7 +29,8 @@ type APIServerLoadBalancer struct {
 	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
 
 	// restricted keeps the cluster Restricted even when allowedCIDRs is empty,
-	// so that losing the list does not open the API. It can be changed.
+	// so that losing the list does not open the API. An update that leaves it
+	// out keeps it; write false to clear it.
 	// +optional
 	Restricted *bool `json:"restricted,omitempty"`
 
@@ -44,11 +45,12 @@ type APIServerLoadBalancer struct {
 
 	// portAllowedCIDRs gives some of additionalPorts a list of their own, instead
 	// of allowedCIDRs and the shared lists. Such a port is restricted even if the
-	// cluster is Open. It can be changed.
+	// cluster is Open. An update that leaves it out keeps the lists of the ports
+	// that remain; write [] to clear it.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
-	PortAllowedCIDRs []PortAllowedCIDRs `json:"portAllowedCIDRs,omitempty"`
+	PortAllowedCIDRs []PortAllowedCIDRs `json:"portAllowedCIDRs,omitzero"`
 
 	// provider is the Octavia provider, such as amphora. It defaults to the cloud's.
 	// +optional

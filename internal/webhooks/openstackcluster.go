@@ -25,13 +25,14 @@ type clusterWebhook struct {
 	references references
 }
 
-// Default carries the endpoint over an update that drops it. The controller
-// wrote it, so the manifest given to `kubectl replace` does not have it.
-func (clusterWebhook) Default(ctx context.Context, cluster *infrav1.OpenStackCluster) error {
+// carryOver keeps what an update drops without meaning to: the fields that CAPO lacks, and
+// the endpoint. The controller wrote that, so the manifest given to `kubectl replace` does not have it.
+func (clusterWebhook) carryOver(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
 	old, err := storedObject[infrav1.OpenStackCluster](ctx)
 	if old == nil {
-		return err
+		return nil, err
 	}
+	warnings := keepOmitted(old, cluster, fieldManager(ctx))
 	keepOwnership(old, cluster, infrav1.ClusterFinalizer)
 	stored, given := clusterspec.Of(&old.Spec).Endpoint(), clusterspec.Of(&cluster.Spec).Endpoint()
 	if stored.Host != "" {
@@ -40,7 +41,7 @@ func (clusterWebhook) Default(ctx context.Context, cluster *infrav1.OpenStackClu
 			Port: cmp.Or(given.Port, stored.Port),
 		}
 	}
-	return nil
+	return warnings, nil
 }
 
 func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {

@@ -28,8 +28,9 @@ type Options struct {
 func Setup(mgr ctrl.Manager, opts Options) error {
 	rules, refs := policies{live: mgr.GetAPIReader()}, references{live: mgr.GetAPIReader()}
 	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
+	mgr.GetWebhookServer().Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster", withWarningDefaulter(mgr.GetScheme(), clusters.carryOver))
 	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackCluster{}).
-		WithDefaulter(clusters).WithValidator(clusters).Complete(); err != nil {
+		WithValidator(clusters).Complete(); err != nil {
 		return fmt.Errorf("registering the OpenStackCluster webhooks: %w", err)
 	}
 	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackClusterTemplate{}).

@@ -44,15 +44,15 @@ var _ = Describe("A port's own list", func() {
 	})
 
 	It("warns when its removal opens the port", func() {
-		Expect(change(stored(cluster(portAllowing(`192.0.2.7`))), balancer(`portAllowedCIDRs: null`))).To(Succeed())
+		Expect(change(stored(cluster(portAllowing(`192.0.2.7`))), balancer(`portAllowedCIDRs: []`))).To(Succeed())
 		Expect(warnings.texts).To(ConsistOf(about(portLists, "opens port 8132 to every address")))
 	})
 
 	DescribeTable("goes with no warning", func(text string) {
-		Expect(change(stored(cluster(portAllowing(`192.0.2.7`))), balancer(`portAllowedCIDRs: null, `+text))).To(Succeed())
+		Expect(change(stored(cluster(portAllowing(`192.0.2.7`))), balancer(text))).To(Succeed())
 		Expect(warnings.texts).To(BeEmpty())
 	},
-		Entry("together with its port", `additionalPorts: null`),
-		Entry("when the cluster's list takes over", `restricted: true`),
+		Entry("together with its port", `portAllowedCIDRs: null, additionalPorts: null`),
+		Entry("when the cluster's list takes over", `portAllowedCIDRs: [], restricted: true`),
 	)
 })

@@ -63,7 +63,7 @@ var _ = Describe("A warning", func() {
 		Entry("when the list is removed", restricted, balancer(`allowedCIDRs: null`)),
 		Entry("when the list is emptied", restricted, allowing(``)),
 		Entry("when restricted is turned off", balancer(`restricted: true`), balancer(`restricted: false`)),
-		Entry("when a disabled block goes", balancer(`enabled: false, restricted: true`), noBalancer),
+		Entry("when a disabled block goes", balancer(`enabled: false, allowedCIDRs: [192.0.2.7]`), noBalancer),
 	)
 
 	It("is not given for emptying a list that stays Restricted", func() {

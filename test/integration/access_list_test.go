@@ -78,7 +78,7 @@ var _ = Describe("The allow-list", func() {
 		Expect(f.appliedCIDRs()).To(HaveLen(3))
 		Expect(f.apiListener().History.EverOpen()).To(BeFalse())
 
-		f.editLoadBalancer(func(lb *infrav1.APIServerLoadBalancer) { lb.Restricted = nil })
+		f.editLoadBalancer(func(lb *infrav1.APIServerLoadBalancer) { lb.Restricted = new(false) })
 		f.await(enforced, metav1.ConditionFalse, infrav1.OpenReason)
 		Expect(f.admits(stranger)).To(BeTrue())
 		Expect(f.status().APIAccess).To(Equal(&infrav1.APIAccessStatus{Mode: infrav1.APIAccessOpen, ManagerLease: "portcullis-system/portcullis-leader"}))

@@ -240,7 +240,8 @@ spec:
                             description: |-
                               portAllowedCIDRs gives some of additionalPorts a list of their own, instead
                               of allowedCIDRs and the shared lists. Such a port is restricted even if the
-                              cluster is Open. It can be changed.
+                              cluster is Open. An update that leaves it out keeps the lists of the ports
+                              that remain; write [] to clear it.
                             items:
                               description: PortAllowedCIDRs is the list of one additional
                                 port.
@@ -274,7 +275,8 @@ spec:
                           restricted:
                             description: |-
                               restricted keeps the cluster Restricted even when allowedCIDRs is empty,
-                              so that losing the list does not open the API. It can be changed.
+                              so that losing the list does not open the API. An update that leaves it
+                              out keeps it; write false to clear it.
                             type: boolean
                           subnets:
                             description: |-
