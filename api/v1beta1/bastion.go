@@ -21,6 +21,9 @@ type Bastion struct {
 	// deleted. The default is a new one, if the cluster has an external network.
 	// +optional
 	FloatingIP string `json:"floatingIP,omitempty"`
+
+	// Refused exists only in the schema. Leave it empty.
+	Refused RefusedBastionFields `json:",inline,omitzero"`
 }
 
 // BastionStatus describes the bastion.

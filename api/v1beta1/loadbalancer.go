@@ -78,6 +78,9 @@ type APIServerLoadBalancer struct {
 	// monitor tunes the health check of the API servers. It can be changed.
 	// +optional
 	Monitor *APIServerLoadBalancerMonitor `json:"monitor,omitempty"`
+
+	// Refused exists only in the schema. Leave it empty.
+	Refused RefusedLoadBalancerFields `json:",inline,omitzero"`
 }
 
 // PortAllowedCIDRs is the list of one additional port.

@@ -150,6 +150,9 @@ type OpenStackClusterSpec struct {
 	// to Nova's scheduler. It can be changed.
 	// +optional
 	ControlPlaneOmitAvailabilityZone *bool `json:"controlPlaneOmitAvailabilityZone,omitempty"`
+
+	// Refused exists only in the schema. Leave it empty.
+	Refused RefusedClusterFields `json:",inline,omitzero"`
 }
 
 // APIEndpoint is where clients reach the API. An empty host means not yet known.

@@ -36,6 +36,9 @@ type PortOpts struct {
 	Trunk *bool `json:"trunk,omitempty"`
 
 	PortSettings `json:",inline"`
+
+	// Refused exists only in the schema. Leave it empty.
+	Refused RefusedPortFields `json:",inline,omitzero"`
 }
 
 // PortSettings are the options of a port that go to Neutron as they are.

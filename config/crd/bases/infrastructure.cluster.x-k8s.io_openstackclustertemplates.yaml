@@ -75,6 +75,40 @@ spec:
                       spec is the OpenStackCluster's spec, before a ClusterClass patches it. It
                       cannot be changed: make a new template, and point the class at it.
                     properties:
+                      allowedCIDRs:
+                        description: allowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
+                        items:
+                          type: string
+                        maxItems: 1024
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs
+                          reason: FieldValueForbidden
+                          rule: "false"
+                      allowedCidrs:
+                        description: allowedCidrs is refused; write apiServerLoadBalancer.allowedCIDRs.
+                        items:
+                          type: string
+                        maxItems: 1024
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs
+                          reason: FieldValueForbidden
+                          rule: "false"
+                      apiServer:
+                        description: apiServer is v1beta2's, and is refused.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                        - message: 'this is v1beta2''s path and would restrict nothing;
+                            write managedLoadBalancer as apiServerLoadBalancer, with
+                            the list at apiServerLoadBalancer.allowedCIDRs, and enableFloatingIP:
+                            false as disableAPIServerFloatingIP: true; the others
+                            are apiServerFloatingIP, apiServerFixedIP and apiServerPort'
+                          reason: FieldValueForbidden
+                          rule: "false"
                       apiServerFixedIP:
                         description: |-
                           apiServerFixedIP is the load balancer's own address or, with no load
@@ -103,6 +137,39 @@ spec:
                             maxItems: 32
                             type: array
                             x-kubernetes-list-type: set
+                          allowed_cidrs:
+                            description: allowed_cidrs is Octavia's spelling, and
+                              is refused; write allowedCIDRs.
+                            items:
+                              type: string
+                            maxItems: 1024
+                            type: array
+                            x-kubernetes-list-type: atomic
+                            x-kubernetes-validations:
+                            - message: this spelling would restrict nothing; write
+                                allowedCIDRs
+                              reason: FieldValueForbidden
+                              rule: "false"
+                          allowedCIDR:
+                            description: allowedCIDR is refused; write allowedCIDRs.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: this spelling would restrict nothing; write
+                                allowedCIDRs, as a list
+                              reason: FieldValueForbidden
+                              rule: "false"
+                          allowedCIDRS:
+                            description: allowedCIDRS is refused; write allowedCIDRs.
+                            items:
+                              type: string
+                            maxItems: 1024
+                            type: array
+                            x-kubernetes-list-type: atomic
+                            x-kubernetes-validations:
+                            - message: this spelling would restrict nothing; write
+                                allowedCIDRs
+                              reason: FieldValueForbidden
+                              rule: "false"
                           allowedCIDRs:
                             description: |-
                               allowedCIDRs are the addresses and ranges that may connect. A list that is
@@ -268,6 +335,19 @@ spec:
                             maxItems: 32
                             type: array
                             x-kubernetes-list-type: atomic
+                          portAllowedCidrs:
+                            description: portAllowedCidrs is refused; write portAllowedCIDRs.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                            x-kubernetes-validations:
+                            - message: this spelling would restrict nothing; write
+                                portAllowedCIDRs
+                              reason: FieldValueForbidden
+                              rule: "false"
                           provider:
                             description: provider is the Octavia provider, such as
                               amphora. It defaults to the cloud's.
@@ -384,6 +464,14 @@ spec:
                             write allowedCIDRs
                           reason: FieldValueForbidden
                           rule: '!has(self.allowedCidrs)'
+                      apiServerLoadbalancer:
+                        description: apiServerLoadbalancer is refused; write apiServerLoadBalancer.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                        - message: this spelling would restrict nothing; write apiServerLoadBalancer
+                          reason: FieldValueForbidden
+                          rule: "false"
                       apiServerPort:
                         description: |-
                           apiServerPort is the API's port. It defaults to the port of
@@ -398,6 +486,19 @@ spec:
                           bastion describes a server from which the nodes can be reached over SSH.
                           It can be added, changed and removed.
                         properties:
+                          allowedCIDRs:
+                            description: allowedCIDRs is refused here; the bastion
+                              follows the API's list.
+                            items:
+                              type: string
+                            maxItems: 1024
+                            type: array
+                            x-kubernetes-list-type: atomic
+                            x-kubernetes-validations:
+                            - message: here it would restrict nothing; the bastion
+                                admits the sources of apiServerLoadBalancer.allowedCIDRs
+                              reason: FieldValueForbidden
+                              rule: "false"
                           availabilityZone:
                             description: availabilityZone is the server's zone. A
                               change replaces the server.
@@ -648,6 +749,16 @@ spec:
                                         disablePortSecurity turns port security, and with it security groups, off
                                         or on. It defaults to the network's setting.
                                       type: boolean
+                                    enablePortSecurity:
+                                      description: enablePortSecurity is v1beta2's,
+                                        and is refused.
+                                      type: boolean
+                                      x-kubernetes-validations:
+                                      - message: this is v1beta2's field and would
+                                          have no effect; write disablePortSecurity,
+                                          with the opposite value
+                                        reason: FieldValueForbidden
+                                        rule: "false"
                                     fixedIPs:
                                       description: |-
                                         fixedIPs are the port's addresses. On the cluster's network, the default
@@ -1241,6 +1352,15 @@ spec:
                           then the load balancer's own address, else apiServerFixedIP, else what a
                           hosted control plane sets.
                         type: boolean
+                      disableApiServerFloatingIP:
+                        description: disableApiServerFloatingIP is refused; write
+                          disableAPIServerFloatingIP.
+                        type: boolean
+                        x-kubernetes-validations:
+                        - message: this spelling would leave the API a floating IP;
+                            write disableAPIServerFloatingIP
+                          reason: FieldValueForbidden
+                          rule: "false"
                       disableExternalNetwork:
                         description: |-
                           disableExternalNetwork builds the cluster with no gateway and no floating
@@ -1251,6 +1371,14 @@ spec:
                           disablePortSecurity turns port security, and with it security groups, off
                           on the managed network.
                         type: boolean
+                      enableExternalNetwork:
+                        description: enableExternalNetwork is v1beta2's, and is refused.
+                        type: boolean
+                        x-kubernetes-validations:
+                        - message: this is v1beta2's field and would have no effect;
+                            write disableExternalNetwork, with the opposite value
+                          reason: FieldValueForbidden
+                          rule: "false"
                       externalNetwork:
                         description: |-
                           externalNetwork gives the router its gateway and floating IPs their
@@ -1512,6 +1640,24 @@ spec:
                           reason: FieldValueForbidden
                           rule: '!has(self.type) || self.type != ''WorkloadIdentity''
                             || !has(self.cloudName) || size(self.cloudName) == 0'
+                      managedLoadBalancer:
+                        description: managedLoadBalancer is refused; write apiServerLoadBalancer.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                        - message: this name would restrict nothing; write apiServerLoadBalancer
+                          reason: FieldValueForbidden
+                          rule: "false"
+                      managedNetwork:
+                        description: managedNetwork is v1beta2's, and is refused.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                        - message: this is v1beta2's path and would have no effect;
+                            write networkMTU, and disablePortSecurity with the opposite
+                            value of enablePortSecurity
+                          reason: FieldValueForbidden
+                          rule: "false"
                       managedSecurityGroups:
                         description: |-
                           managedSecurityGroups asks for security groups for the nodes; {} gives the
@@ -1877,6 +2023,19 @@ spec:
                         format: int32
                         minimum: 0
                         type: integer
+                      portAllowedCIDRs:
+                        description: portAllowedCIDRs is refused here; it belongs
+                          in apiServerLoadBalancer.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: here it would restrict nothing; write apiServerLoadBalancer.portAllowedCIDRs
+                          reason: FieldValueForbidden
+                          rule: "false"
                       primarySubnet:
                         description: |-
                           primarySubnet picks, among the cluster's subnets, the one for the load
@@ -1968,6 +2127,13 @@ spec:
                             description: id is the subnet's ID.
                             type: string
                         type: object
+                      restricted:
+                        description: restricted is refused here; it belongs in apiServerLoadBalancer.
+                        type: boolean
+                        x-kubernetes-validations:
+                        - message: here it would restrict nothing; write apiServerLoadBalancer.restricted
+                          reason: FieldValueForbidden
+                          rule: "false"
                       router:
                         description: |-
                           router is an existing router. A managed subnet is attached to it. On an

@@ -306,6 +306,16 @@ spec:
                                 disablePortSecurity turns port security, and with it security groups, off
                                 or on. It defaults to the network's setting.
                               type: boolean
+                            enablePortSecurity:
+                              description: enablePortSecurity is v1beta2's, and is
+                                refused.
+                              type: boolean
+                              x-kubernetes-validations:
+                              - message: this is v1beta2's field and would have no
+                                  effect; write disablePortSecurity, with the opposite
+                                  value
+                                reason: FieldValueForbidden
+                                rule: "false"
                             fixedIPs:
                               description: |-
                                 fixedIPs are the port's addresses. On the cluster's network, the default

@@ -1,0 +1,114 @@
+package v1beta1
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// The API server prunes a field that the schema lacks, and only some clients say so. These
+// types put in the schema, so as to refuse them, the paths and spellings whose loss would
+// leave a cluster more open than was asked for. They are inlined under a field's name, not
+// embedded: the schema then has their fields, and JSON in Go does not.
+
+// RefusedClusterFields are refused in a cluster's spec.
+type RefusedClusterFields struct {
+	// apiServer is v1beta2's, and is refused.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's path and would restrict nothing; write managedLoadBalancer as apiServerLoadBalancer, with the list at apiServerLoadBalancer.allowedCIDRs, and enableFloatingIP: false as disableAPIServerFloatingIP: true; the others are apiServerFloatingIP, apiServerFixedIP and apiServerPort"
+	// +optional
+	APIServer *runtime.RawExtension `json:"apiServer,omitempty"`
+
+	// enableExternalNetwork is v1beta2's, and is refused.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's field and would have no effect; write disableExternalNetwork, with the opposite value"
+	// +optional
+	EnableExternalNetwork *bool `json:"enableExternalNetwork,omitempty"`
+
+	// managedNetwork is v1beta2's, and is refused.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's path and would have no effect; write networkMTU, and disablePortSecurity with the opposite value of enablePortSecurity"
+	// +optional
+	ManagedNetwork *runtime.RawExtension `json:"managedNetwork,omitempty"`
+
+	// managedLoadBalancer is refused; write apiServerLoadBalancer.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this name would restrict nothing; write apiServerLoadBalancer"
+	// +optional
+	ManagedLoadBalancer *runtime.RawExtension `json:"managedLoadBalancer,omitempty"`
+
+	// apiServerLoadbalancer is refused; write apiServerLoadBalancer.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write apiServerLoadBalancer"
+	// +optional
+	MisspeltLoadBalancer *runtime.RawExtension `json:"apiServerLoadbalancer,omitempty"`
+
+	// disableApiServerFloatingIP is refused; write disableAPIServerFloatingIP.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would leave the API a floating IP; write disableAPIServerFloatingIP"
+	// +optional
+	MisspeltDisableFloatingIP *bool `json:"disableApiServerFloatingIP,omitempty"`
+
+	// allowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
+
+	// allowedCidrs is refused; write apiServerLoadBalancer.allowedCIDRs.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
+
+	// restricted is refused here; it belongs in apiServerLoadBalancer.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.restricted"
+	// +optional
+	Restricted *bool `json:"restricted,omitempty"`
+
+	// portAllowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.portAllowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	PortAllowedCIDRs []runtime.RawExtension `json:"portAllowedCIDRs,omitempty"`
+}
+
+// RefusedLoadBalancerFields are refused in apiServerLoadBalancer.
+type RefusedLoadBalancerFields struct {
+	// allowedCIDRS is refused; write allowedCIDRs.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	UpperCase []string `json:"allowedCIDRS,omitempty"`
+
+	// allowed_cidrs is Octavia's spelling, and is refused; write allowedCIDRs.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	SnakeCase []string `json:"allowed_cidrs,omitempty"`
+
+	// allowedCIDR is refused; write allowedCIDRs.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs, as a list"
+	// +optional
+	Singular string `json:"allowedCIDR,omitempty"`
+
+	// portAllowedCidrs is refused; write portAllowedCIDRs.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write portAllowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	MisspeltPortAllowedCIDRs []runtime.RawExtension `json:"portAllowedCidrs,omitempty"`
+}
+
+// RefusedBastionFields are refused in bastion.
+type RefusedBastionFields struct {
+	// allowedCIDRs is refused here; the bastion follows the API's list.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; the bastion admits the sources of apiServerLoadBalancer.allowedCIDRs"
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	// +optional
+	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
+}
+
+// RefusedPortFields are refused in a port.
+type RefusedPortFields struct {
+	// enablePortSecurity is v1beta2's, and is refused.
+	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's field and would have no effect; write disablePortSecurity, with the opposite value"
+	// +optional
+	EnablePortSecurity *bool `json:"enablePortSecurity,omitempty"`
+}
