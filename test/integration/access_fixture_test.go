@@ -45,6 +45,10 @@ func (f *fixture) enforce(cidrs ...string) {
 	f.awaitEnforced()
 }
 
+// outlastBuilding waits for the next second on Octavia's clock. A list that is sent in
+// the same second as a write to its pool is sent twice.
+func outlastBuilding() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
+
 // applyUnverified replaces the list, and waits until it is applied, while something else that True needs cannot be read.
 func (f *fixture) applyUnverified(cidr string) {
 	GinkgoHelper()

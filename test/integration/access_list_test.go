@@ -51,6 +51,7 @@ var _ = Describe("The allow-list", func() {
 	It("changes through the listeners alone, with no gap between ranges that overlap", func() {
 		f := newFixture().build()
 		stillReady := f.keepReady()
+		outlastBuilding()
 		for _, list := range [][]string{{"127.0.0.0/29"}, {alice, bob}, {"127.0.0.2/31"}, {alice, stranger}} {
 			f.ResetRequests()
 			f.enforce(list...)

@@ -34,6 +34,8 @@ type Record struct {
 	// Failed says that the listener has been in ERROR since it was last confirmed, most recently at FailedAt.
 	Failed   bool
 	FailedAt time.Time
+	// notBefore is when the list may be sent again after a write to the pool.
+	notBefore time.Time
 	// repeat says that the list is being sent a second time, because the first took long.
 	repeat bool
 }
@@ -124,8 +126,8 @@ func (l Ledger) Ended(port int, poolWritten bool, now time.Time) Ledger {
 	record := l.Listeners[port]
 	switch {
 	case record.Sent == nil:
-	case poolWritten:
-		record.Sent = nil
+	case poolWritten: // The next write must fall in a later second than that one, to be told from it.
+		record.Sent, record.notBefore = nil, record.Sent.At.Add(time.Second)
 	case now.Sub(record.Sent.At) > slowWrite && !record.repeat:
 		record.Sent, record.repeat = nil, true
 	default:

@@ -101,6 +101,9 @@ func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger,
 			return ListenerWrite{}, listenerError(record.ID, write.Port)
 		}
 	}
+	if now.Before(ledger.Listeners[owed[0].Port].notBefore) {
+		return ListenerWrite{}, Applying(owed[0].Port)
+	}
 	return owed[0], nil
 }
 

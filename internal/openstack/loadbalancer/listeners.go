@@ -138,17 +138,18 @@ func DeleteListener(ctx context.Context, octavia *gophercloud.ServiceClient, bal
 	return refused(ctx, octavia, balancerID, "delete", l.Port, lookup.IgnoreGone(listeners.Delete(ctx, octavia, l.ID).Err))
 }
 
-// PoolWrittenSince reports whether a listener's pool, or a member or monitor of it, was
-// written after a write to the listener. That makes a failed listener ACTIVE, with no rule applied.
+// PoolWrittenSince reports whether a listener's pool, or a member or monitor of it, may have
+// been written after a write to the listener. That makes a failed listener ACTIVE, with no
+// rule applied. Octavia's times are whole seconds, so a write in the same second counts.
 func PoolWrittenSince(ctx context.Context, octavia *gophercloud.ServiceClient, l Listener, write Receipt) (bool, error) {
-	if l.PoolID == "" || write.UpdatedAt == "" {
+	if l.PoolID == "" {
 		return false, nil
 	}
 	var pool Receipt
 	if err := pools.Get(ctx, octavia, l.PoolID).ExtractIntoStructPtr(&pool, "pool"); err != nil {
 		return false, fmt.Errorf("read the pool of the listener on port %d: %w", l.Port, err)
 	}
-	return pool.UpdatedAt > write.UpdatedAt, nil
+	return pool.UpdatedAt != "" && pool.UpdatedAt >= write.UpdatedAt, nil
 }
 
 func refused(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, verb string, port int, err error) error {

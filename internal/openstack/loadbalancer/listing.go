@@ -20,10 +20,10 @@ func listURL(octavia *gophercloud.ServiceClient, collection string, query lookup
 
 // Balancer is what a load balancer has that bears on who can connect.
 type Balancer struct {
-	ID       string `json:"id"`
-	Status   string `json:"provisioning_status"`
-	Enabled  bool   `json:"admin_state_up"`
-	PortID   string `json:"vip_port_id"`
+	ID      string `json:"id"`
+	Status  string `json:"provisioning_status"`
+	Enabled bool   `json:"admin_state_up"`
+	PortID  string `json:"vip_port_id"`
 	// Groups, if there are any, take the place of the listeners' lists.
 	Groups []string `json:"vip_sg_ids"`
 }
