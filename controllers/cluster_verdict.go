@@ -107,11 +107,7 @@ func (r *clusterReconciler) letGo(ctx context.Context, key client.ObjectKey, obj
 	ours := conditions.Has(object, infrav1.APIAccessEnforcedCondition)
 	if r.filteredOut(object) {
 		cause = outcome.Wait(infrav1.NotManagedReason, "the label %s is not %q, so the manager that kept the list no longer applies or checks it", clusterv1.WatchLabel, r.options.WatchFilter)
-		// With another value in the label, the verdict may be another manager's by now.
-		lease := orZero(object.Status.APIAccess).ManagerLease
-		_, labelled := object.Labels[clusterv1.WatchLabel]
-		ours = ours && (lease == r.options.Lease && (lease != "" || watched) || lease == "" && !labelled && r.options.Lease != "" ||
-			lease == r.options.Lease && conditions.GetMessage(object, infrav1.APIAccessEnforcedCondition) == cause.Error())
+		ours = ours && r.wasOurs(object, watched || conditions.GetMessage(object, infrav1.APIAccessEnforcedCondition) == cause.Error())
 	}
 	if !ours {
 		r.metrics.Forget(key)
@@ -121,4 +117,17 @@ func (r *clusterReconciler) letGo(ctx context.Context, key client.ObjectKey, obj
 	conditions.Set(object, access.Unknown(cause).Condition())
 	r.measure(object, s.stored, time.Now())
 	return s.save(ctx)
+}
+
+// wasOurs reports whether the verdict on a cluster that is filtered out is this manager's, and not that of one with another filter.
+func (r *clusterReconciler) wasOurs(object *infrav1.OpenStackCluster, remembered bool) bool {
+	lease := orZero(object.Status.APIAccess).ManagerLease
+	_, labelled := object.Labels[clusterv1.WatchLabel]
+	switch {
+	case r.options.Lease == "":
+		return lease == "" && remembered
+	case lease == "": // Status does not say, but no filter at all selects an object with no label.
+		return !labelled
+	}
+	return lease == r.options.Lease
 }
