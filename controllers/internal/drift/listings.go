@@ -108,6 +108,8 @@ type feed struct {
 	began         time.Time
 	// again says that the one that is running began too early for somebody.
 	running, again bool
+	// forAll says that the one that is running is the interval's. Any other is for the clusters that asked for it.
+	forAll bool
 }
 
 func (t *Tracker) project(key projectKey, now time.Time) *project {
@@ -133,6 +135,7 @@ func (p *project) listAll(now time.Time) {
 	for w := range p.watches {
 		for _, kind := range w.needs {
 			p.list(listings[kind], time.Time{})
+			p.feeds[listings[kind]].forAll = true
 		}
 	}
 }
@@ -188,7 +191,8 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 	}
 	close(p.arrived)
 	p.arrived = make(chan struct{})
-	if f.again && len(p.watches) > 0 {
+	forAll := f.forAll
+	if f.forAll = false; f.again && len(p.watches) > 0 {
 		p.list(l, time.Time{})
 	}
 	watches := slices.Collect(maps.Keys(p.watches))
@@ -201,6 +205,7 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 		case slices.Contains(refused, w.cloud): // Its login then says so.
 			t.hooks.Wake(w.key, FullCheck)
 			w.review(time.Now())
+		case !forAll && access.AsAsked(w.published):
 		case slices.ContainsFunc(w.needs, func(kind access.Kind) bool { return listings[kind] == l }):
 			w.review(time.Now())
 		}

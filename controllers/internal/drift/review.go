@@ -66,6 +66,12 @@ func (w *Watch) follow(verdict access.Verdict, evidence access.Evidence, now tim
 	}
 	w.edited = w.edited && !complete
 
+	// A comparison of all the rules is dear, and only a new listing can change its result.
+	compared := [2]time.Time{evidence.Firewall.ReadAt, evidence.Routers.ReadAt}
+	if compared == w.compared {
+		return
+	}
+	w.compared = compared
 	if unexpected := newAmong(w.expected.compare(evidence, w.expectedSince), &w.unexpected, true); len(unexpected) > 0 {
 		w.report(unexpected)
 		w.tracker.hooks.Wake(w.key, FullCheck)

@@ -54,6 +54,8 @@ type Watch struct {
 	retries retries
 	// until is when to review the cluster if no listing comes.
 	until time.Time
+	// compared has the times of the listings that expected was last compared with.
+	compared [2]time.Time
 	// judged and unexpected are the findings that have been reported.
 	judged, unexpected []access.Finding
 
