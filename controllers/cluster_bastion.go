@@ -96,6 +96,10 @@ func (s *clusterScope) bastion() instance.Instance {
 		Cloud: s.cloud.Connection, Owner: o, Name: o.Cluster + "-bastion", KnownID: orZero(s.status.Bastion).ID,
 		Spec: orZero(spec.Spec), Path: "spec.bastion.spec", Zone: spec.AvailabilityZone,
 		Network: s.network(), RequiredGroups: []string{s.bastionGroupID()}, ImageByRef: s.imageByRef(s.object.Namespace),
+		Warn: func(reason, note string) { s.warn(s.object, reason, note) },
+	}
+	if s.status.Bastion != nil {
+		i.Status = &s.status.Bastion.InstanceStatus
 	}
 	i.Spec.IdentityRef = nil // It follows the cluster's, and a change of that must replace nothing.
 	i.Metadata = map[string]string{bastionSpecKey: bastionhash.Of(i.Spec, i.Zone)}
@@ -192,7 +196,7 @@ func (s *clusterScope) retireOutdatedBastion(ctx context.Context, neutron *gophe
 	if found != nil { // It went between the two looks.
 		return outcome.Wait("InstanceDeleting", "the old bastion is gone")
 	}
-	status.InstanceStatus = infrav1.InstanceStatus{}
+	status.InstanceStatus = infrav1.InstanceStatus{Copies: status.Copies}
 	return nil
 }
 

@@ -151,6 +151,7 @@ var _ = Describe("A copy", func() {
 			Expect(f.serverNamed("demo-bastion").BlockDevices).To(ConsistOf(HaveField("UUID", Not(BeElementOf(original.ID, restored)))))
 			f.delete()
 			Expect(f.Inventory()).To(ConsistOf(haveID(restored)))
+			f.expectCopyReported(restored)
 		})
 	},
 		Entry("with a seal", func(_ *fixture, volume simulator.VolumeState) simulator.VolumeState { return volume }),

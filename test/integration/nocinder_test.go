@@ -65,6 +65,20 @@ var _ = Describe("While Cinder is missing from the catalog", func() {
 		Expect(f.Volumes()).To(BeEmpty())
 	})
 
+	It("a bastion that has only a volume is not deleted, though its spec is gone", func() {
+		f.FailVolumes("")
+		f.Spec.Bastion = &infrav1.Bastion{Spec: new(smallServer())}
+		f.Spec.Bastion.Spec.RootVolume = &infrav1.RootVolume{SizeGiB: 1}
+		f.build().await(infrav1.BastionReadyCondition, metav1.ConditionFalse, "VolumeError")
+
+		show := f.hideCinder()
+		f.edit(func(o *infrav1.OpenStackCluster) { o.Spec.Bastion = nil })
+		f.await(infrav1.BastionReadyCondition, metav1.ConditionFalse, "WaitingForCinder")
+		show()
+		f.await(infrav1.BastionReadyCondition, metav1.ConditionTrue, "")
+		Expect(f.Volumes()).To(BeEmpty())
+	})
+
 	It("what has never had a volume is deleted, or built once Cinder is there", func() {
 		f.Spec.Bastion = &infrav1.Bastion{Spec: new(smallServer())}
 		show := f.build().hideCinder()
