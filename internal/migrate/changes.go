@@ -34,8 +34,12 @@ type change struct {
 	list        []string
 }
 
-// defaults are what Portcullis's CRDs fill in, by the field's name. That is no edit.
-var defaults = map[string]any{"enabled": true, "type": "Secret", "allowAllInClusterTraffic": false, "from": "Name"}
+// defaults are what Portcullis's CRDs fill in, by the field's name, and the values that
+// clear what admission would keep. Neither is an edit.
+var defaults = map[string]any{
+	"enabled": true, "type": "Secret", "allowAllInClusterTraffic": false, "from": "Name",
+	"restricted": false, "portAllowedCIDRs": []any{},
+}
 
 // balancerPath leads to a field of the load balancer in a cluster, or a cluster template, of that version.
 func balancerPath(kind, version, field string) []string {
