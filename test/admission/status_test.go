@@ -33,6 +33,8 @@ func smallestValues(t reflect.Type) []any {
 		return []any{"4Gi"}
 	case reflect.TypeFor[infrav1.APIAccessMode]():
 		return []any{"Open", "Restricted"}
+	case reflect.TypeFor[infrav1.ListenerState]():
+		return []any{"Owed", "Sent", "Failed", "Confirmed"}
 	}
 
 	var values []any
