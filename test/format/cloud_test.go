@@ -105,10 +105,10 @@ func (u *upgrade) watchWrites() {
 	})
 }
 
-// resourcesBut lists the project's IDs, but for those of one kind.
-func (u *upgrade) resourcesBut(kind simulator.Kind) (ids []string) {
+// resourcesButRules lists the project's IDs, but for those of security group rules.
+func (u *upgrade) resourcesButRules() (ids []string) {
 	for _, r := range u.project.Inventory() {
-		if r.Kind != kind {
+		if r.Kind != simulator.SecurityGroupRule {
 			ids = append(ids, r.ID)
 		}
 	}
@@ -117,11 +117,11 @@ func (u *upgrade) resourcesBut(kind simulator.Kind) (ids []string) {
 
 // expectCloudUnchanged fails the test if the manager sends any write meanwhile but the two harmless kinds.
 func (u *upgrade) expectCloudUnchanged(meanwhile func()) {
-	before := u.resourcesBut(simulator.SecurityGroupRule)
+	before := u.resourcesButRules()
 	u.frozen.Store(true)
 	defer u.frozen.Store(false)
 	meanwhile()
-	u.Expect(u.resourcesBut(simulator.SecurityGroupRule)).To(Equal(before))
+	u.Expect(u.resourcesButRules()).To(Equal(before))
 }
 
 // repeatsListener accepts an update that changes nothing of a listener but its tags.

@@ -150,7 +150,7 @@ func (u *upgrade) patchStatus(status string) {
 
 // changeLists swaps a range in each cluster's own list, and another in the shared one.
 func (u *upgrade) changeLists() {
-	before := u.resourcesBut(simulator.SecurityGroupRule)
+	before := u.resourcesButRules()
 	edit := func(o *object, spec string) {
 		edited := o.DeepCopy()
 		u.Expect(u.k8s.Patch(u.t.Context(), edited, mergePatch(`{"spec": `+spec+`}`))).To(Succeed())
@@ -175,7 +175,7 @@ func (u *upgrade) changeLists() {
 			}
 		}
 	})
-	u.Expect(u.resourcesBut(simulator.SecurityGroupRule)).To(Equal(before))
+	u.Expect(u.resourcesButRules()).To(Equal(before))
 }
 
 // deleteMachines deletes two whose status is still the recorded release's. Nova takes

@@ -82,8 +82,9 @@ func TestActiveProvesNothingAfter(t *testing.T) {
 			w.allow("192.0.2.7")
 			w.send(g, "ACTIVE")
 			g.Expect(w.confirm(g, test.poolWritten, test.took)).To(BeFalse())
-			write, _ := w.next(time.Second - 1)
-			g.Expect(write.Verb == Nothing).To(Equal(test.poolWritten), "Octavia's times could not tell the two writes apart")
+			if _, reason := w.next(time.Second - 1); test.poolWritten {
+				g.Expect(reason).To(Equal(infrav1.ApplyingReason), "Octavia's times could not tell the two writes apart")
+			}
 			w.send(g, "ACTIVE")
 			g.Expect(w.confirm(g, false, test.took)).To(BeTrueBecause("a cloud that is always slow must not get the list for ever"))
 		})

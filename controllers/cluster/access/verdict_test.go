@@ -25,7 +25,8 @@ func TestVerdict(t *testing.T) {
 	const enforced, exposed, applying, unverified = "True Enforced", "False NodeExposed", "False Applying", "Unknown Unverified"
 	forward := func(f network.Forwarding) func(*world) {
 		return func(w *world) {
-			w.withOpenGroup().ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.88"), Forwardings: []network.Forwarding{f}})
+			w.withOpenGroup()
+			w.ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.88"), Forwardings: []network.Forwarding{f}})
 		}
 	}
 	withIPv6 := func(address string) func(*world) {

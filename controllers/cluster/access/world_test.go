@@ -151,9 +151,9 @@ func (w *world) admitMembersOf(group string) *world {
 }
 
 // attach gives a port a floating IP, and has the list follow.
-func (w *world) attach(portID string) *world {
+func (w *world) attach(portID string) {
 	w.ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.77"), PortID: portID})
-	return w.apply()
+	w.apply()
 }
 
 func only(cidrs ...string) allowlist.List {

@@ -30,7 +30,7 @@ var _ = Describe("Octavia", func() {
 		s.setList(bob)
 		Expect(s.admitted(s.endpoint)).To(ConsistOf(bob))
 	},
-		Entry("a new member", func() { s.join("10.6.0.50") }),
+		Entry("a new member", func() { s.join() }),
 		Entry("a pool's update", func() { s.write(http.MethodPut, "pools/"+s.poolID, "pool", object{"name": "renamed"}) }),
 		Entry("a new monitor", func() {
 			s.write(http.MethodPost, "healthmonitors", "healthmonitor", object{"pool_id": s.poolID, "type": "TCP", "delay": 5, "timeout": 5, "max_retries": 3})
@@ -44,7 +44,7 @@ var _ = Describe("Octavia", func() {
 		s.CutOffAmphorae()
 		s.setList(bob)
 		Expect(s.Listeners()).To(HaveEach(HaveField("Status", "ERROR")))
-		s.join("10.6.0.50")
+		s.join()
 		Expect(s.Members()).To(ConsistOf(HaveField("Status", "ERROR")))
 		Expect(s.Listeners()).To(HaveExactElements(HaveField("Status", "ACTIVE"), HaveField("Status", "ERROR")))
 		Expect(s.admitted(s.endpoint)).To(ConsistOf(alice))

@@ -150,7 +150,7 @@ var _ = Describe("Reachability", func() {
 	Describe("through an amphora", func() {
 		BeforeEach(func() {
 			s.balance("amphora", bob, subnet)
-			s.join(nodeAddress)
+			s.join()
 		})
 
 		It("needs the listener to admit the client, and the member to admit the amphora", func() {
@@ -188,14 +188,14 @@ var _ = Describe("Reachability", func() {
 
 		It("is decided by the members' groups", func() {
 			Expect(s.admitted(s.endpoint)).To(BeEmpty())
-			s.join(nodeAddress)
+			s.join()
 			Expect(s.admitted(s.endpoint)).To(ConsistOf(alice))
 			Expect(paths(listed)).To(ConsistOf(ContainSubstring(s.lbID)))
 			Expect(paths(unlisted)).To(BeEmpty())
 		})
 
 		It("shows a member its own traffic as from the address that it dialled", func() {
-			s.join(nodeAddress)
+			s.join()
 			s.allow(groupID, subnet)
 			worker := s.node("10.6.0.60", s.group())
 			Expect(s.SourceOf(worker, s.endpoint)).To(Equal(netip.MustParseAddr("10.6.0.60")))

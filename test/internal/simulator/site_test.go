@@ -131,8 +131,8 @@ func (s *site) listen(port int, cidrs ...string) string {
 	return s.write(http.MethodPost, "listeners", "listener", object{"loadbalancer_id": s.lbID, "protocol": "TCP", "protocol_port": port, "allowed_cidrs": cidrs})
 }
 
-func (s *site) join(address string) {
-	s.write(http.MethodPost, "pools/"+s.poolID+"/members", "member", object{"address": address, "protocol_port": sitePort})
+func (s *site) join() {
+	s.write(http.MethodPost, "pools/"+s.poolID+"/members", "member", object{"address": nodeAddress, "protocol_port": sitePort})
 }
 
 func (s *site) setList(cidrs ...string) {
