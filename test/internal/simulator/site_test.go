@@ -132,7 +132,7 @@ func (s *site) listen(port int, cidrs ...string) string {
 }
 
 func (s *site) join() {
-	s.write(http.MethodPost, "pools/"+s.poolID+"/members", "member", object{"address": nodeAddress, "protocol_port": sitePort})
+	s.write(http.MethodPost, "pools/"+s.poolID+"/members", "member", object{"address": "10.6.0.50", "protocol_port": sitePort})
 }
 
 func (s *site) setList(cidrs ...string) {
