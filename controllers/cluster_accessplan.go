@@ -41,6 +41,15 @@ func (s *clusterScope) subject() access.Subject {
 	if s.spec.HasFloatingIP() {
 		subject.Endpoint = &access.Endpoint{Address: cmp.Or(s.floatingAddress(), addressOf(lb.IP)), Description: s.owner().Description(apiFloatingIPRole)}
 	}
+	if bastion := orZero(s.status.Bastion); s.spec.HasBastion() {
+		subject.Bastion = &access.Node{}
+		for _, port := range orZero(bastion.Resources).Ports {
+			subject.Bastion.PortIDs = append(subject.Bastion.PortIDs, port.ID)
+		}
+		if address := addressOf(bastion.FloatingIP); address.IsValid() {
+			subject.Bastion.FloatingIPs = []netip.Addr{address}
+		}
+	}
 	return subject
 }
 
@@ -64,7 +73,7 @@ func (s *clusterScope) discovery() access.Discovery {
 		},
 	}
 	if bastion := orZero(s.status.Bastion); s.spec.HasBastion() {
-		found.Bastion = hostsOf([]string{bastion.IP, bastion.FloatingIP})
+		found.BastionFixedIP = hostsOf([]string{bastion.IP})
 		found.Incomplete[allowlist.Bastion] = bastion.FloatingIP == "" && s.status.Checksums[bastionStepName] == ""
 	}
 	return found
@@ -114,19 +123,20 @@ func (s *clusterScope) hosted() bool {
 
 // withheld says why even a list that is in force is not to be claimed.
 func (s *clusterScope) withheld() error {
-	switch {
-	case s.object.DeletionTimestamp.IsZero():
-		return withheldByTopology(s.cluster)
-	case len(s.nodes.Holding) == 0:
+	if !s.object.DeletionTimestamp.IsZero() && len(s.nodes.Holding) == 0 {
 		return outcome.Wait(clusterv1.DeletingReason, "the cluster's load balancer is being deleted; until it is gone, the list is still applied")
 	}
-	return nil
+	return withheldByTopology(s.cluster)
 }
 
 // withheldByTopology says why an edit of a Cluster's variables may not have reached its OpenStackCluster.
 func withheldByTopology(cluster *clusterv1.Cluster) error {
 	if cluster == nil || !cluster.Spec.Topology.IsDefined() {
 		return nil
+	}
+	if !cluster.DeletionTimestamp.IsZero() {
+		return outcome.Wait(infrav1.TopologyNotReconciledReason, "the list in this spec is in force, but Cluster %s is being deleted, so an edit of its variables no longer arrives; "+
+			"to change the list, patch this OpenStackCluster", cluster.Name)
 	}
 	topology := orZero(conditions.Get(cluster, clusterv1.ClusterTopologyReconciledCondition))
 	if topology.Reason != clusterv1.ClusterTopologyReconciledFailedReason && topology.Reason != clusterv1.ClusterTopologyReconciledClusterClassNotReconciledReason {

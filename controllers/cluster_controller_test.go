@@ -2,15 +2,24 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
 	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
@@ -56,4 +65,25 @@ func TestOnlyClustersBeingBuiltTakeTurnsToWriteStatus(t *testing.T) {
 		close(answer)
 		expectSent("once the API server answers", 20)
 	})
+}
+
+func TestAClusterThatCannotBeReadStopsClaimingItsList(t *testing.T) {
+	g, scheme := NewWithT(t), runtime.NewScheme()
+	g.Expect(infrav1.AddToScheme(scheme)).To(Succeed())
+	object := &infrav1.OpenStackCluster{ObjectMeta: metav1.ObjectMeta{Name: "demo", UID: "1", Labels: map[string]string{clusterv1.ClusterNameLabel: "demo"}}}
+	conditions.Set(object, metav1.Condition{Type: infrav1.APIAccessEnforcedCondition, Status: metav1.ConditionTrue, Reason: infrav1.EnforcedReason})
+	k8s := fake.NewClientBuilder().WithScheme(scheme).WithObjects(object).WithStatusSubresource(object).WithInterceptorFuncs(interceptor.Funcs{
+		List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error {
+			return errors.New("no machines can be listed")
+		},
+	}).Build()
+	r := &clusterReconciler{
+		reconciler: reconciler{client: k8s, written: &ownWrites{}, schedule: steps.NewSchedule(time.Hour, 0)},
+		drift:      drift.NewTracker(time.Minute, time.Hour), gateway: &gatewayReports{}, builders: make(chan struct{}, builderWrites),
+	}
+
+	_, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(k8s.Get(t.Context(), client.ObjectKeyFromObject(object), object)).To(Succeed())
+	g.Expect(verdictIn(&object.Status)).To(And(HaveField("Status", metav1.ConditionUnknown), HaveField("Message", ContainSubstring("no machines can be listed"))))
 }

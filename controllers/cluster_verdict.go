@@ -60,6 +60,7 @@ func (s *clusterScope) planRepairs() {
 	recheck(s.verdict.Repair.Lists, s.accessStep())
 	recheck(s.verdict.Repair.Balancer, s.loadBalancerStep())
 	recheck(s.verdict.Repair.Endpoint, s.endpointStep())
+	recheck(s.verdict.Repair.Bastion, s.bastionStep())
 }
 
 // outdating wraps a step that can change what some facts show. A routine check, of a

@@ -250,6 +250,20 @@ var _ = Describe("Drift", Serial, Ordered, ContinueOnFailure, func() {
 		Eventually(ovn.Inventory).ShouldNot(ContainElement(HaveField("ID", id)))
 	})
 
+	It("withdraws a floating IP that the bastion has lost, and admits its next", func() {
+		released := ovn.status().Bastion.FloatingIP
+		for _, ip := range ovn.Inventory().Of(simulator.FloatingIP) {
+			if ovn.Fields(ip.ID)["floating_ip_address"] == released {
+				ovn.cloudDelete(simulator.FloatingIP, ip.ID)
+			}
+		}
+		Eventually(ovn.nodeSourcesFor).WithArguments(6443).ShouldNot(ContainElement(released + "/32"))
+		Eventually(func(g Gomega) {
+			g.Expect(ovn.nodeSourcesFor(6443)).To(ContainElement(ovn.status().Bastion.FloatingIP + "/32"))
+		}).Should(Succeed())
+		ovn.awaitEnforced()
+	})
+
 	It("counts a rule once, though it takes two tries to remove", func() {
 		ovn.awaitOnlyListings(onOVN...)
 		before := ovn.driftCount("security_group_changed")

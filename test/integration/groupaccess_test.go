@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -98,6 +99,15 @@ var _ = Describe("Enforcement by security group", func() {
 			f.withListButNoLoadBalancer().Spec.DisableAPIServerFloatingIP, f.Spec.APIServerFixedIP = new(true), "127.0.0.77"
 		}, "EnforcementUnsupported", "hosted"),
 	)
+
+	It("lets a control plane on ovn reach its own API", func() {
+		f := newFixture().onOVN().build()
+		node := f.controlPlane("cp").build()
+		f.awaitEnforced()
+		api := netip.AddrPortFrom(netip.MustParseAddr(f.get().Spec.ControlPlaneEndpoint.Host), 6443)
+		Expect(f.PortCanConnect(node.server().Ports[0].ID, api)).To(BeTrue())
+		Expect(f.CanConnect(netip.MustParseAddr(stranger), api)).To(BeFalse())
+	})
 
 	It("is not claimed while a control-plane port has a wider group, or no port security", func() {
 		f := newFixture().onOVN().build()

@@ -3,6 +3,7 @@ package access
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -141,7 +142,7 @@ func (j *judge) sourcesOf(rule securitygroup.Rule, path path, firewall *Firewall
 	for _, member := range firewall.byGroup[rule.RemoteGroup] {
 		for _, ip := range member.FixedIPs {
 			// No private address comes in through a floating IP.
-			if host := allowlist.Host(ip.Address); !j.ownPorts()[member.ID] && (!isPrivate(host) || path.direct && !j.isOwnGroup(rule.RemoteGroup)) {
+			if host := allowlist.Host(ip.Address); (path.direct || !isPrivate(host)) && !j.isOwn(member, rule.RemoteGroup) {
 				add(host, fmt.Sprintf(", the address of port %s in group %s", member.ID, rule.RemoteGroup), "")
 			}
 		}
@@ -154,20 +155,14 @@ func (j *judge) sourcesOf(rule securitygroup.Rule, path path, firewall *Firewall
 	return sources
 }
 
-func (j *judge) isOwnGroup(id string) bool {
-	for _, own := range j.Groups {
-		if own == id {
-			return true
-		}
+// isOwn reports whether a group's member is the cluster's. A machine's ports are in the
+// cluster's groups before its server exists, and before its status names them.
+func (j *judge) isOwn(member *network.Port, groupID string) bool {
+	if j.ownIDs == nil {
+		j.ownIDs = j.nodeIDs()
 	}
-	return false
-}
-
-func (j *judge) ownPorts() map[string]bool {
-	if j.nodePorts == nil {
-		j.nodePorts = j.portIDs()
-	}
-	return j.nodePorts
+	return j.ownIDs[member.ID] || j.ownIDs[member.DeviceID] || j.Bastion != nil && slices.Contains(j.Bastion.PortIDs, member.ID) ||
+		member.DeviceID == "" && slices.Contains(slices.Collect(maps.Values(j.Groups)), groupID)
 }
 
 func addressesOf(port *network.Port) string {

@@ -4,6 +4,9 @@ import (
 	"net/netip"
 	"slices"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/network"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -11,7 +14,7 @@ import (
 type Discovery struct {
 	// Subnets are the nodes', and BalancerSubnets the load balancer's.
 	Subnets, BalancerSubnets []netip.Prefix
-	Routers, Bastion         []netip.Prefix
+	Routers, BastionFixedIP  []netip.Prefix
 	// Management are the routers' addresses of the Cluster called ManagementCluster.
 	Management        []netip.Prefix
 	ManagementCluster string
@@ -39,34 +42,30 @@ func (p *Plan) discover(in Inputs, evidence Evidence) {
 		return slices.Concat(prefixesFrom(in.Stored.automatic, source), p.Recorded(evidence, source))
 	}
 	add := func(source allowlist.Source, known []netip.Prefix, incomplete bool) {
-		if incomplete || in.Incomplete[source] {
+		if incomplete {
 			known = slices.Concat(known, lastKnown(source))
 		}
 		p.Discovered = append(p.Discovered, allowlist.Entries(source, allowlist.Only(known...).Prefixes()...)...)
 	}
 
-	add(allowlist.Management, in.Management, false)
+	add(allowlist.Management, in.Management, in.Incomplete[allowlist.Management])
 	for i := range p.Discovered {
 		p.Discovered[i].Name = in.ManagementCluster
 	}
-	add(allowlist.Subnet, slices.Concat(in.Subnets, in.BalancerSubnets), false)
-	add(allowlist.Router, in.Routers, false)
-	add(allowlist.Bastion, in.Bastion, false)
-
-	// A machine's own report can be hours old, and name an address that is a stranger's by now.
-	switch {
-	case !in.Spec.RestrictsAnyPort():
-		p.nodeIPs = p.reportedAddresses()
-	case evidence.FloatingIPs.Known():
-		p.nodeIPs = p.nodeAddresses(evidence.FloatingIPs.Value)
-	case len(in.Stored.automatic) > 0:
-		p.nodeIPs = prefixesFrom(in.Stored.automatic, allowlist.Node)
-	case !in.Stored.open && len(lastKnown(allowlist.Subnet)) > 0:
-		p.nodeIPs = p.Recorded(evidence, allowlist.Node)
-	default:
-		p.nodeIPs = p.reportedAddresses()
+	add(allowlist.Subnet, slices.Concat(in.Subnets, in.BalancerSubnets), in.Incomplete[allowlist.Subnet])
+	add(allowlist.Router, in.Routers, in.Incomplete[allowlist.Router])
+	if ips := evidence.FloatingIPs; ips.Known() && in.Spec.RestrictsAnyPort() {
+		p.floating = floatingAddresses{nodes: p.nodeAddresses(ips.Value), bastion: p.bastionAddresses(ips.Value)}
+		add(allowlist.Bastion, slices.Concat(in.BastionFixedIP, p.floating.bastion, p.keep(in, allowlist.Bastion, lastKnown, ips.Value)), false)
+		add(allowlist.Node, slices.Concat(p.floating.nodes, p.keep(in, allowlist.Node, lastKnown, ips.Value)), false)
+	} else {
+		add(allowlist.Bastion, p.unlisted(in, allowlist.Bastion, evidence), in.Incomplete[allowlist.Bastion])
+		add(allowlist.Node, p.unlisted(in, allowlist.Node, evidence), in.Incomplete[allowlist.Node])
+		p.floating = floatingAddresses{
+			nodes:   prefixesFrom(p.Discovered, allowlist.Node),
+			bastion: slices.DeleteFunc(prefixesFrom(p.Discovered, allowlist.Bastion), func(host netip.Prefix) bool { return slices.Contains(in.BastionFixedIP, host) }),
+		}
 	}
-	add(allowlist.Node, p.nodeIPs, false)
 
 	// OVN gives a member that dials its own load balancer's floating IP that address as its source.
 	if p.GroupEnforces() && p.Endpoint != nil && in.Spec.RestrictsAnyPort() {
@@ -78,6 +77,61 @@ func (p *Plan) discover(in Inputs, evidence Evidence) {
 		}
 		add(allowlist.Endpoint, known, !evidence.FloatingIPs.Known())
 	}
+}
+
+// keep returns those of a source's addresses that status has lost, and that a listing shows may still be the cluster's.
+func (p *Plan) keep(in Inputs, source allowlist.Source, lastKnown func(allowlist.Source) []netip.Prefix, ips []network.FloatingIP) (kept []netip.Prefix) {
+	if !in.Incomplete[source] {
+		return nil
+	}
+	for _, host := range lastKnown(source) {
+		switch {
+		case inProject(ips, host):
+			kept, p.floating.kept = append(kept, host), append(p.floating.kept, host)
+		case source == allowlist.Bastion && slices.ContainsFunc(in.Subnets, host.Overlaps),
+			source == allowlist.Node && slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Elsewhere }):
+			kept = append(kept, host)
+		}
+	}
+	return kept
+}
+
+// unlisted returns the addresses of the nodes or of the bastion when there is no listing. It prefers the
+// last plan to what a machine reports, which can be hours old and name an address that is a stranger's by now.
+func (p Plan) unlisted(in Inputs, source allowlist.Source, evidence Evidence) []netip.Prefix {
+	switch {
+	case source == allowlist.Bastion && p.Bastion == nil:
+		return nil
+	case !in.Spec.RestrictsAnyPort():
+	case len(in.Stored.automatic) > 0:
+		return prefixesFrom(in.Stored.automatic, source)
+	case !in.Stored.open && len(p.Recorded(evidence, allowlist.Subnet)) > 0:
+		return p.Recorded(evidence, source)
+	}
+	if source == allowlist.Bastion {
+		return slices.Concat(in.BastionFixedIP, p.hosts(p.Bastion.FloatingIPs))
+	}
+	return p.reportedAddresses()
+}
+
+// floatingAddresses are the floating IPs that a plan was made with.
+type floatingAddresses struct{ nodes, bastion, kept []netip.Prefix }
+
+// judgeFloatingAddresses wants the plan to have been made with the floating IPs that the cluster has now.
+func (j *judge) judgeFloatingAddresses() {
+	ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs)
+	if !read {
+		return
+	}
+	bastion, released := j.bastionAddresses(ips), func(host netip.Prefix) bool { return !inProject(ips, host) }
+	if !slices.Equal(j.nodeAddresses(ips), j.floating.nodes) || !slices.Equal(bastion, j.floating.bastion) || slices.ContainsFunc(j.floating.kept, released) {
+		j.unapplied(j.evidence.WriteErr, outcome.Wait(infrav1.ApplyingReason, "the cluster's floating IPs have changed, and the list has yet to follow"))
+	}
+	j.verdict.Repair.Bastion = j.Bastion != nil && len(bastion) < len(j.Bastion.FloatingIPs)
+}
+
+func inProject(ips []network.FloatingIP, host netip.Prefix) bool {
+	return slices.ContainsFunc(ips, func(ip network.FloatingIP) bool { return allowlist.Host(ip.Address) == host })
 }
 
 func prefixesFrom(entries []allowlist.Entry, source allowlist.Source) []netip.Prefix {

@@ -40,3 +40,40 @@ func TestTheEndpointIsAdmittedOnlyWhereTheGroupEnforces(t *testing.T) {
 		NewWithT(t).Expect(plan.APIList().Covers(prefix("203.0.113.10/32"))).To(Equal(name != "amphora"), name)
 	}
 }
+
+func TestAReleasedAddressIsWithdrawn(t *testing.T) {
+	const address = "203.0.113.77"
+	bastion := func(w *world) {
+		w.Bastion = &Node{PortIDs: []string{"bastion"}, FloatingIPs: []netip.Addr{addr(address)}}
+	}
+	for name, test := range map[string]struct {
+		port       string
+		before     func(*world)
+		afterwards func(*world)
+	}{
+		"the bastion's": {port: "bastion", before: bastion, afterwards: func(*world) {}},
+		"the bastion's, when status has lost it": {port: "bastion", before: bastion, afterwards: func(w *world) {
+			w.Bastion, w.Incomplete = &Node{}, map[allowlist.Source]bool{allowlist.Bastion: true}
+		}},
+		"a node's, when status has lost its ports": {port: "worker", before: func(*world) {}, afterwards: func(w *world) {
+			w.Nodes[1].PortIDs, w.Incomplete = nil, map[allowlist.Source]bool{allowlist.Node: true}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, w := NewWithT(t), newWorld(test.before)
+			w.attach(test.port)
+			w.restart()
+			test.afterwards(w)
+			earlier := w.plan()
+			g.Expect(earlier.APIList().Prefixes()).To(ContainElement(prefix(address + "/32")))
+			g.Expect(Judge(earlier, w.evidence(), now).Cause).NotTo(HaveOccurred())
+
+			w.ips = w.ips[:1]
+			g.Expect(Judge(earlier, w.evidence(), now).Reason).To(Equal(infrav1.ApplyingReason))
+			g.Expect(w.plan().APIList().Prefixes()).NotTo(ContainElement(prefix(address + "/32")))
+
+			w.apply().restart()
+			g.Expect(NewPlan(w.Inputs, Evidence{}).APIList()).To(Equal(w.plan().APIList()), "after a restart")
+		})
+	}
+}

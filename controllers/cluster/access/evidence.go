@@ -64,6 +64,7 @@ type Firewall struct {
 	private           map[string]bool
 	ports             map[string]*network.Port
 	byServer, byGroup map[string][]*network.Port
+	unbound           []*network.Port
 }
 
 // NewFirewall indexes a project's ports. privateNetworks has the IDs of the networks that are neither shared nor external.
@@ -77,6 +78,8 @@ func NewFirewall(ports []network.Port, groups map[string]*securitygroup.Group, p
 		f.ports[port.ID] = port
 		if port.DeviceID != "" {
 			f.byServer[port.DeviceID] = append(f.byServer[port.DeviceID], port)
+		} else {
+			f.unbound = append(f.unbound, port)
 		}
 		for _, id := range port.Groups {
 			f.byGroup[id] = append(f.byGroup[id], port)

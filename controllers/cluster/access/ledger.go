@@ -44,6 +44,8 @@ type Record struct {
 type Sent struct {
 	loadbalancer.Receipt
 	At time.Time
+	// PoolID is the listener's pool at that time. Deleting it hides an ERROR too.
+	PoolID string
 }
 
 // slowWrite is how long a write may take for ACTIVE to show that it succeeded. A write
@@ -116,7 +118,7 @@ func (l Ledger) Sending(write ListenerWrite) Ledger {
 // Taken notes Octavia's answer to a write.
 func (l Ledger) Taken(write ListenerWrite, receipt loadbalancer.Receipt, now time.Time) Ledger {
 	record := l.Listeners[write.Port]
-	record.ID, record.List, record.Confirmed, record.Sent = receipt.ID, write.List, false, &Sent{Receipt: receipt, At: now}
+	record.ID, record.List, record.Confirmed, record.Sent = receipt.ID, write.List, false, &Sent{Receipt: receipt, At: now, PoolID: write.Listener.PoolID}
 	return l.with(write.Port, record)
 }
 
@@ -157,7 +159,7 @@ func (l Ledger) Unwatched() Ledger {
 	return l
 }
 
-// AtRisk reports whether a write to a pool or a member could hide a listener's ERROR.
+// AtRisk reports whether a write to a pool or a member could hide that a list has failed.
 func (l Ledger) AtRisk() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(l.Listeners)), func(r Record) bool { return r.Sent != nil || r.Failed })
+	return slices.ContainsFunc(slices.Collect(maps.Values(l.Listeners)), func(r Record) bool { return !r.List.IsOpen() && (r.Sent != nil || r.Failed) })
 }

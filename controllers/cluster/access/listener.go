@@ -63,7 +63,7 @@ func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger,
 				write.List = l.List.Toward(wanted)
 			}
 			changed = append(changed, write)
-		case record.Sent != nil && record.ID == l.ID && record.List.Equal(wanted):
+		case record.Sent != nil && record.ID == l.ID && record.List.Equal(wanted) && record.Sent.PoolID == l.PoolID && !l.Failed():
 			write.Verb, write.Receipt = Confirm, record.Sent.Receipt
 			ended = append(ended, write)
 		case !record.confirms(l.ID, wanted), !l.Records(p.Discovered):
@@ -88,7 +88,7 @@ func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger,
 		return ledger.Listeners[a.Port].FailedAt.Compare(ledger.Listeners[b.Port].FailedAt)
 	})
 
-	switch urgent := slices.Concat(ended, changed, spare, absent); {
+	switch urgent := slices.Concat(changed, spare, ended, absent); {
 	case len(urgent)+len(owed) == 0:
 		return ListenerWrite{}, impossible
 	case busy != nil:

@@ -124,3 +124,33 @@ func TestAChangeInTheCloudIsFoundOnce(t *testing.T) {
 		g.Expect(write.Verb).To(Equal(Update), "whoever put it back may have failed to")
 	}
 }
+
+func TestNoConfirmationOf(t *testing.T) {
+	for name, change := range map[string]func(*loadbalancer.Listener){
+		"an ERROR that the ledger has not seen": func(l *loadbalancer.Listener) { l.Status = "ERROR" },
+		"a listener whose pool has gone":        func(l *loadbalancer.Listener) { l.PoolID = "" },
+	} {
+		g, w := NewWithT(t), newWorld()
+		w.listeners[0].PoolID = "pool"
+		w.allow("192.0.2.7")
+		w.send(g, "ACTIVE")
+		change(&w.listeners[0])
+		g.Expect(NextListenerWrite(w.plan(), w.listeners, w.ledger, now)).To(HaveField("Verb", Update), name)
+	}
+}
+
+func TestARevocationGoesBeforeAConfirmation(t *testing.T) {
+	g, w := NewWithT(t), newWorld(func(w *world) { w.Spec.APIServerLoadBalancer.AdditionalPorts = []int32{8132} })
+	w.allow("192.0.2.7")
+	w.send(g, "ACTIVE")
+	g.Expect(w.send(g, "ACTIVE").Port).To(Equal(8132))
+}
+
+func TestOnlyAListenerWithAListPostponesMembers(t *testing.T) {
+	for name, shape := range map[string]func(*world){"Restricted": func(*world) {}, "Open": func(w *world) { w.allow() }, "ovn": onOVN} {
+		w := newWorld(shape)
+		w.listeners[0].Status = "ERROR"
+		w.observe()
+		NewWithT(t).Expect([]bool{w.ledger.AtRisk(), AtRisk(w.render())}).To(HaveEach(name == "Restricted"), name)
+	}
+}

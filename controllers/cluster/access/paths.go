@@ -55,10 +55,10 @@ func (j *judge) pathsTo(port *network.Port, ips []network.FloatingIP, firewall *
 		return paths
 	}
 	for _, ip := range ips {
-		if ip.PortID == port.ID || holdsVirtualIP(port, ip, firewall) {
+		if ip.PortID == port.ID || holdsVirtualIP(port, ip.FixedIP, firewall.ports[ip.PortID]) {
 			paths = append(paths, path{to: ip.Address, floatingIP: ip.Address, how: "has floating IP " + ip.Address.String(), fix: "detach the floating IP"})
 		}
-		if slices.ContainsFunc(ip.Forwardings, func(f network.Forwarding) bool { return j.forwardsTo(f, port) }) {
+		if slices.ContainsFunc(ip.Forwardings, func(f network.Forwarding) bool { return j.forwardsTo(f, port, firewall) }) {
 			paths = append(paths, path{
 				to: ip.Address, floatingIP: ip.Address, how: fmt.Sprintf("has a port forwarding from floating IP %s", ip.Address), fix: "delete the port forwarding",
 			})
@@ -67,17 +67,19 @@ func (j *judge) pathsTo(port *network.Port, ips []network.FloatingIP, firewall *
 	return paths
 }
 
-// holdsVirtualIP reports whether a floating IP leads to an address that the port may take over, as with kube-vip.
-func holdsVirtualIP(port *network.Port, ip network.FloatingIP, firewall *Firewall) bool {
-	holder := firewall.ports[ip.PortID]
-	return holder != nil && holder.NetworkID == port.NetworkID && slices.ContainsFunc(port.Pairs, func(pair network.Pair) bool {
+// holdsVirtualIP reports whether a port may take over an address that a port with no device reserves, as with kube-vip.
+func holdsVirtualIP(port *network.Port, address netip.Addr, holder *network.Port) bool {
+	return holder != nil && holder.DeviceID == "" && holder.NetworkID == port.NetworkID && slices.ContainsFunc(port.Pairs, func(pair network.Pair) bool {
 		prefix, err := allowlist.Parse(pair.Range)
-		return err == nil && prefix == allowlist.Host(ip.FixedIP)
+		return err == nil && prefix.Contains(address)
 	})
 }
 
 // forwardsTo errs toward true where the cloud does not show which port, or which range of TCP ports, is meant.
-func (j *judge) forwardsTo(f network.Forwarding, port *network.Port) bool {
-	leadsThere := f.PortID == port.ID || f.PortID == "" && slices.Contains(port.FixedIPs, network.FixedIP{Address: f.Address})
+func (j *judge) forwardsTo(f network.Forwarding, port *network.Port, firewall *Firewall) bool {
+	isTarget := func(p *network.Port) bool {
+		return f.PortID == p.ID || f.PortID == "" && slices.Contains(p.FixedIPs, network.FixedIP{Address: f.Address})
+	}
+	leadsThere := isTarget(port) || slices.ContainsFunc(firewall.unbound, func(p *network.Port) bool { return isTarget(p) && holdsVirtualIP(port, f.Address, p) })
 	return leadsThere && f.Protocol != "udp" && (f.Port == 0 || slices.ContainsFunc(j.Ports, func(p PortPlan) bool { return p.Port == f.Port }))
 }

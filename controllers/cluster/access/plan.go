@@ -64,8 +64,7 @@ type Plan struct {
 	// Checksum changes whenever there may be something else to write.
 	Checksum string
 
-	// nodeIPs are the nodes' floating IPs that the plan was made with.
-	nodeIPs []netip.Prefix
+	floating floatingAddresses
 }
 
 // PortPlan is the list of one port. That of an unrestricted port is Everyone, with no entries.

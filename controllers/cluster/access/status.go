@@ -127,6 +127,7 @@ func RenderLedger(status *infrav1.OpenStackClusterStatus, ledger Ledger) {
 			continue
 		case record.Confirmed && record.List.Equal(lastInForce(status, port)): // Parse takes the list from there.
 			state = infrav1.ListenerConfirmed
+		case record.List.IsOpen():
 		case record.Failed:
 			state = infrav1.ListenerFailed
 		case record.Sent != nil:

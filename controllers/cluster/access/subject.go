@@ -26,6 +26,8 @@ type Subject struct {
 	Endpoint *Endpoint
 	Groups   securitygroup.IDs
 	Nodes    []Node
+	// Bastion is nil if there is none.
+	Bastion *Node
 }
 
 // Endpoint identifies the API's floating IP.
@@ -60,7 +62,7 @@ func (s Subject) Outdates(before Subject) []Kind {
 	if !slices.Equal(s.controlPlaneIDs(), before.controlPlaneIDs()) {
 		kinds = append(kinds, Firewalls, FloatingIPs)
 	}
-	if fmt.Sprint(s.Endpoint, s.reportedAddresses()) != fmt.Sprint(before.Endpoint, before.reportedAddresses()) {
+	if fmt.Sprint(s.Endpoint, s.Bastion, s.reportedAddresses()) != fmt.Sprint(before.Endpoint, before.Bastion, before.reportedAddresses()) {
 		kinds = append(kinds, FloatingIPs)
 	}
 	return kinds
@@ -75,11 +77,12 @@ func (s Subject) controlPlaneIDs() (ids []string) {
 	return ids
 }
 
-func (s Subject) portIDs() map[string]bool {
+// nodeIDs has the IDs of the nodes' servers and ports.
+func (s Subject) nodeIDs() map[string]bool {
 	ids := map[string]bool{}
 	for _, node := range s.Nodes {
-		for _, id := range node.PortIDs {
-			ids[id] = true
+		for _, id := range append([]string{node.ServerID}, node.PortIDs...) {
+			ids[id] = id != ""
 		}
 	}
 	return ids
@@ -109,7 +112,7 @@ func (s Subject) reportedAddresses() []netip.Prefix {
 // nodeAddresses are the nodes' floating IPs by a listing, and by its own report for a node that the listing cannot show.
 func (s Subject) nodeAddresses(ips []network.FloatingIP) []netip.Prefix {
 	var addresses []netip.Addr
-	ports := s.portIDs()
+	ports := s.nodeIDs()
 	for _, node := range s.Nodes {
 		if node.Elsewhere || len(node.PortIDs) == 0 {
 			addresses = append(addresses, node.FloatingIPs...)
@@ -117,6 +120,17 @@ func (s Subject) nodeAddresses(ips []network.FloatingIP) []netip.Prefix {
 	}
 	for _, ip := range ips {
 		if ports[ip.PortID] {
+			addresses = append(addresses, ip.Address)
+		}
+	}
+	return s.hosts(addresses)
+}
+
+// bastionAddresses are those that the bastion reports, unless a listing shows them released, or on another port.
+func (s Subject) bastionAddresses(ips []network.FloatingIP) []netip.Prefix {
+	var addresses []netip.Addr
+	for _, ip := range ips {
+		if b := s.Bastion; b != nil && slices.Contains(b.FloatingIPs, ip.Address) && (ip.PortID == "" || len(b.PortIDs) == 0 || slices.Contains(b.PortIDs, ip.PortID)) {
 			addresses = append(addresses, ip.Address)
 		}
 	}

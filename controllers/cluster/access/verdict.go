@@ -54,7 +54,7 @@ func AsAsked(condition metav1.Condition) bool {
 }
 
 // Repair says which of the cluster's own resources the evidence shows to need a write.
-type Repair struct{ Lists, Balancer, Endpoint bool }
+type Repair struct{ Lists, Balancer, Endpoint, Bastion bool }
 
 // ErrEarlierChange keeps a list from counting as in force while an older one may yet land on it.
 var ErrEarlierChange = outcome.Wait(infrav1.EarlierChangeUnansweredReason,
@@ -87,7 +87,7 @@ func Judge(p Plan, evidence Evidence, now time.Time) Verdict {
 		j.judgeBalancer()
 		j.judgeRuleTemplates()
 		j.judgeEndpoint()
-		j.judgeNodeAddresses()
+		j.judgeFloatingAddresses()
 		j.judgeNodePorts()
 		j.judgeBypass()
 	}
@@ -157,8 +157,8 @@ type judge struct {
 	foremost, notApplied, firstFault, firstLack, noRoom error
 
 	// These are worked out when first needed.
-	admitted  map[int]*netipx.IPSet
-	nodePorts map[string]bool
+	admitted map[int]*netipx.IPSet
+	ownIDs   map[string]bool
 }
 
 func newJudge(p Plan, evidence Evidence) *judge {
@@ -261,13 +261,6 @@ func (j *judge) judgeRoom() {
 			j.noRoom = cmp.Or(j.noRoom, outcome.Block(infrav1.TooManyEntriesReason, "with what the cluster itself needs, the list has more than %d entries, so %s of %s is not admitted; "+
 				"see status.apiAccess.skipped, and merge or remove entries", allowlist.Limit, entry.Prefix, strings.TrimSpace(string(entry.Source)+" "+entry.Name)))
 		}
-	}
-}
-
-// judgeNodeAddresses wants the plan to have been made with the floating IPs that the nodes have now.
-func (j *judge) judgeNodeAddresses() {
-	if ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs); read && !slices.Equal(j.nodeAddresses(ips), j.nodeIPs) {
-		j.unapplied(j.evidence.WriteErr, outcome.Wait(infrav1.ApplyingReason, "the nodes' floating IPs have changed, and the list has yet to follow"))
 	}
 }
 

@@ -43,6 +43,14 @@ func TestVerdict(t *testing.T) {
 			w.admitMembersOf("peers")
 		}
 	}
+	virtualIP := func(w *world) {
+		w.withOpenGroup().cp().Pairs = []network.Pair{{Range: "10.6.0.0/25"}}
+		w.ports = append(w.ports, network.Port{ID: "virtual", NetworkID: "net", FixedIPs: []network.FixedIP{{Address: addr("10.6.0.99")}}})
+	}
+	secondPort := func(w *world, server string) {
+		w.admitMembersOf("worker")
+		w.ports = append(w.ports, network.Port{ID: "second", DeviceID: server, Groups: []string{"worker"}, FixedIPs: []network.FixedIP{{Address: addr("10.9.0.7")}}})
+	}
 	usersRule := func(w *world) {
 		w.Spec.ManagedSecurityGroups.AllNodesSecurityGroupRules = []infrav1.SecurityGroupRuleSpec{{Name: "all-tcp", Direction: "ingress", Protocol: "tcp"}}
 	}
@@ -148,6 +156,18 @@ func TestVerdict(t *testing.T) {
 			w.ports = append(w.ports, network.Port{ID: "virtual", NetworkID: "net"})
 			w.ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.99"), PortID: "virtual", FixedIP: addr("10.6.0.99")})
 		}, want: exposed},
+		"a floating IP on one in a range of them": {then: func(w *world) {
+			virtualIP(w)
+			w.ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.99"), PortID: "virtual", FixedIP: addr("10.6.0.99")})
+		}, want: exposed},
+		"a forwarding to one": {then: func(w *world) {
+			virtualIP(w)
+			w.ips = append(w.ips, network.FloatingIP{Address: addr("203.0.113.99"), Forwardings: []network.Forwarding{{Protocol: "tcp", Address: addr("10.6.0.99")}}})
+		}, want: exposed},
+		"a range that has the load balancer's address": {then: func(w *world) { virtualIP(w); w.ips[0].FixedIP = addr("10.6.0.5") }, want: enforced},
+		"somebody else's server in the workers' group": {shape: onOVN, then: func(w *world) { secondPort(w, "theirs") }, want: exposed, names: "10.9.0.7"},
+		"a worker's new port on another network":       {shape: onOVN, then: func(w *world) { secondPort(w, "server-worker") }, want: enforced},
+		"one that has yet to get its server":           {shape: onOVN, then: func(w *world) { secondPort(w, "") }, want: enforced},
 		"a port that was attached to the server by hand": {then: func(w *world) {
 			w.ports = append(w.ports, network.Port{ID: "second", DeviceID: "server-cp", PortSecurity: new(false), FixedIPs: []network.FixedIP{{Address: addr("192.0.2.9")}}})
 		}, want: exposed, names: "second"},

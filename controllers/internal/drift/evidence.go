@@ -91,6 +91,15 @@ func (w *Watch) unread(verdict access.Verdict) (feeds []*feed) {
 	return feeds
 }
 
+// hasCome reports whether a listing has given a fact that was lacking a moment ago.
+func (w *Watch) hasCome(kind access.Kind) bool {
+	if w.project == nil || w.ownReadingFailed(kind) {
+		return false
+	}
+	last := w.project.feeds[listings[kind]].last
+	return last.Fresh(time.Now(), w.tracker.MaxAge()) && !last.ReadAt.Before(w.since(kind))
+}
+
 func (w *Watch) ownReadingFailed(kind access.Kind) bool {
 	return kind == access.Listeners && w.listeners.Err != nil || kind == access.ControlPlaneGroup && w.group.Err != nil
 }

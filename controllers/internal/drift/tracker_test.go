@@ -240,3 +240,17 @@ func TestTheLastManagersClaimIsWithdrawnIfItsClusterGetsNoTurn(t *testing.T) {
 		r.Expect(r.after(2 * time.Second)).To(ContainElement(Withdrawal))
 	})
 }
+
+func TestAWithdrawalThatCannotBeStoredIsMadeAgain(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.reconcile("demo")
+		r.change(func() { r.octavia = hang })
+		r.after(3*interval + time.Second)
+		w, _ := r.open("demo")
+		w.Abandon()
+
+		_, lapsed := r.open("demo")
+		r.Expect(lapsed).To(BeFalseBecause("a revocation must be sent even while status cannot be written"))
+		r.Expect(r.after(2 * patience)).To(ContainElement(Withdrawal))
+	})
+}

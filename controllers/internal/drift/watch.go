@@ -254,6 +254,10 @@ func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger)
 // them. It reports whether one came, and so whether to judge again.
 func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Time) bool {
 	unlock := w.lock()
+	if verdict.Undecided() && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
+		unlock()
+		return true
+	}
 	var deadline time.Time
 	var arrived chan struct{}
 	for _, f := range w.unread(verdict) {
@@ -303,5 +307,8 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 // Abandon ends a reconcile that could not write status. It is retried, with a back-off.
 func (w *Watch) Abandon() {
 	defer w.lock()()
-	w.reconciling = false
+	// If it was to withdraw a claim, the next one gets only a moment to work before that is tried again.
+	if w.reconciling = false; w.until.IsZero() && access.AsAsked(w.published) {
+		w.until = time.Now().Add(patience)
+	}
 }
