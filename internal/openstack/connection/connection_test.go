@@ -158,7 +158,7 @@ var _ = Describe("A connection", func() {
 
 	It("compares Octavia's versions as numbers, and asks once", func(ctx context.Context) {
 		connection := cloud.connect("")
-		cloud.onRequest(answer(http.StatusOK, `{}`))
+		cloud.onRequest(answer(http.StatusOK, emptyList))
 		Expect(errorOf(connection.LoadBalancerVersionAtLeast(ctx, 2, 0))).To(MatchError(ContainSubstring("no API version")))
 		cloud.onRequest(answer(http.StatusOK, `{"versions": [{"id": "v2.0"}, {"id": "v2.12"}, {"id": "v2.9"}]}`))
 		Expect(connection.LoadBalancerVersionAtLeast(ctx, 2, 12)).To(BeTrue())

@@ -62,7 +62,7 @@ var _ = Describe("A federated login", func() {
 			case r.URL.Path == exchangePath:
 				exchange(w, r)
 			case r.Header.Get("X-Auth-Token") == "token-3" && r.Header.Get("Authorization") == "":
-				answer(http.StatusOK, "{}")(w, r)
+				answer(http.StatusOK, emptyList)(w, r)
 			default:
 				w.WriteHeader(http.StatusUnauthorized)
 			}

@@ -21,7 +21,7 @@ var _ = Describe("The limits", func() {
 
 	It("bound the requests of all credentials to one service, and leave the others free", func(ctx context.Context) {
 		cloud.cache.options.MaxRequests = 2
-		handler, release := held(answer(http.StatusOK, "{}"))
+		handler, release := held(answer(http.StatusOK, emptyList))
 		cloud.onRequest(handler)
 		var results []<-chan error
 		for i := range 5 {
@@ -31,7 +31,7 @@ var _ = Describe("The limits", func() {
 		Eventually(cloud.requests.Load).Should(BeEquivalentTo(2))
 		Consistently(cloud.requests.Load).Should(BeEquivalentTo(2))
 
-		cloud.onRequest(answer(http.StatusOK, "{}"))
+		cloud.onRequest(answer(http.StatusOK, emptyList))
 		Expect(call(ctx, must(cloud.connect("project_id: p0").LoadBalancer(ctx)), http.MethodGet)).To(Succeed())
 		release()
 		for _, result := range results {
@@ -41,7 +41,7 @@ var _ = Describe("The limits", func() {
 
 	It("keep room for other requests while those in the background hang", func(ctx context.Context) {
 		cloud.cache.options.MaxRequests = 4
-		handler, _ := held(answer(http.StatusOK, "{}"))
+		handler, _ := held(answer(http.StatusOK, emptyList))
 		cloud.onRequest(handler)
 		octavia := must(cloud.connect("project_id: p").LoadBalancer(ctx))
 		for range 8 {
@@ -49,7 +49,7 @@ var _ = Describe("The limits", func() {
 		}
 		Eventually(cloud.requests.Load).Should(BeEquivalentTo(1))
 		Consistently(cloud.requests.Load).Should(BeEquivalentTo(1))
-		cloud.onRequest(answer(http.StatusOK, "{}"))
+		cloud.onRequest(answer(http.StatusOK, emptyList))
 		Expect(call(ctx, octavia, http.MethodPost)).To(Succeed())
 	})
 
@@ -64,7 +64,7 @@ var _ = Describe("The limits", func() {
 		Expect(err).To(beMarked(outcome.Failed, "RateLimited", "Neutron answered 429"))
 		Expect(outcome.Delay(err, 0)).To(Equal(quiet))
 
-		cloud.onRequest(answer(http.StatusOK, "{}"))
+		cloud.onRequest(answer(http.StatusOK, emptyList))
 		cloud.pass(quiet - time.Millisecond)
 		Expect(call(ctx, neutron, http.MethodGet)).To(MatchError(err.Error()))
 		Expect(cloud.requests.Load()).To(BeEquivalentTo(1))
@@ -112,7 +112,7 @@ var _ = Describe("A create", func() {
 		Eventually(result).Should(Receive(MatchError(context.Canceled)))
 
 		Expect(call(pass(ctx), neutron, http.MethodPost)).To(beMarked(outcome.Waiting, "Unanswered", "so as not to make two"))
-		cloud.onRequest(answer(http.StatusOK, "{}"))
+		cloud.onRequest(answer(http.StatusOK, emptyList))
 		release()
 		Eventually(func() error { return call(pass(ctx), neutron, http.MethodPost) }).Should(Succeed())
 	})

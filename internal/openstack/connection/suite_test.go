@@ -47,7 +47,7 @@ type stubCloud struct {
 }
 
 func newStubCloud(start func(*httptest.Server)) *stubCloud {
-	c := &stubCloud{cache: NewCache(Options{UserAgent: "portcullis/test"}), api: answer(http.StatusOK, "{}")}
+	c := &stubCloud{cache: NewCache(Options{UserAgent: "portcullis/test"}), api: answer(http.StatusOK, emptyList)}
 	c.login = c.issueToken
 	c.endpoints = []string{"identity public Global /v3", "network public One /n", "load-balancer public One /lb", "compute public One /c/v2.1"}
 	c.cache.now = func() time.Time { return time.Unix(1e9, c.elapsed.Load()) }
@@ -150,3 +150,6 @@ func beMarked(class outcome.Class, reason, words string) types.GomegaMatcher {
 		return []any{class, reason}
 	}, Equal([]any{class, reason})))
 }
+
+// emptyList is the least that passes for the answer to a read.
+const emptyList = `{"items": []}`

@@ -21,8 +21,9 @@ const (
 )
 
 var (
-	errNotJSON  = errors.New("the reply is not JSON")
-	errTooLarge = errors.New("the reply is larger than 64 MiB")
+	errNotJSON    = errors.New("the reply is not JSON")
+	errNoResource = errors.New("the reply holds no resource and no list")
+	errTooLarge   = errors.New("the reply is larger than 64 MiB")
 )
 
 // transport carries the requests of one service. It adds the token itself, so
@@ -112,6 +113,10 @@ func (t *transport) send(request *http.Request, token string) (*http.Response, e
 	case r.StatusCode == http.StatusOK && request.Method == http.MethodGet:
 		if !json.Valid(r.body) {
 			return nil, errNotJSON
+		}
+		// gophercloud would take such a reply for an empty list, and so a resource for missing.
+		if !bytes.ContainsAny(bytes.TrimSpace(r.body)[1:], "[{") {
+			return nil, errNoResource
 		}
 		// The pager decodes a page only under this type.
 		r.Header.Set("Content-Type", "application/json")

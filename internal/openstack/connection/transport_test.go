@@ -33,7 +33,7 @@ var _ = Describe("A request", func() {
 			if r.Header.Get("X-Auth-Token") == "token-1" {
 				w.WriteHeader(http.StatusUnauthorized)
 			}
-			_, _ = io.WriteString(w, "{}")
+			_, _ = io.WriteString(w, emptyList)
 		})
 		Expect(call(ctx, client, http.MethodPost)).To(Succeed())
 		Expect(seen).To(HaveLen(2))
@@ -70,7 +70,7 @@ var _ = Describe("A request", func() {
 		var release func()
 		cancelOnceSent := func(ctx context.Context, method string) <-chan error {
 			var slow http.HandlerFunc
-			slow, release = held(answer(http.StatusOK, "{}"))
+			slow, release = held(answer(http.StatusOK, emptyList))
 			cloud.onRequest(slow)
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
@@ -99,7 +99,7 @@ var _ = Describe("A request", func() {
 	})
 
 	It("times out, even if it is a write", func(ctx context.Context) {
-		slow, _ := held(answer(http.StatusOK, "{}"))
+		slow, _ := held(answer(http.StatusOK, emptyList))
 		cloud.onRequest(slow)
 		cloud.connect("").timeout = 20 * time.Millisecond
 		Expect(call(ctx, client, http.MethodPost)).To(beMarked(outcome.Failed, "CloudUnavailable", "timed out"))
