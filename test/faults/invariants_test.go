@@ -24,6 +24,13 @@ const (
 	nothingForeign invariant = "nothing foreign is touched"
 	neverOpen      invariant = "the API is never open"
 	truthful       invariant = "status claims only what is in force"
+
+	// These go by who can connect. A claim is APIAccessEnforced True, for the current generation.
+	noStranger invariant = "no stranger can connect, unless somebody else lets one in"
+	keepsOut   invariant = "under a claim, nobody outside the list can connect"
+	letsIn     invariant = "under a claim, every wanted client can connect"
+	evidenced  invariant = "no claim is made on listings that cannot be read"
+	withdrawn  invariant = "a claim that has become false is withdrawn"
 )
 
 // stranger is in no list.
@@ -43,12 +50,16 @@ func (l *life) checkAfter(r simulator.Request) {
 		l.checkNeverOpen()
 		l.checkTruthful()
 	}
+	if r.Service == simulator.Octavia || r.Service == simulator.Neutron {
+		l.checkWhoConnects()
+	}
 }
 
 func (l *life) checkEverything() {
 	l.checkNoDuplicate()
 	l.checkNeverOpen()
 	l.checkTruthful()
+	l.checkWhoConnects()
 	for id, before := range l.foreign {
 		if now := l.Fields(id); !reflect.DeepEqual(now, before) {
 			l.breach(nothingForeign, "%v has become %v", before, now)
@@ -90,7 +101,11 @@ func (l *life) checkNothingLeaked() {
 }
 
 // checkNeverOpen reads a listener's whole history. A group has none, and is read after each write.
+// Where others open the API too, that history says nothing of the manager, and noStranger remains.
 func (l *life) checkNeverOpen() {
+	if len(l.episodes) > 0 {
+		return
+	}
 	for _, listener := range l.ownListeners(slices.Concat(l.Listeners(), l.DeletedListeners())) {
 		if l.provider != ovn && (listener.Requested.Admits(stranger) || listener.History.EverAdmitted(stranger)) {
 			l.breach(neverOpen, "listener %s is asked for %v, after %v", listener.Name, listener.Requested, listener.History)
@@ -108,10 +123,14 @@ func (l *life) checkNeverOpen() {
 // checkVersion judges a version of the cluster that the watch has shown. It may
 // have been replaced already, but its list must at least have been in force.
 func (l *life) checkVersion(infra *infrav1.OpenStackCluster) {
+	for _, prefix := range wantedRanges(infra) {
+		l.everWanted.Store(prefix, true)
+	}
 	if !claims(infra) {
 		return
 	}
 	l.checkTruthful()
+	l.checkWhoConnects()
 	if l.provider == ovn {
 		return
 	}
@@ -130,20 +149,30 @@ func (l *life) checkVersion(infra *infrav1.OpenStackCluster) {
 // write to one of the two, and this runs after each.
 func (l *life) checkTruthful() {
 	for {
-		before, infra := l.gates(), &infrav1.OpenStackCluster{}
-		if err := k8s.Get(ctx, client.ObjectKey{Namespace: l.namespace, Name: clusterName}, infra); client.IgnoreNotFound(err) != nil {
-			l.t.Errorf("reading the cluster: %v", err)
-		}
-		if !claims(infra) {
+		grace, before, infra := l.grace.Load(), l.gates(), l.stored()
+		if infra == nil || !claims(infra) {
 			return
 		}
-		if reflect.DeepEqual(before, l.gates()) {
-			if err := before.belie(infra); err != nil {
+		if reflect.DeepEqual(before, l.gates()) && grace == l.grace.Load() {
+			if err := before.belie(infra); err != nil && !grace.excuses(infra) {
 				l.breach(truthful, "version %s says that the list is in force, but %v", infra.ResourceVersion, err)
 			}
 			return
 		}
 	}
+}
+
+// stored reads the cluster from the API server. It is nil if there is none.
+func (l *life) stored() *infrav1.OpenStackCluster {
+	infra := &infrav1.OpenStackCluster{}
+	err := k8s.Get(ctx, client.ObjectKey{Namespace: l.namespace, Name: clusterName}, infra)
+	if err == nil {
+		return infra
+	}
+	if client.IgnoreNotFound(err) != nil {
+		l.t.Errorf("reading the cluster: %v", err)
+	}
+	return nil
 }
 
 // claims is what `kubectl wait` goes by. A deletion is a new generation too.

@@ -41,6 +41,8 @@ type scenario struct {
 	abandonAt int
 	// window, if set, replaces lateWriteWindow.
 	window time.Duration
+	// episodes, if any, take the place of the usual edits, and the manager lists for drift.
+	episodes []episode
 }
 
 // life is one cluster, from its creation to its deletion.
@@ -65,6 +67,15 @@ type life struct {
 	over                      atomic.Bool
 	// toErase holds the version at which each object's status was erased, until it is erased again.
 	toErase sync.Map
+
+	// everWanted holds each range that has been in the spec, or a node's.
+	everWanted sync.Map
+	// grace is set from somebody's change in the cloud until the cluster has settled.
+	grace atomic.Pointer[grace]
+	// unreadable names a listing that True rests on, while it fails.
+	unreadable atomic.Pointer[string]
+	// edits counts the calls of editList.
+	edits int
 }
 
 // newLife prepares all but the cluster itself.
@@ -86,8 +97,12 @@ func newLife(t *testing.T, s scenario) *life {
 	l.watch(g)
 	l.striker.Injection = l.Intercept(l.striker.intercept)
 	// With no listing for drift, nothing hides a fault that the manager did not recover from.
+	var interval time.Duration
+	if len(s.episodes) > 0 {
+		interval = driftInterval
+	}
 	l.manager, err = mgmt.StartManager(ctx, l.namespace,
-		"--management-cidrs="+managementCIDR, "--drift-interval=0", fmt.Sprint("--late-write-window=", cmp.Or(s.window, lateWriteWindow)))
+		"--management-cidrs="+managementCIDR, fmt.Sprint("--drift-interval=", interval), fmt.Sprint("--late-write-window=", cmp.Or(s.window, lateWriteWindow)))
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() {
 		l.manager.Kill()
@@ -101,7 +116,14 @@ func newLife(t *testing.T, s scenario) *life {
 func (l *life) live() {
 	defer l.over.Store(true)
 	defer l.manager.Kill()
+	defer l.breaches.Range(func(broken, account any) bool {
+		l.t.Errorf("%s breaks the invariant %q: %s", l.name, broken, account)
+		return true
+	})
 	all := stages
+	if len(l.episodes) > 0 {
+		all = l.troubledStages()
+	}
 	if l.abandonAt > 0 {
 		all = []stage{{creation, (*life).createInPart}, deletion}
 	}
@@ -110,10 +132,6 @@ func (l *life) live() {
 			break
 		}
 	}
-	l.breaches.Range(func(broken, account any) bool {
-		l.t.Errorf("%s breaks the invariant %q: %s", l.name, broken, account)
-		return true
-	})
 }
 
 // pass goes through one stage, and reports whether it converged.
@@ -151,6 +169,9 @@ func (l *life) await(check func() error) error {
 
 // converge waits until the cloud is as the spec asks, and status says so.
 func (l *life) converge() error {
+	if len(l.episodes) > 0 {
+		return l.settle()
+	}
 	if len(l.faults) > 0 {
 		return l.await(func() error {
 			if err := l.objects.unready(); err != nil {

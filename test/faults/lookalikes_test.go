@@ -78,14 +78,23 @@ func (l *life) behindItsBack(g Gomega, method string, kind simulator.Kind, path 
 	case kind == simulator.Volume:
 		service = clients.BlockStorage
 	}
-	var reply map[simulator.Kind]struct{ ID string }
-	g.Eventually(func() error {
-		options := &gophercloud.RequestOpts{JSONBody: attrs{string(kind): fields}, JSONResponse: &reply, OkCodes: []int{200, 201, 202}}
-		_, err := service.Request(ctx, method, service.ServiceURL(path), options) //nolint:bodyclose // Gophercloud closes it.
+	var id string
+	g.Eventually(func() (err error) {
+		id, err = send(service, method, kind, path, fields)
 		if err != nil && !gophercloud.ResponseCodeIs(err, http.StatusConflict) {
 			return StopTrying("the cloud refused").Wrap(err)
 		}
 		return err
 	}, time.Minute, pollInterval).Should(Succeed())
-	return reply[kind].ID
+	return id
+}
+
+func send(service *gophercloud.ServiceClient, method string, kind simulator.Kind, path string, fields attrs) (id string, err error) {
+	var reply map[simulator.Kind]struct{ ID string }
+	options := &gophercloud.RequestOpts{OkCodes: []int{200, 201, 202, 204}}
+	if method != http.MethodDelete {
+		options.JSONBody, options.JSONResponse = attrs{string(kind): fields}, &reply
+	}
+	_, err = service.Request(ctx, method, service.ServiceURL(path), options) //nolint:bodyclose // Gophercloud closes it.
+	return reply[kind].ID, err
 }

@@ -19,7 +19,10 @@ const (
 	clusterName, controlPlaneName, workerName = "demo", "cp", "worker"
 	apiPort, extraPort, sshPort               = 6443, 8132, 22
 
-	creation = "create"
+	creation, deleting = "create", "delete"
+
+	// firstRange is the list that a cluster is created with.
+	firstRange = "127.77.1.1/32"
 )
 
 // stage is something that a user does, and then waits for.
@@ -39,7 +42,7 @@ var stages = []stage{
 	deletion,
 }
 
-var deletion = stage{"delete", (*life).delete}
+var deletion = stage{deleting, (*life).delete}
 
 var errAbandoned = errors.New("the user has stopped waiting")
 
@@ -66,8 +69,8 @@ func (l *life) create() error {
 	infra := &infrav1.OpenStackCluster{ObjectMeta: l.meta(clusterName), Spec: infrav1.OpenStackClusterSpec{
 		IdentityRef:           infrav1.OpenStackIdentityReference{Name: "cloud", CloudName: "openstack"},
 		ManagedSubnets:        []infrav1.SubnetSpec{{CIDR: "10.6.0.0/24"}},
-		ManagedSecurityGroups: &infrav1.ManagedSecurityGroups{},
-		APIServerLoadBalancer: &infrav1.APIServerLoadBalancer{Enabled: new(true), Provider: l.provider, AllowedCIDRs: []string{"127.77.1.1/32"}},
+		ManagedSecurityGroups: &infrav1.ManagedSecurityGroups{AllowAllInClusterTraffic: len(l.episodes) > 0},
+		APIServerLoadBalancer: &infrav1.APIServerLoadBalancer{Enabled: new(true), Provider: l.provider, AllowedCIDRs: []string{firstRange}},
 		Tags:                  []string{"swept"},
 	}}
 	if l.bastionFirst {

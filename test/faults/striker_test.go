@@ -26,16 +26,18 @@ type fault struct {
 }
 
 var (
-	replyLost  = fault{name: "reply-lost", effect: simulator.LoseReply}
-	landsLate  = fault{name: "lands-late", effect: simulator.LandLate}
-	everyFault = []fault{
+	replyLost     = fault{name: "reply-lost", effect: simulator.LoseReply}
+	landsLate     = fault{name: "lands-late", effect: simulator.LandLate}
+	managerKilled = fault{name: "manager-killed", effect: simulator.Proceed, then: (*life).crashManager}
+	statusErased  = fault{name: "status-erased", effect: simulator.Proceed, then: (*life).eraseStatus}
+	everyFault    = []fault{
 		replyLost,
 		landsLate,
 		{name: "500", status: http.StatusInternalServerError},
 		{name: "409", status: http.StatusConflict},
 		{name: "401", status: http.StatusUnauthorized},
-		{name: "manager-killed", effect: simulator.Proceed, then: (*life).crashManager},
-		{name: "status-erased", effect: simulator.Proceed, then: (*life).eraseStatus},
+		managerKilled,
+		statusErased,
 	}
 	notJSON = fault{name: "not-json", effect: simulator.NotJSON}
 	noFault = fault{name: "none", effect: simulator.Proceed}
@@ -56,18 +58,41 @@ type striker struct {
 	// lastStrike is zero once the manager has been hurried.
 	lastStrike time.Time
 	journal    []string
+
+	// obstacles holds a function for each call of obstruct, by its channel.
+	obstacles sync.Map
+}
+
+// obstruct asks choose about each request, reads too, before any other fault
+// can strike it. To hold a request, choose waits for removed.
+func (s *striker) obstruct(choose func(r simulator.Request, removed <-chan struct{}) *simulator.Fault) (remove func()) {
+	removed := make(chan struct{})
+	s.obstacles.Store(removed, func(r simulator.Request) *simulator.Fault { return choose(r, removed) })
+	remove = sync.OnceFunc(func() {
+		s.obstacles.Delete(removed)
+		close(removed)
+	})
+	s.life.t.Cleanup(remove)
+	return remove
 }
 
 func (s *striker) intercept(r simulator.Request) *simulator.Fault {
+	l := s.life
+	if r.Writes() {
+		l.checkAimedAtOwn(r)
+	}
+	for _, choose := range s.obstacles.Range {
+		if met := choose.(func(simulator.Request) *simulator.Fault)(r); met != nil {
+			return met
+		}
+	}
 	if !r.Writes() {
 		return nil
 	}
-	l := s.life
-	l.checkAimedAtOwn(r)
 	name := l.nameWrite(r)
 	dice := l.diceFor(name)
 	f, first := noFault, s.mark(name)
-	if first && len(l.faults) > 0 {
+	if first && l.meetsFaults() {
 		f = l.faults[dice.IntN(len(l.faults))]
 	}
 	if f.effect == simulator.LandLate && !s.late.TryRLock() {
@@ -97,6 +122,12 @@ func (s *striker) intercept(r simulator.Request) *simulator.Fault {
 		}
 	}
 	return met
+}
+
+// meetsFaults spares a life with episodes its creation and deletion, which the other lives cover.
+func (l *life) meetsFaults() bool {
+	stage := *l.stage.Load()
+	return len(l.faults) > 0 && (len(l.episodes) == 0 || stage != creation && stage != deleting)
 }
 
 // diceFor depends on nothing that timing can change.

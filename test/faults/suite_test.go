@@ -1,5 +1,5 @@
-// Package faults takes clusters through their whole life while the cloud's writes
-// go wrong, and checks throughout what must hold whatever happens.
+// Package faults takes clusters through their whole life while the cloud's writes and reads
+// go wrong and others change it, and checks throughout what must hold whatever happens.
 //
 // Each life has a simulator, a namespace and a real manager of its own. Lives
 // spend their time waiting, so they run side by side, which is why these are
@@ -32,7 +32,7 @@ var (
 	ctx  = context.Background()
 	mgmt *management.Bare
 	k8s  client.WithWatch
-	// seed decides which fault each write meets in a mix, and how late a write lands.
+	// seed decides which fault each write meets in a mix, how late a write lands, and each life's episodes.
 	seed = rand.Uint64()
 )
 

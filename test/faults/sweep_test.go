@@ -62,6 +62,9 @@ func TestSweep(t *testing.T) {
 			g.Expect(l.striker.struckWrites()).To(ContainElement(HavePrefix("delete: DELETE")))
 		})
 	}
+	for _, troubled := range slices.Concat(troubledLives(amphora, 4), troubledLives(ovn, 3)) {
+		start(troubled, func(Gomega, *life) {})
+	}
 	lives.Go(func() { t.Run("late-volume", removeBastionBeforeItsVolumeLands) })
 	lives.Go(func() { t.Run("late-bastion", loseStatusBeforeTheBastionLands) })
 	lives.Go(func() { t.Run("late-unwanted", removeBastionWhileACreateIsUnanswered) })
