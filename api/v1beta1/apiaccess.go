@@ -2,6 +2,10 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// JudgedByAnnotation is on the leader's Lease. It has the identity of the latest holder
+// to have judged every cluster. Until the present one has, a status that says True may be the last leader's.
+const JudgedByAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/judged-by"
+
 // APIAccessMode says whether everyone may connect to the API.
 // +kubebuilder:validation:Enum=Open;Restricted
 type APIAccessMode string
