@@ -10,6 +10,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -19,7 +20,7 @@ func (s *clusterScope) announceAccess() {
 	switch {
 	case before.Equal(after):
 	case !after.IsOpen():
-		s.inform(s.object, "APIAccessChanged", "The API's allow-list is in force: "+describeChange(before, after))
+		s.inform(s.object, "APIAccessChanged", "The API's allow-list has been applied: "+describeChange(before, after))
 	case !s.spec.Restricted():
 		s.warn(s.object, "APIAccessOpened", "The API is no longer Restricted: "+describeChange(before, after))
 	}
@@ -31,8 +32,17 @@ func (s *clusterScope) announceAccess() {
 		if !before.Equal(after) && !after.IsOpen() {
 			// Events that differ only in their note would be merged, so the action names the port.
 			s.event(s.object, corev1.EventTypeNormal, "APIAccessChanged", fmt.Sprintf("Port%d", own.Port),
-				fmt.Sprintf("The allow-list of port %d is in force: %s", own.Port, describeChange(before, after)))
+				fmt.Sprintf("The allow-list of port %d has been applied: %s", own.Port, describeChange(before, after)))
 		}
+	}
+}
+
+// announceOutage warns when a cloud that fails or hangs costs a running cluster its verdict. What needs a person has warned already.
+func (s *clusterScope) announceOutage() {
+	cause := s.verdict.Cause
+	outage := outcome.Is(cause, outcome.Failed) || s.lapsed && s.verdict.Undecided() && outcome.Is(cause, outcome.Waiting)
+	if outage && s.established() && s.spec.RestrictsAnyPort() && verdictIn(s.stored).Reason != s.verdict.Reason {
+		s.event(s.object, corev1.EventTypeWarning, s.verdict.Reason, infrav1.APIAccessEnforcedCondition, s.verdict.Message)
 	}
 }
 

@@ -97,7 +97,9 @@ func (r *clusterReconciler) publishStatus(ctx context.Context, s *clusterScope, 
 		s.watch.Abandon()
 		return err
 	}
-	if s.announceAccess(); !s.suspended {
+	s.announceAccess()
+	s.announceOutage()
+	if !s.suspended {
 		s.closeWatch()
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -28,6 +29,11 @@ func (r *clusterReconciler) setup(mgr ctrl.Manager) error {
 		}
 		return infrastructureOf(ctx, cluster)
 	})
+	if r.options.Lease != "" {
+		if err := mgr.Add(manager.RunnableFunc(r.announceTakeover)); err != nil {
+			return err
+		}
+	}
 	return r.watchingIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackClusterList{}).
 		WithOptions(r.laned(r.options.ClusterConcurrency, r.credentialsOf)).
 		For(&infrav1.OpenStackCluster{}, isNews(r.schedule, func(c *infrav1.OpenStackCluster) any { return c.Status })).

@@ -243,6 +243,7 @@ var _ = Describe("A full check of access", func() {
 		outage := f.Inject(simulator.Fault{Service: simulator.Octavia, Status: http.StatusServiceUnavailable})
 		f.recheck()
 		Expect(f.await(enforced, metav1.ConditionUnknown, "").Message).To(ContainSubstring("cannot be checked now"))
+		Eventually(f.events).Should(ContainElement(HavePrefix("Warning Unverified")))
 		outage.Remove()
 		f.awaitEnforced()
 		stillReady()

@@ -6,8 +6,11 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
@@ -51,5 +54,22 @@ var _ = Describe("A standby manager", Serial, func() {
 		Expect(stopStandby()).To(Succeed())
 		Expect(mgmt.Manager.Restart(ctx)).To(Succeed())
 		f.expectDeletedWhole()
+	})
+})
+
+var _ = Describe("A new leader", Serial, func() {
+	It("vouches for no status until it has withdrawn the claims that it cannot check", func() {
+		f := newFixture().build()
+		mgmt.Manager.Kill()
+		hang := f.Inject(simulator.Fault{Service: simulator.Octavia, Effect: simulator.Hang})
+		defer hang.Remove()
+		Expect(mgmt.Manager.Restart(ctx)).To(Succeed())
+
+		Eventually(func(g Gomega) {
+			lease := &coordinationv1.Lease{}
+			g.Expect(k8s.Get(ctx, client.ObjectKey{Namespace: "portcullis-system", Name: "portcullis-leader"}, lease)).To(Succeed())
+			g.Expect(lease.Spec.HolderIdentity).To(HaveValue(And(Not(BeEmpty()), Equal(lease.Annotations[infrav1.JudgedByAnnotation]))))
+		}).Should(Succeed())
+		Expect(f.condition(enforced).Status).To(Equal(metav1.ConditionUnknown))
 	})
 })

@@ -71,16 +71,16 @@ func (j *judge) judgeEndpoint() {
 		if j.Endpoint.Address.IsValid() {
 			name += " " + j.Endpoint.Address.String()
 		}
-		j.endpointMoved(name + " is no longer in the project")
+		j.endpointMoved(name+" is no longer in the project", true)
 	case j.leadsToCluster(ip):
 		// Without this entry, the control plane would be locked out.
 		if j.GroupEnforces() && !slices.ContainsFunc(j.Discovered, isEntryFor(ip.Address)) {
 			j.unapplied(j.evidence.WriteErr, outcome.Wait(infrav1.ApplyingReason, "the API's own floating IP has yet to be admitted"))
 		}
 	case ip.PortID != "":
-		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is attached to port %s, which does not serve this cluster's API", ip.Address, ip.PortID))
+		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is attached to port %s, which does not serve this cluster's API", ip.Address, ip.PortID), !j.Mark.On(ip.Description))
 	default:
-		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is detached", ip.Address))
+		j.endpointMoved(fmt.Sprintf("the API's floating IP %s is detached", ip.Address), false)
 	}
 }
 
@@ -97,8 +97,8 @@ func (j *judge) leadsToCluster(ip *network.FloatingIP) bool {
 	return !read || slices.ContainsFunc(j.controlPlanePorts(firewall), func(port *network.Port) bool { return port.ID == ip.PortID })
 }
 
-func (j *judge) endpointMoved(what string) {
+func (j *judge) endpointMoved(what string, needsPerson bool) {
 	j.verdict.Repair.Endpoint = true
-	j.found(Finding{Kind: EndpointMoved, Text: what},
+	j.found(Finding{Kind: EndpointMoved, Foreign: needsPerson, Text: what},
 		outcome.Block(infrav1.EndpointMovedReason, "%s, so the list does not cover what clients reach; see the APIEndpointReady condition", what))
 }

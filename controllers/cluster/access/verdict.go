@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -197,7 +198,11 @@ func (j *judge) lack(format string, args ...any) {
 // unapplied notes a write that has yet to be made, with the first cause that is not nil.
 func (j *judge) unapplied(causes ...error) {
 	j.verdict.Repair.Lists = true
-	j.notApplied = cmp.Or(j.notApplied, cmp.Or(causes...))
+	cause := cmp.Or(causes...)
+	if errors.Is(cause, j.evidence.WriteErr) && !outcome.Is(cause, outcome.Waiting) {
+		cause = fmt.Errorf("the list has yet to be applied: %w", cause)
+	}
+	j.notApplied = cmp.Or(j.notApplied, cause)
 }
 
 // fault notes something that no write of the lists will cure.

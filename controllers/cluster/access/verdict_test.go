@@ -82,7 +82,7 @@ func TestVerdict(t *testing.T) {
 		"a deletion that has taken the listeners":  {then: func(w *world) { w.Deleting, w.listeners = true, nil }, want: "Unknown Deleting"},
 		"an older list that could land":            {then: func(w *world) { w.ledger.Unanswered = true }, want: "False EarlierChangeUnanswered"},
 		"an edit":                                  {then: func(w *world) { w.allow("192.0.2.7") }, want: applying},
-		"an edit that the cloud refuses":           {then: func(w *world) { w.allow("192.0.2.7"); w.writeErr = outcome.Block("Forbidden", "no") }, want: "False Forbidden"},
+		"an edit that the cloud refuses":           {then: func(w *world) { w.allow("192.0.2.7"); w.writeErr = outcome.Block("Forbidden", "no") }, want: "False Forbidden", names: "yet to be applied: no"},
 		"a cleared listener":                       {then: func(w *world) { w.listeners[0].List = allowlist.Everyone() }, want: applying},
 		"a deleted listener":                       {then: func(w *world) { w.listeners = nil }, want: applying},
 		"a listener that is equal, but not proven": {then: func(w *world) { w.ledger.Listeners = nil }, want: applying},

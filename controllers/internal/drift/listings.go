@@ -17,6 +17,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 // listing is one way of reading a whole project.
@@ -184,6 +185,7 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 
 	t.mutex.Lock()
 	f := p.feeds[l]
+	recovered := fact.Err == nil && f.failure.ReadAt.After(f.last.ReadAt)
 	if f.running = false; fact.Err == nil {
 		f.last = fact
 	} else {
@@ -202,7 +204,8 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 		t.mutex.Lock()
 		switch {
 		case w.project != p:
-		case slices.Contains(refused, w.cloud): // Its login then says so.
+		// A refused credential then says so, and a write that the outage held up does not sit out its back-off.
+		case slices.Contains(refused, w.cloud), recovered && w.writeErr != nil && !outcome.Is(w.writeErr, outcome.Waiting):
 			t.hooks.Wake(w.key, FullCheck)
 			w.review(time.Now())
 		case !forAll && access.AsAsked(w.published):

@@ -119,6 +119,13 @@ func (t *Tracker) Inherit(key types.NamespacedName) {
 	}
 }
 
+// HasJudged reports whether a reconcile of this manager's has come to a verdict on a cluster.
+func (t *Tracker) HasJudged(key types.NamespacedName) bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.watches[key] != nil && t.watches[key].ended
+}
+
 // Forget drops what is known of a cluster, and reports whether anything was.
 func (t *Tracker) Forget(key types.NamespacedName) (known bool) {
 	t.mutex.Lock()

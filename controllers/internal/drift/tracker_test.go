@@ -241,6 +241,29 @@ func TestTheLastManagersClaimIsWithdrawnIfItsClusterGetsNoTurn(t *testing.T) {
 	})
 }
 
+func TestTheLastManagersClaimIsWithdrawnIfTheFirstReconcileHangs(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.published = metav1.Condition{Status: metav1.ConditionTrue}
+		r.open("demo")
+		r.Expect(r.after(3 * patience)).To(ConsistOf(Withdrawal))
+		r.Expect(r.HasJudged(types.NamespacedName{Name: "demo"})).To(BeFalse())
+	})
+}
+
+func TestAWriteIsTriedAgainAsSoonAsAListingShowsThatTheCloudIsBack(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.reconcile("demo")
+		outage := errors.New("503")
+		r.change(func() { r.octavia = func(context.Context) error { return outage } })
+		w, _ := r.open("demo")
+		w.Judge(outage, nil)
+		w.Close(r.published, Expected{}, false)
+		r.Expect(r.after(interval + time.Second)).To(BeEmpty())
+		r.change(func() { r.octavia = nil })
+		r.Expect(r.after(2 * interval)).To(ConsistOf(FullCheck))
+	})
+}
+
 func TestAWithdrawalThatCannotBeStoredIsMadeAgain(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.reconcile("demo")

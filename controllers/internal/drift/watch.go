@@ -59,7 +59,8 @@ type Watch struct {
 	// judged and unexpected are the findings that have been reported.
 	judged, unexpected []access.Finding
 
-	reconciling bool
+	// reconciling says that a reconcile is running, and ended that one has run.
+	reconciling, ended bool
 	// changing says that this reconcile has a new plan or has written, and sending that a write to a listener is in flight.
 	changing, sending bool
 	// edited says that the plan has changed since all the evidence was last at hand.
@@ -94,8 +95,9 @@ func (t *Tracker) Open(cluster Cluster) (w *Watch, lapsed bool) {
 		if w.watchedSince = cluster.GetCreationTimestamp().Add(time.Second); w.watchedSince.After(now) {
 			w.watchedSince = now
 		}
-		if w.until = now.Add(t.MaxAge()); t.inherited[key] {
-			w.until = t.leadingSince.Add(t.MaxAge())
+		// The last manager's claim stands only for as long as a first look should take.
+		if w.until = now.Add(min(t.MaxAge(), 2*patience)); t.inherited[key] && now.Sub(t.leadingSince) >= t.MaxAge() {
+			w.until = now
 		}
 		t.watches[key] = w
 		delete(t.inherited, key)
@@ -285,10 +287,12 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 	defer w.lock()()
 	now := time.Now()
 	w.published, w.reconciling, w.lapsed = published, false, false
+	first := !w.ended
+	w.ended = true
 	if w.plan == nil {
 		return
 	}
-	if checked || w.needs != nil && !reflect.DeepEqual(w.expected, expected) {
+	if checked || !first && !reflect.DeepEqual(w.expected, expected) {
 		w.expectedSince, w.unexpected = now, nil
 	}
 	w.expected = expected
@@ -308,7 +312,7 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 func (w *Watch) Abandon() {
 	defer w.lock()()
 	// If it was to withdraw a claim, the next one gets only a moment to work before that is tried again.
-	if w.reconciling = false; w.until.IsZero() && access.AsAsked(w.published) {
+	if w.reconciling, w.ended = false, true; w.until.IsZero() && access.AsAsked(w.published) {
 		w.until = time.Now().Add(patience)
 	}
 }
