@@ -107,6 +107,8 @@ type feed struct {
 	// last is the latest that succeeded, and failure the latest that did not.
 	last, failure access.Fact[any]
 	began         time.Time
+	// restUntil keeps a large project from being listed back to back while its clusters are built.
+	restUntil time.Time
 	// again says that the one that is running began too early for somebody.
 	running, again bool
 	// forAll says that the one that is running is the interval's. Any other is for the clusters that asked for it.
@@ -149,7 +151,9 @@ func (p *project) list(l *listing, since time.Time) {
 		f.again = f.again || f.began.Before(since)
 		return
 	}
-	f.running, f.again, f.began = true, false, time.Now()
+	if f.running, f.again, f.began = true, false, time.Now(); f.began.Before(f.restUntil) {
+		f.began = f.restUntil
+	}
 	go p.run(l, f.began, p.credentials(f.began))
 }
 
@@ -167,6 +171,11 @@ func (p *project) credentials(now time.Time) []*connection.Connection {
 
 func (p *project) run(l *listing, began time.Time, credentials []*connection.Connection) {
 	t := p.tracker
+	select {
+	case <-time.After(time.Until(began)):
+	case <-t.ctx.Done():
+		return
+	}
 	fact := access.Fact[any]{ReadAt: began}
 	var refused []*connection.Connection
 	for _, cloud := range credentials {
@@ -187,7 +196,7 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 	f := p.feeds[l]
 	recovered := fact.Err == nil && f.failure.ReadAt.After(f.last.ReadAt)
 	if f.running = false; fact.Err == nil {
-		f.last = fact
+		f.last, f.restUntil = fact, time.Now().Add(min(4*time.Since(began), patience/2, t.interval/4))
 	} else {
 		f.failure = access.Fact[any]{Err: fact.Err, ReadAt: began}
 	}

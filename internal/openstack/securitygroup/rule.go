@@ -59,8 +59,10 @@ func (r Rule) match() match {
 
 // Remote is the range that a rule names, which is everyone if it names none.
 func (r Rule) Remote() netip.Prefix {
-	if prefix, err := allowlist.Parse(r.RemotePrefix); err == nil {
-		return prefix
+	if r.RemotePrefix != "" { // Most rules name none, and Parse takes pains over its errors.
+		if prefix, err := allowlist.Parse(r.RemotePrefix); err == nil {
+			return prefix
+		}
 	}
 	if r.EtherType == ipv6 {
 		return netip.PrefixFrom(netip.IPv6Unspecified(), 0)
