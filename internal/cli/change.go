@@ -140,8 +140,10 @@ func (ch *change) waits() bool { return ch.wait && !ch.result.DryRun }
 // enforced, or waiting is of no use. The result's standing says which. It waits
 // through a time with no leader, since another manager may be about to take over.
 func (ch *change) await(ctx context.Context, hopeless func() bool) {
-	ctx, cancel := context.WithTimeout(ctx, ch.timeout)
+	// Near a deadline, the client fails a request before the context ends, which would pass for a failed reading.
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer time.AfterFunc(ch.timeout, cancel).Stop()
 	started, last := time.Now(), ""
 	progress := func(text string) {
 		if text != last {

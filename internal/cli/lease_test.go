@@ -28,11 +28,8 @@ func leaseRenewedAt(at time.Time) *coordinationv1.Lease {
 	}
 }
 
-// runAgainst runs the plug-in against an API server with two enforced clusters and a clock of its
-// own. The Lease is what lease returns for each read, counted from 1, and is forbidden if that is nil.
-func runAgainst(t *testing.T, clock time.Time, lease func(read int32) *coordinationv1.Lease, line string) (code int, output string, reads int32) {
-	t.Helper()
-	c := enforcedCluster()
+// apiServer serves a cluster and a copy of it, and has a clock of its own. The Lease is forbidden if lease returns nil.
+func apiServer(c *cluster, clock time.Time, lease func() *coordinationv1.Lease) http.HandlerFunc {
 	c.infra.TypeMeta = metav1.TypeMeta{APIVersion: infrav1.GroupVersion.String(), Kind: "OpenStackCluster"}
 	c.infra.Status.APIAccess.Entries = c.infra.Status.APIAccess.Entries[:1]
 	c.owner.TypeMeta = metav1.TypeMeta{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind}
@@ -45,13 +42,12 @@ func runAgainst(t *testing.T, clock time.Time, lease func(read int32) *coordinat
 		"clusters/demo": c.owner, "openstackclusters/demo": c.infra,
 	}
 
-	var count atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Date", clock.UTC().Format(http.TimeFormat))
 		object, found := objects[strings.TrimPrefix(strings.SplitN(r.URL.Path, "/", 5)[4], "namespaces/team/")]
 		if path.Dir(r.URL.Path) == "/apis/coordination.k8s.io/v1/namespaces/system/leases" {
-			held := lease(count.Add(1))
+			held := lease()
 			if held == nil {
 				w.WriteHeader(http.StatusForbidden)
 				return
@@ -63,14 +59,27 @@ func runAgainst(t *testing.T, clock time.Time, lease func(read int32) *coordinat
 			return
 		}
 		_ = json.NewEncoder(w).Encode(object) // The plug-in reports a reply that is cut short.
-	}))
+	}
+}
+
+// runAgainst runs the plug-in against two enforced clusters. The Lease is what lease returns for each read, counted from 1.
+func runAgainst(t *testing.T, clock time.Time, lease func(read int32) *coordinationv1.Lease, line string) (code int, output string, reads int32) {
+	t.Helper()
+	var count atomic.Int32
+	code, output = runWith(t, apiServer(enforcedCluster(), clock, func() *coordinationv1.Lease { return lease(count.Add(1)) }), line)
+	return code, output, count.Load()
+}
+
+func runWith(t *testing.T, handler http.HandlerFunc, line string) (code int, output string) {
+	t.Helper()
+	server := httptest.NewServer(handler)
 	defer server.Close()
 
 	kubeconfig := filepath.Join(t.TempDir(), "empty")
 	NewWithT(t).Expect(os.WriteFile(kubeconfig, nil, 0o600)).To(Succeed())
 	streams, _, stdout, stderr := genericiooptions.NewTestIOStreams()
 	code = Run(t.Context(), "dev", append([]string{program, "--kubeconfig", kubeconfig, "--server", server.URL, "-n", "team"}, strings.Fields(line)...), streams)
-	return code, stdout.String() + stderr.String(), count.Load()
+	return code, stdout.String() + stderr.String()
 }
 
 func TestTheLeaseIsReadOnceAndJudgedByTheServersClock(t *testing.T) {
