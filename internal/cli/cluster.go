@@ -58,6 +58,16 @@ func (c *cluster) reportedOn(port int) sharedlists.Reported {
 	return sharedlists.ReportedOn(c.access(), port)
 }
 
+// lastInForce returns the ranges that were last seen in force on a port.
+func (c *cluster) lastInForce(port int) []string {
+	for _, own := range c.access().Ports {
+		if int(own.Port) == port {
+			return own.AllowedCIDRs
+		}
+	}
+	return ptr.Deref(c.infra.Status.APIServerLoadBalancer, infrav1.LoadBalancer{}).AllowedCIDRs
+}
+
 // liveEntries are the unexpired entries of the cluster's lists.
 func (c *cluster) liveEntries() []allowlist.Entry {
 	var entries []allowlist.Entry

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -55,6 +58,8 @@ type explanation struct {
 	Expired []entry `json:"expired,omitempty"`
 	// Gateway has no part in Verdict: it admits nobody who lacks a grant.
 	Gateway *gatewayExplanation `json:"gateway,omitempty"`
+	// disabled says that the load balancer was disabled at the last report.
+	disabled bool
 }
 
 type gatewayExplanation struct {
@@ -67,13 +72,19 @@ type portsExplanation struct {
 	portsStatus
 	Verdict verdict `json:"verdict"`
 	// Listed says that the address is meant to be admitted, whether or not it is.
-	Listed bool    `json:"listed"`
+	Listed bool `json:"listed"`
+	// LastInForce are the removed ranges that hold the address and were last seen in force.
+	LastInForce []string `json:"lastInForce,omitempty"`
+	// Advice is only for an address that is refused.
 	Advice *advice `json:"advice,omitempty"`
 }
 
 func explain(c adviser, address netip.Addr) explanation {
 	status := statusOf(c.cluster)
 	result := explanation{standing: status.standing, Address: address}
+	if condition := c.condition(); condition != nil {
+		result.disabled = condition.Reason == infrav1.LoadBalancerDisabledReason
+	}
 	if status.Gateway != nil {
 		result.Gateway = &gatewayExplanation{status.Gateway, status.Gateway.lists(allowlist.Host(address))}
 	}
@@ -88,13 +99,13 @@ func explain(c adviser, address netip.Addr) explanation {
 		switch {
 		case !status.confirmed():
 			ports.Verdict = unconfirmed
+			if !ports.Listed {
+				ports.LastInForce = slices.DeleteFunc(slices.Clone(c.lastInForce(l.Ports[0])), func(cidr string) bool { return !prefixOf(cidr).Contains(address) })
+			}
 		case ports.Listed:
 			ports.Verdict = admitted
 		default:
-			ports.Verdict = refused
-		}
-		if !ports.Listed {
-			ports.Advice = new(c.toAdmit(address, l.Ports[0]))
+			ports.Verdict, ports.Advice = refused, new(c.toAdmit(address, l.Ports[0]))
 		}
 		result.Lists = append(result.Lists, ports)
 	}
@@ -122,6 +133,12 @@ func (e explanation) describe(w io.Writer) {
 			say(w, "%s is admitted on port %s.", e.Address, ports)
 		case l.Verdict == refused:
 			say(w, "%s is not admitted on port %s.", e.Address, ports)
+		case len(l.LastInForce) > 0:
+			say(w, "%s has been removed from the list of port %s, but was last seen in force there, as %s.", e.Address, ports, strings.Join(l.LastInForce, ", "))
+		case e.disabled && l.Listed:
+			say(w, "By the last report port %s is meant to admit %s, but a disabled load balancer admits nobody.", ports, e.Address)
+		case e.disabled:
+			say(w, "%s is not in the last reported list of port %s, and a disabled load balancer admits nobody.", e.Address, ports)
 		case l.Listed:
 			say(w, "By the last report %s would get through on port %s, but that is not confirmed.", e.Address, ports)
 		default:
