@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -21,6 +22,9 @@ import (
 
 // managedByLabel, with the program's name, marks the lists that may be written to.
 const managedByLabel = "app.kubernetes.io/managed-by"
+
+// webhookUnanswered is in the API server's message when it cannot call the manager's webhook. No field of the error says so.
+const webhookUnanswered = `failed calling webhook "validation.openstackallowlist.infrastructure.cluster.x-k8s.io"`
 
 // allowance is an entry of the list that the plug-in keeps for a cluster.
 type allowance = infrav1alpha1.AllowListEntry
@@ -95,6 +99,10 @@ func (a api) store(ctx context.Context, list *infrav1alpha1.OpenStackAllowList, 
 		_, err = a.in(allowLists).Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldManager: program})
 	} else {
 		_, err = a.in(allowLists).Update(ctx, object, metav1.UpdateOptions{DryRun: dry, FieldManager: program})
+	}
+	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), webhookUnanswered) {
+		return fmt.Errorf("nothing was stored, so access is as it was. The manager seems to be down: its webhook, which checks each change, does not answer.\n"+
+			"  Have the operator look at the manager's pods, then run this command again.\n  The API server said: %w", err)
 	}
 	return err
 }

@@ -51,6 +51,8 @@ var _ = Describe("kubectl portcullis, for a team with a shipped role,", func() {
 		Eventually(f.admits).WithArguments(stranger).Should(BeTrue())
 		Eventually(func() []byte { return f.start("", "status").Wait("1m").Out.Contents() }).Should(ContainSubstring("ManagerDown"))
 		f.expectUnknown("ManagerDown")
+		Expect(f.plugin(1, "allow", "demo", bob)).To(And(ContainSubstring("nothing was stored"), ContainSubstring("The manager seems to be down")))
+		Expect(f.lists()).To(BeEmpty())
 
 		waiting := f.start("", "revoke", "demo", stranger)
 		Eventually(waiting.Err).Should(gbytes.Say("Waiting: ManagerDown"))
