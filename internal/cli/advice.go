@@ -35,12 +35,12 @@ func (a advice) describe(w io.Writer) {
 // adviser gives advice on one cluster.
 type adviser struct {
 	*cluster
-	// flags take a pasted command to the same place as this one. Credentials are never repeated.
+	// flags take a pasted command to the same server as this one. Credentials are never repeated.
 	flags []string
 }
 
 func (p *plugin) adviser(c *cluster) adviser {
-	a := adviser{c, []string{"-n", c.infra.Namespace}}
+	a := adviser{cluster: c}
 	for _, flag := range [][]string{
 		{"--kubeconfig", *p.kube.KubeConfig}, {"--context", *p.kube.Context}, {"--cluster", *p.kube.ClusterName}, {"--server", *p.kube.APIServer},
 	} {
@@ -53,7 +53,12 @@ func (p *plugin) adviser(c *cluster) adviser {
 
 var plainWord = regexp.MustCompile(`^[\w./:=@-]+$`)
 
+// kubectl gives a command for the cluster's namespace.
 func (a adviser) kubectl(args ...string) string {
+	return a.kubectlClusterScoped(slices.Concat(args, []string{"-n", a.infra.Namespace})...)
+}
+
+func (a adviser) kubectlClusterScoped(args ...string) string {
 	return shellLine(slices.Concat([]string{"kubectl"}, args, a.flags))
 }
 
@@ -144,7 +149,7 @@ func (a adviser) toRemove(e entry, port int) advice {
 	case allowlist.AllowList:
 		return a.toRemoveFromList(e)
 	case allowlist.Policy:
-		return advice{"The operator can remove it from spec.alwaysAllow, for every cluster under the policy:", a.kubectl("edit", "openstackaccesspolicy", e.Name)}
+		return advice{"The operator can remove it from spec.alwaysAllow, for every cluster under the policy:", a.kubectlClusterScoped("edit", "openstackaccesspolicy", e.Name)}
 	case allowlist.Management:
 		return advice{Text: "Cluster API connects from there. Only the operator can change that, with the manager's --management-cidrs or --management-cluster."}
 	}

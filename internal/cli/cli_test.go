@@ -10,6 +10,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -147,7 +148,14 @@ func TestAdviceUnderAClusterClassNamesTheVariable(t *testing.T) {
 	}
 	got := adviser{c, []string{"--context", "Ops' east"}}.toRemove(spec, 6443)
 	g.Expect(got.Text).To(And(ContainSubstring("variable access in"), ContainSubstring("set restricted too")))
-	g.Expect(got.Command).To(Equal(`kubectl edit clusters.cluster.x-k8s.io demo --context 'Ops'\'' east'`))
+	g.Expect(got.Command).To(Equal(`kubectl edit clusters.cluster.x-k8s.io demo -n team --context 'Ops'\'' east'`))
+}
+
+func TestAdviceOnAPolicyNamesNoNamespace(t *testing.T) {
+	p := &plugin{kube: genericclioptions.NewConfigFlags(false)}
+	p.kube.Context = new("east")
+	got := p.adviser(enforcedCluster()).toRemove(entry{APIAccessEntry: infrav1.APIAccessEntry{Source: "Policy", Name: "tenants"}}, 6443)
+	NewWithT(t).Expect(got.Command).To(Equal("kubectl edit openstackaccesspolicy tenants --context east"))
 }
 
 func TestDescriptionCannotForgeALine(t *testing.T) {
