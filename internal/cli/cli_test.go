@@ -64,6 +64,8 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 		"no manager has renewed":           func(c *cluster) { c.manager.at = noon.Add(16 * time.Second) },
 		"ahead of the API server's clock":  func(c *cluster) { c.manager.at = noon.Add(-time.Minute) },
 		"no manager holds":                 func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("") },
+		"(ManagerStarting)":                func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("successor") },
+		"not yet checked every cluster":    func(c *cluster) { c.manager.lease.Annotations = nil },
 		"does not exist": func(c *cluster) {
 			c.manager = leaseReading{err: apierrors.NewNotFound(leases.GroupResource(), "leader")}
 		},

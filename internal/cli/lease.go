@@ -11,12 +11,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
 var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
 
 // leaseReading is the Lease of the manager that judges a cluster. A manager that
-// is down cannot take its verdict back, so that counts only while the Lease is held.
+// is down cannot take its verdict back, so that counts only while the Lease is held,
+// and only once its holder has judged every cluster itself.
 type leaseReading struct {
 	lease *coordinationv1.Lease
 	err   error
@@ -75,6 +78,8 @@ func (r leaseReading) fault(name string) (reason, message string) {
 		return reasonManagerDown, fmt.Sprintf("no manager has renewed the Lease %s since %s", name, renewed.UTC().Format(time.RFC3339))
 	case age < -term: // A manager that had stopped would seem to run until the clocks met.
 		return reasonClockSkew, fmt.Sprintf("the Lease %s was renewed %s ahead of the API server's clock", name, duration.HumanDuration(-age))
+	case r.lease.Annotations[infrav1.JudgedByAnnotation] != *r.lease.Spec.HolderIdentity:
+		return reasonManagerStarting, fmt.Sprintf("the manager that took the Lease %s has not yet checked every cluster again", name)
 	}
 	return "", ""
 }

@@ -23,8 +23,9 @@ import (
 
 func leaseRenewedAt(at time.Time) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
-		TypeMeta: metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
-		Spec:     coordinationv1.LeaseSpec{HolderIdentity: new("manager"), LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: at}},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{infrav1.JudgedByAnnotation: "manager"}},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("manager"), LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: at}},
 	}
 }
 
@@ -100,12 +101,15 @@ func TestAWaitRidesOutAChangeOfLeader(t *testing.T) {
 	g := NewWithT(t)
 	code, output, _ := runAgainst(t, noon, func(read int32) *coordinationv1.Lease {
 		lease := leaseRenewedAt(noon)
-		if read <= 2 {
+		switch {
+		case read <= 2:
 			lease.Spec.HolderIdentity = new("")
+		case read == 3:
+			lease.Annotations[infrav1.JudgedByAnnotation] = "the last leader"
 		}
 		return lease
 	}, "revoke demo 192.0.2.8")
-	g.Expect(output).To(And(ContainSubstring("Waiting: ManagerDown"), ContainSubstring("is in force on port 6443")))
+	g.Expect(output).To(And(ContainSubstring("Waiting: ManagerDown"), ContainSubstring("Waiting: ManagerStarting"), ContainSubstring("is in force on port 6443")))
 	g.Expect(code).To(BeZero())
 }
 

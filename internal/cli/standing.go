@@ -29,6 +29,7 @@ const (
 	reasonNotReported     = "NotReported"
 	reasonOutdated        = "Outdated"
 	reasonManagerDown     = "ManagerDown"
+	reasonManagerStarting = "ManagerStarting"
 	reasonLeaseUnreadable = "LeaseUnreadable"
 	reasonNoLease         = "NoLease"
 	reasonClockSkew       = "ClockSkew"
@@ -37,6 +38,7 @@ const (
 // nextSteps says what to do about a reason. The others pass by themselves, or have the fix in their message.
 var nextSteps = map[string]string{
 	reasonManagerDown:     "Until a manager runs, nothing is checked, revoked or expired. Have the operator look at the manager's pods, in the Lease's namespace.",
+	reasonManagerStarting: "Try again in a moment. If this lasts, have the operator look at the manager's log.",
 	reasonLeaseUnreadable: "Try again. If it is forbidden, have the operator restore the Role and RoleBinding portcullis-lease-reader in the Lease's namespace.",
 	reasonNoLease:         "Have the operator run a manager of this release, with --leader-elect.",
 	reasonClockSkew:       "Have the operator synchronize the clocks of the management cluster's nodes.",

@@ -14,8 +14,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,8 +47,22 @@ var pluginDir = sync.OnceValue(func() string {
 // pluginFixture is a cluster, and a user with the fewest rights that the plug-in needs.
 type pluginFixture struct{ *fixture }
 
+// awaitJudgingLeader waits out ManagerStarting, since the last spec may have restarted the manager.
+func awaitJudgingLeader() {
+	GinkgoHelper()
+	Eventually(func(g Gomega) {
+		leases := &coordinationv1.LeaseList{}
+		g.Expect(k8s.List(ctx, leases)).To(Succeed())
+		g.Expect(leases.Items).To(ContainElement(Satisfy(func(lease coordinationv1.Lease) bool {
+			holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+			return holder != "" && lease.Annotations[infrav1.JudgedByAnnotation] == holder
+		})))
+	}).Should(Succeed())
+}
+
 func newPluginFixture() pluginFixture {
 	GinkgoHelper()
+	awaitJudgingLeader()
 	f := newFixture()
 	read, infra := []string{"get", "list"}, []string{infrav1.GroupVersion.Group}
 	Expect(k8s.Create(ctx, &rbacv1.Role{ObjectMeta: f.meta(), Rules: []rbacv1.PolicyRule{

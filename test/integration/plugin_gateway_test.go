@@ -43,6 +43,7 @@ var _ = Describe("The plug-in, for a cluster on the gateway,", func() {
 	past := &metav1.Time{Time: time.Date(2020, 1, 5, 18, 0, 0, 0, time.UTC)}
 
 	BeforeEach(func() {
+		awaitJudgingLeader()
 		f = pluginFixture{newFixture()}
 		host = "https://127.0.0.1:1" + route.Path(f.key())
 		f.Spec.Gateway = &infrav1.Gateway{Enabled: true, AllowedCIDRs: []string{bob}}

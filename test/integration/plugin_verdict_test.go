@@ -19,6 +19,7 @@ import (
 // newTeamFixture binds the plug-in's user to a shipped role, as docs/monitoring.md shows.
 func newTeamFixture() pluginFixture {
 	GinkgoHelper()
+	awaitJudgingLeader()
 	f := newFixture()
 	Expect(k8s.Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: f.meta(), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "portcullis-system-allowlist-editor"},
@@ -58,7 +59,7 @@ var _ = Describe("kubectl portcullis, for a team with a shipped role,", func() {
 		Eventually(waiting.Err).Should(gbytes.Say("Waiting: ManagerDown"))
 		Expect(mgmt.Manager.Restart(ctx)).To(Succeed())
 		pluginOutput(waiting, 0)
-		Eventually(f.admits).WithArguments(stranger).Should(BeFalse())
+		Expect(f.admits(stranger)).To(BeFalse())
 	})
 
 	It("claims nothing, and nor does a list, while the cloud cannot be read", Serial, func() {
