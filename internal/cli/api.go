@@ -116,11 +116,14 @@ func (a api) cluster(ctx context.Context, name string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.clusterWith(ctx, name, lists)
+	all, err := a.withLeases(ctx, func() ([]*cluster, error) {
+		c, err := a.clusterWith(ctx, name, lists)
+		return []*cluster{c}, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return c, a.readLeases(ctx, c)
+	return all[0], nil
 }
 
 // clusterWith reads no list and no Lease, so it needs no right to.
@@ -153,11 +156,7 @@ func (a api) clusters(ctx context.Context) ([]*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := a.clustersWith(ctx, lists)
-	if err != nil {
-		return nil, err
-	}
-	return all, a.readLeases(ctx, all...)
+	return a.withLeases(ctx, func() ([]*cluster, error) { return a.clustersWith(ctx, lists) })
 }
 
 func (a api) clustersWith(ctx context.Context, lists []*infrav1alpha1.OpenStackAllowList) ([]*cluster, error) {

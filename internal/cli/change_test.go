@@ -30,8 +30,8 @@ func (p inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func TestAWaitThatTimesOutReportsItsLastReading(t *testing.T) {
-	// A reading takes four requests. The time runs out at each one of the second reading.
-	for burst := 4; burst < 8; burst++ {
+	// A reading takes six requests. The time runs out at each one of the second reading.
+	for burst := 6; burst < 12; burst++ {
 		synctest.Test(t, func(t *testing.T) {
 			g, c := NewWithT(t), enforcedCluster()
 			c.condition().Status, c.condition().Reason = metav1.ConditionFalse, "ListenerError"

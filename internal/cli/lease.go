@@ -27,9 +27,21 @@ type leaseReading struct {
 	at time.Time
 }
 
-// readLeases gives each cluster the Lease that its status names, and reads each Lease once.
-func (a api) readLeases(ctx context.Context, all ...*cluster) error {
+// withLeases reads clusters twice: to learn which Leases they name, and again after those.
+// A status that is older than the reading of its Lease could be the last leader's.
+func (a api) withLeases(ctx context.Context, read func() ([]*cluster, error)) (all []*cluster, err error) {
 	readings := map[string]leaseReading{}
+	for range 2 {
+		if all, err = read(); err != nil {
+			return nil, err
+		}
+		a.readLeases(ctx, all, readings)
+	}
+	return all, ctx.Err()
+}
+
+// readLeases gives each cluster the Lease that its status names, and reads those that are not among the readings.
+func (a api) readLeases(ctx context.Context, all []*cluster, readings map[string]leaseReading) {
 	for _, c := range all {
 		key := c.access().ManagerLease
 		reading, known := readings[key]
@@ -41,7 +53,6 @@ func (a api) readLeases(ctx context.Context, all ...*cluster) error {
 		}
 		c.manager = reading
 	}
-	return ctx.Err()
 }
 
 // serverTimeKey has, in a request's context, the *time.Time that is to get the reply's Date.

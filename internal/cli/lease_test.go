@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -118,4 +119,21 @@ func TestAWaitEndsUnconfirmedIfTheLeaseIsForbidden(t *testing.T) {
 	code, output, _ := runAgainst(t, noon, func(int32) *coordinationv1.Lease { return nil }, "revoke demo 192.0.2.8 --timeout=1m")
 	g.Expect(output).To(And(ContainSubstring("(LeaseUnreadable)"), ContainSubstring("portcullis-lease-reader"), Not(ContainSubstring("Stopped waiting"))))
 	g.Expect(code).To(BeEquivalentTo(exitUnconfirmed))
+}
+
+func TestALeaseDoesNotVouchForAStatusThatWasReadBeforeIt(t *testing.T) {
+	for _, line := range []string{"status", "status demo"} {
+		g, c := NewWithT(t), enforcedCluster()
+		server := apiServer(c, noon, func() *coordinationv1.Lease {
+			c.condition().Status = metav1.ConditionFalse
+			return leaseRenewedAt(noon)
+		})
+		var mutex sync.Mutex
+		code, output := runWith(t, func(w http.ResponseWriter, r *http.Request) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			server(w, r)
+		}, line)
+		g.Expect(code).To(BeEquivalentTo(exitUnconfirmed), output)
+	}
 }
