@@ -155,7 +155,7 @@ var _ = Describe("Verdict: a cluster on a cloud that changes", Serial, Ordered, 
 		// A write that was accepted meanwhile would bring the ERROR back by itself.
 		octavia.fail(http.MethodPut, http.StatusConflict)
 		soon(func(g Gomega) {
-			_, err := cloud.octavia.Put(ctx, cloud.octavia.ServiceURL("lbaas", "pools", balancer.Pools[0].ID), //nolint:bodyclose // Gophercloud closes it.
+			_, err := cloud.octavia.Put(ctx, cloud.octavia.ServiceURL("lbaas", "pools", balancer.Pools[0].ID),
 				resource{"pool": resource{"description": "Updated by hand"}}, nil, &gophercloud.RequestOpts{OkCodes: []int{http.StatusOK}})
 			g.Expect(err).NotTo(HaveOccurred())
 			awaitIdle()
