@@ -37,7 +37,8 @@ var _ = Describe("Drift", Serial, Ordered, func() {
 	}
 
 	BeforeAll(func() {
-		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=1s")).To(Succeed())
+		// Evidence lasts for three intervals, within which a busy cloud must have answered every listing.
+		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=5s")).To(Succeed())
 		DeferCleanup(func() error { return mgmt.Manager.Restart(ctx) })
 		u = newUser()
 		u.createCluster(`
@@ -51,7 +52,7 @@ var _ = Describe("Drift", Serial, Ordered, func() {
 	})
 
 	It("is not seen in a cluster that nobody has touched", func() {
-		Consistently(warnings).WithTimeout(3 * time.Second).WithPolling(time.Second).Should(BeEmpty())
+		Consistently(warnings).WithTimeout(10 * time.Second).WithPolling(time.Second).Should(BeEmpty())
 	})
 
 	// First, since the full check that any other drift sets off could remove the rule before a listing reports it.
@@ -72,7 +73,7 @@ var _ = Describe("Drift", Serial, Ordered, func() {
 
 	It("is repaired when a listener is deleted", func() {
 		call(cloud.octavia, http.MethodDelete, "lbaas/listeners/"+current()[6443].ID, nil)
-		awaitRepair("it was gone")
+		awaitRepair("the listener on port 6443 was deleted")
 	})
 
 	It("is reported for as long as somebody else's listener is there", func() {
