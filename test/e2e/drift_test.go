@@ -99,7 +99,7 @@ var _ = Describe("Drift", Serial, Ordered, func() {
 			call(cloud.neutron, http.MethodPut, floating, resource{"floatingip": resource{"port_id": status.APIServerLoadBalancer.PortID}})
 			return gatewayAddresses(status.Router.ID)
 		}).WithTimeout(patience).ShouldNot(ContainElement(status.DiscoveredRouterIPs[0]))
-		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=1s")).To(Succeed())
+		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=5s")).To(Succeed())
 
 		Eventually(u.cluster).WithTimeout(patience).Should(HaveField("Status.DiscoveredRouterIPs", ConsistOf(gatewayAddresses(status.Router.ID))))
 		awaitRepair("external addresses changed")

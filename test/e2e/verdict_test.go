@@ -105,7 +105,7 @@ var _ = Describe("Verdict: a cluster on a cloud that changes", Serial, Ordered, 
 	}
 
 	BeforeAll(func() {
-		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=1s")).To(Succeed())
+		Expect(mgmt.Manager.Restart(ctx, "--drift-interval=4s")).To(Succeed())
 		DeferCleanup(func() error { return mgmt.Manager.Restart(ctx) })
 		neutron, octavia = startServiceProxy(cloud.neutron), startServiceProxy(cloud.octavia)
 		u = newUserWith(fmt.Sprintf("{name: cloud, cloudName: %q}", cloud.name))
