@@ -93,6 +93,7 @@ func (s *clusterScope) replanFromCloud() error {
 		return errAddressesUnknown
 	}
 	s.replan()
+	s.storedAccess = s.storedAccess.With(s.plan) // A write outdates the reading that has the record.
 	if s.routersUnknown() {
 		for _, entry := range s.plan.Discovered {
 			if entry.Source == allowlist.Router {

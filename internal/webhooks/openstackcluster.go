@@ -63,7 +63,7 @@ func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.Ope
 func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
 	var unmanaged admission.Warnings
 	if annotations.IsExternallyManaged(cluster) && cluster.Status.APIAccess != nil {
-		unmanaged = warning(field.NewPath("metadata", "annotations"), "with %s, the list is neither applied nor checked; remove the annotation to have that again",
+		unmanaged = warning(field.NewPath("metadata", "annotations"), "with %s, the list is not applied and not checked; remove the annotation to have that again",
 			clusterv1.ManagedByAnnotation)
 	}
 	if equality.Semantic.DeepEqual(old.Spec, cluster.Spec) {

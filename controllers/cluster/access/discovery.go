@@ -88,7 +88,7 @@ func (p *Plan) keep(in Inputs, source allowlist.Source, lastKnown func(allowlist
 		switch {
 		case inProject(ips, host):
 			kept, p.floating.kept = append(kept, host), append(p.floating.kept, host)
-		case source == allowlist.Bastion && slices.ContainsFunc(in.Subnets, host.Overlaps),
+		case source == allowlist.Bastion && slices.ContainsFunc(prefixesFrom(p.Discovered, allowlist.Subnet), host.Overlaps),
 			source == allowlist.Node && slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Elsewhere }):
 			kept = append(kept, host)
 		}

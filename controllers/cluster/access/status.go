@@ -31,6 +31,12 @@ type Stored struct {
 	automatic []allowlist.Entry
 }
 
+// With returns what is stored once a plan has been rendered, as far as the next plan is concerned.
+func (s Stored) With(p Plan) Stored {
+	s.automatic = p.Discovered
+	return s
+}
+
 // Parse reads what must survive a restart. Whatever status lacks is not known.
 func Parse(status *infrav1.OpenStackClusterStatus, ports []int) (Stored, Ledger) {
 	access := ptr.Deref(status.APIAccess, infrav1.APIAccessStatus{})

@@ -48,7 +48,8 @@ func whole[T any](w *Watch, now time.Time, kind access.Kind) access.Fact[T] {
 }
 
 // best returns the newer of the cluster's own reading and its part of the project's listing. A
-// reading of its own that failed counts at once, and a listing that failed once nothing fresh is left.
+// reading of its own that failed counts at once. A listing that failed leaves a claim standing while
+// something fresh is left, but no new claim is made on a reading from before it.
 func best[T, All any](w *Watch, now time.Time, kind access.Kind, own access.Fact[T], part func(All) T) access.Fact[T] {
 	if w.project == nil {
 		return access.Fact[T]{Err: w.blind}
@@ -61,7 +62,8 @@ func best[T, All any](w *Watch, now time.Time, kind access.Kind, own access.Fact
 	if f.last.ReadAt.After(fact.ReadAt) && !f.last.ReadAt.Before(since) {
 		fact = access.Fact[T]{Value: part(f.last.Value.(All)), ReadAt: f.last.ReadAt}
 	}
-	if !fact.Fresh(now, w.tracker.MaxAge()) && f.failure.ReadAt.After(fact.ReadAt) && !f.failure.ReadAt.Before(since) {
+	tolerated := fact.Fresh(now, w.tracker.MaxAge()) && access.AsAsked(w.published)
+	if !tolerated && f.failure.ReadAt.After(fact.ReadAt) && !f.failure.ReadAt.Before(since) {
 		return access.Fact[T]{Err: f.failure.Err, ReadAt: f.failure.ReadAt}
 	}
 	return fact
@@ -96,8 +98,8 @@ func (w *Watch) hasCome(kind access.Kind) bool {
 	if w.project == nil || w.ownReadingFailed(kind) {
 		return false
 	}
-	last := w.project.feeds[listings[kind]].last
-	return last.Fresh(time.Now(), w.tracker.MaxAge()) && !last.ReadAt.Before(w.since(kind))
+	f := w.project.feeds[listings[kind]]
+	return f.last.Fresh(time.Now(), w.tracker.MaxAge()) && !f.last.ReadAt.Before(w.since(kind)) && !f.failure.ReadAt.After(f.last.ReadAt)
 }
 
 func (w *Watch) ownReadingFailed(kind access.Kind) bool {

@@ -76,6 +76,7 @@ func withRig(t *testing.T, test func(*rig)) {
 		test(r)
 		r.Forget(types.NamespacedName{Name: "demo"})
 		time.Sleep(time.Second)
+		synctest.Wait()
 	})
 }
 
@@ -275,5 +276,16 @@ func TestAWithdrawalThatCannotBeStoredIsMadeAgain(t *testing.T) {
 		_, lapsed := r.open("demo")
 		r.Expect(lapsed).To(BeFalseBecause("a revocation must be sent even while status cannot be written"))
 		r.Expect(r.after(2 * patience)).To(ContainElement(Withdrawal))
+	})
+}
+
+func TestNoClaimBeginsOnAReadingThatAFailureHasFollowed(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.reconcile("demo")
+		r.change(func() { r.octavia = func(context.Context) error { return errors.New("503") } })
+		r.after(interval + time.Second)
+		r.Expect(r.reconcile("demo").Status).To(Equal(metav1.ConditionTrue))
+		r.published = metav1.Condition{Status: metav1.ConditionUnknown}
+		r.Expect(r.reconcile("demo").Status).To(Equal(metav1.ConditionUnknown))
 	})
 }

@@ -256,7 +256,7 @@ func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger)
 // them. It reports whether one came, and so whether to judge again.
 func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Time) bool {
 	unlock := w.lock()
-	if verdict.Undecided() && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
+	if verdict.Undecided() && time.Since(since) < patience && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
 		unlock()
 		return true
 	}
