@@ -36,9 +36,9 @@ import (
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/heap"
 	"github.com/portcullis-capi/portcullis/internal/logging"
-	"github.com/portcullis-capi/portcullis/internal/route"
 	"github.com/portcullis-capi/portcullis/internal/webhooks"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )

@@ -8,11 +8,11 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // capoClaimFinalizer is CAPO's, for the claim of a floating address.

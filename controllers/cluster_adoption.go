@@ -9,8 +9,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/loadbalancers"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
-	"github.com/portcullis-capi/portcullis/internal/instance"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"

@@ -10,16 +10,16 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
-	"github.com/portcullis-capi/portcullis/internal/bastionhash"
-	"github.com/portcullis-capi/portcullis/internal/instance"
+	"github.com/portcullis-capi/portcullis/controllers/internal/bastionhash"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/openstack/port"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // bastionSpecKey is the item of the bastion's metadata that holds a checksum of the spec that it was made from.

@@ -20,7 +20,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
-	"github.com/portcullis-capi/portcullis/internal/steps"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 )
 
 func TestOnlyClustersBeingBuiltTakeTurnsToWriteStatus(t *testing.T) {

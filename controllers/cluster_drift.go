@@ -14,8 +14,8 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // driftSource runs the tracker with the controller. Only the leader gives it anything to watch.

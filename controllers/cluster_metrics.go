@@ -10,9 +10,9 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // measure brings the metrics up to the verdict in an object's status.

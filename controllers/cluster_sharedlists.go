@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/sharedlists"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 func verdictIn(status *infrav1.OpenStackClusterStatus) metav1.Condition {

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/grant"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/workloadaccess"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
-	"github.com/portcullis-capi/portcullis/internal/workloadaccess"
 )
 
 // serve brings the workload cluster and the route up to the live grants. Access

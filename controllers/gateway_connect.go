@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/workloadaccess"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
-	"github.com/portcullis-capi/portcullis/internal/workloadaccess"
 )
 
 // connect returns the workload cluster, and the stored route with the way there brought up to date.

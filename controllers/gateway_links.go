@@ -8,9 +8,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/workloadaccess"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
-	"github.com/portcullis-capi/portcullis/internal/workloadaccess"
 )
 
 // links has what is kept between passes, for the clusters that are connected or failing and no others.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 // storedRoute is a cluster's route as the gateway has it.

@@ -19,10 +19,10 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/lanes"
+	"github.com/portcullis-capi/portcullis/controllers/internal/lanes"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 // caKey is where cert-manager puts the authority in the Secret of a certificate.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
-	"github.com/portcullis-capi/portcullis/internal/instance"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/instance"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // States of a server that are ours rather than Nova's.

@@ -9,10 +9,10 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // joinsPools errs toward true for a machine whose Machine is gone.

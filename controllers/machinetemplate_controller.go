@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/instance"
-	"github.com/portcullis-capi/portcullis/internal/steps"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 )
 
 // templateReconciler tells the cluster autoscaler what a template's machines would be like.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/lanes"
+	"github.com/portcullis-capi/portcullis/controllers/internal/lanes"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
 )
 

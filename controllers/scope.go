@@ -22,9 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // scope is one reconcile of one object, whose status is of type S.

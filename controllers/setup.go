@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
-	"github.com/portcullis-capi/portcullis/internal/route"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // Options are the settings of all the controllers.

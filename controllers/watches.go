@@ -16,8 +16,8 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
-	"github.com/portcullis-capi/portcullis/internal/steps"
 )
 
 // clusterIndex finds objects in the cache by their Cluster.

@@ -6,6 +6,9 @@ const (
 	// object of their IDs that `kubectl portcullis migrate` writes.
 	AdoptAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopt"
 
+	// AdoptNone, in place of an ID in AdoptAnnotation, says that the resource may be missing.
+	AdoptNone = "none"
+
 	// AdoptedAnnotation is written by the controller once adoption is complete,
 	// and makes AdoptAnnotation inert. Its value is the object's mark.
 	AdoptedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopted"

@@ -18,7 +18,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

@@ -27,9 +27,9 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/heap"
 	"github.com/portcullis-capi/portcullis/internal/logging"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 func main() {

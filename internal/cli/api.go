@@ -19,7 +19,7 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 )
 
 // The resources are known, so no command needs discovery.

@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
-	"github.com/portcullis-capi/portcullis/internal/grant"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
 )
 
 func (p *plugin) grantsCommand() *cobra.Command {

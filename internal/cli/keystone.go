@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/openstack/authoptions"
-	"github.com/portcullis-capi/portcullis/internal/route"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 

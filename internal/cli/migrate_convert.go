@@ -12,7 +12,7 @@ import (
 	encodings "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 const maxManifestSize = 64 << 20

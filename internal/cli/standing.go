@@ -9,8 +9,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

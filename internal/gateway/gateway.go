@@ -17,8 +17,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/gateway/upstream"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 // Options are a gateway's parts and limits.

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 const extra = "Impersonate-Extra-Portcullis.infrastructure.cluster.x-K8s.io%2f"

@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
-	"github.com/portcullis-capi/portcullis/internal/grant"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 func (f *fixture) deleteGrant() {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 // Changes are what has happened since the backup, a line for each object.

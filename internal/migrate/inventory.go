@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/portcullis-capi/portcullis/internal/adoption"
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 // ErrNoCAPO is returned for a management cluster that has nothing to move.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/capo"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 // dependent is an object of any other kind whose owner is about to go, or to lose its version.

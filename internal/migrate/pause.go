@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 // pausedAnnotation is set in the same write as spec.paused, so it tells our pause

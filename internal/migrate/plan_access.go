@@ -13,8 +13,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/capo"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

@@ -8,9 +8,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
-	"github.com/portcullis-capi/portcullis/internal/capo"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 )
 

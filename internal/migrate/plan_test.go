@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/portcullis-capi/portcullis/internal/adoption"
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 const (

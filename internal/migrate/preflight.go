@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/portcullis-capi/portcullis/internal/capo"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"github.com/portcullis-capi/portcullis/internal/capo"
 	"github.com/portcullis-capi/portcullis/internal/conflict"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/portcullis-capi/portcullis/internal/capo"
 	"github.com/portcullis-capi/portcullis/internal/conflict"
+	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 )
 
 // checkAdoption passes over a value that is stored already. The old object is nil at creation.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
 // clusterChange judges an update of an OpenStackCluster. Each of its steps takes

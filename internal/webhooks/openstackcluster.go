@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
-	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 )
 
 // +kubebuilder:webhook:name=default.openstackcluster.infrastructure.cluster.x-k8s.io,mutating=true,verbs=update,path=/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclusters,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1

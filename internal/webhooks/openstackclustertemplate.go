@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
 // +kubebuilder:webhook:name=validation.openstackclustertemplate.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackclustertemplate,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclustertemplates,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1

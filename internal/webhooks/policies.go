@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
-	"github.com/portcullis-capi/portcullis/internal/sharedlists"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 )
 
 // policies holds objects to the OpenStackAccessPolicies of their namespace.

@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/test/internal/lab"
 	"github.com/portcullis-capi/portcullis/test/internal/management"
 	"github.com/portcullis-capi/portcullis/test/internal/workload"

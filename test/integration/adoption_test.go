@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	"github.com/portcullis-capi/portcullis/test/internal/capo"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )

@@ -18,7 +18,7 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 // The end-to-end specs take the plug-in's credentials through a real gateway. Here its status is written by hand.

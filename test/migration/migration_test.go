@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
 	"github.com/portcullis-capi/portcullis/internal/migrate"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	standin "github.com/portcullis-capi/portcullis/test/internal/capo"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 	"github.com/portcullis-capi/portcullis/internal/outcome"

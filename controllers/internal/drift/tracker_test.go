@@ -15,7 +15,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 // Keystone is the one that the operator registered. A token validates itself

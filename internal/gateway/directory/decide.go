@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
-	"github.com/portcullis-capi/portcullis/internal/grant"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 // Pass lets a request through.

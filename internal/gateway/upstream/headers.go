@@ -7,8 +7,8 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"github.com/portcullis-capi/portcullis/internal/grant"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 const (

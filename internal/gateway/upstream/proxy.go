@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 // Proxy keeps the connections to every cluster.

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/portcullis-capi/portcullis/internal/route"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
 const idleTimeout = 90 * time.Second

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/portcullis-capi/portcullis/internal/latewrites"
+	"github.com/portcullis-capi/portcullis/internal/openstack/latewrites"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 

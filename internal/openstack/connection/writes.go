@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/portcullis-capi/portcullis/internal/latewrites"
+	"github.com/portcullis-capi/portcullis/internal/openstack/latewrites"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 

@@ -9,7 +9,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/adoption"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -63,7 +62,7 @@ func (t *Takeover) Mark(ctx context.Context) error {
 
 // Hint is what is known of a resource besides its name.
 type Hint struct {
-	// IDs are tried in order. Any can be empty, or adoption.None.
+	// IDs are tried in order. Any can be empty, or infrav1.AdoptNone.
 	IDs []string
 	// Expected says that it exists even if there is no ID, and Optional that it may not even if there is one.
 	Expected, Optional bool
@@ -86,7 +85,7 @@ type Heirloom[T any] struct {
 // Inherit returns the resource that the owner may mark or has marked, or nil if there is none.
 func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 	placed := func(item T) bool { return h.Placed == nil || h.Placed(item) }
-	ids := slices.DeleteFunc(slices.Clone(h.IDs), func(id string) bool { return id == "" || id == adoption.None })
+	ids := slices.DeleteFunc(slices.Clone(h.IDs), func(id string) bool { return id == "" || id == infrav1.AdoptNone })
 	for _, id := range slices.Compact(slices.Clone(ids)) {
 		items, err := h.List(id, "")
 		if err != nil {
@@ -127,7 +126,7 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 			found, candidates = &named[i], append(candidates, label.ID)
 		}
 	}
-	switch expected := (h.Expected || len(ids) > 0) && !h.Optional && !slices.Contains(h.IDs, adoption.None); {
+	switch expected := (h.Expected || len(ids) > 0) && !h.Optional && !slices.Contains(h.IDs, infrav1.AdoptNone); {
 	case len(candidates) > 1:
 		slices.Sort(candidates)
 		return nil, outcome.Block(ReasonAmbiguous, "more than one %s is named %s (%s), so nothing is adopted; rename those that are not this object's%s",
@@ -146,7 +145,7 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 		what += " of " + h.Parent
 	}
 	return nil, outcome.Block(ReasonResourceMissing, "%s is not in project %s, so nothing is adopted and no other is built; check the credentials%s",
-		what, o.ProjectID, h.orRecord(`or give its ID or, to go on without it, "`+adoption.None+`"`))
+		what, o.ProjectID, h.orRecord(`or give its ID or, to go on without it, "`+infrav1.AdoptNone+`"`))
 }
 
 func (h Hint) orRecord(mend string) string {

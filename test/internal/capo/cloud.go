@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/portcullis-capi/portcullis/internal/adoption"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/portcullis-capi/portcullis/internal/latewrites"
+	"github.com/portcullis-capi/portcullis/internal/openstack/latewrites"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 

@@ -30,7 +30,7 @@ func TestManifestsKeepCommentsOrderAndVariables(t *testing.T) {
 }
 
 func TestOurOwnTemplatesNeedNothing(t *testing.T) {
-	names, _ := filepath.Glob("../../templates/*.yaml")
+	names, _ := filepath.Glob("../../../templates/*.yaml")
 	g := NewWithT(t)
 	g.Expect(names).NotTo(BeEmpty())
 	for _, name := range names {

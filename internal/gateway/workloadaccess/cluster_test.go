@@ -15,9 +15,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/portcullis-capi/portcullis/internal/grant"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 // These tests are of what no real API server would answer. test/integration has the rest.

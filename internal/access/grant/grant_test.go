@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
-	"github.com/portcullis-capi/portcullis/internal/grant"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
 // table asks one question of each spec, which is written as the inside of a YAML map.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
-	"github.com/portcullis-capi/portcullis/internal/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 

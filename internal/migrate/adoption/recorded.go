@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// None in place of an ID says that the resource may be missing.
-const None = "none"
-
 // Recorded are the IDs that CAPO kept in status. They are hints: each is checked
 // in the cloud, and any can be missing. The format is stored in users' objects.
 type Recorded struct {

@@ -24,8 +24,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/internal/route"
 )
 
 // Reasons of the errors of any request.

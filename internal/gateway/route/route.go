@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/portcullis-capi/portcullis/internal/grant"
+	"github.com/portcullis-capi/portcullis/internal/access/grant"
 )
 
 const (

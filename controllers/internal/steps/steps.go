@@ -17,7 +17,7 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/portcullis-capi/portcullis/internal/latewrites"
+	"github.com/portcullis-capi/portcullis/internal/openstack/latewrites"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
