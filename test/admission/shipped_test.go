@@ -96,7 +96,7 @@ var _ = Describe("What is shipped", func() {
 		}
 		Expect(kinds).To(ContainElements(want))
 	},
-		Entry("for identities", "identities.md", []string{"OpenStackClusterIdentity", "OpenStackIdentityProvider", "OpenStackWorkloadIdentity", "Role", "RoleBinding"}),
-		Entry("for the gateway", "gateway.md", []string{"ClusterAccessGrant", "Role"}),
+		Entry("for identities", "guides/identities.md", []string{"OpenStackClusterIdentity", "OpenStackIdentityProvider", "OpenStackWorkloadIdentity", "Role", "RoleBinding"}),
+		Entry("for the gateway", "guides/gateway.md", []string{"ClusterAccessGrant", "Role"}),
 	)
 })

@@ -10,7 +10,7 @@ import (
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
-// moveIdentities moves a cluster on each kind of identity, as docs/identity-provider.md says to.
+// moveIdentities moves a cluster on each kind of identity, as docs/guides/identity-provider.md says to.
 func moveIdentities(target *management.Cluster) {
 	const team = "movers"
 	// clusterctl looks for Secrets only in the namespace that it moves, and in the providers' own.

@@ -49,8 +49,8 @@ func useHelm(c caller, cluster *workload.Cluster) {
 }
 
 func useOpenTofu(printed credentials, cluster *workload.Cluster) {
-	example := regexp.MustCompile("(?s)```hcl\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/gateway.md")))
-	Expect(example).NotTo(BeNil(), "docs/gateway.md has no hcl block")
+	example := regexp.MustCompile("(?s)```hcl\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/guides/gateway.md")))
+	Expect(example).NotTo(BeNil(), "docs/guides/gateway.md has no hcl block")
 	dir := GinkgoT().TempDir()
 	Expect(os.WriteFile(filepath.Join(dir, "main.tf"), example[1], 0o600)).To(Succeed()) //nolint:gosec // The spec's own directory.
 	// With no other way to install a provider, OpenTofu asks no registry.

@@ -28,7 +28,7 @@ func (t *tenant) setVariable(name, value string) error {
 	return err
 }
 
-// change sets a variable, and waits as docs/clusterclass.md says.
+// change sets a variable, and waits as docs/guides/clusterclass.md says.
 func (t *tenant) change(name, value string) {
 	GinkgoHelper()
 	Expect(t.setVariable(name, value)).To(Succeed())

@@ -15,7 +15,7 @@ import (
 // Reason is why a request was refused, or a stream cut.
 type Reason string
 
-// The reasons. docs/gateway-operations.md explains each.
+// The reasons. docs/guides/gateway-operations.md explains each.
 const (
 	BadRequest          Reason = "BadRequest"
 	UnknownPath         Reason = "UnknownPath"

@@ -39,7 +39,7 @@ type Front struct {
 	rules []object
 }
 
-// TrustIssuer follows docs/identity-provider.md, and maps no subject yet.
+// TrustIssuer follows docs/guides/identity-provider.md, and maps no subject yet.
 func (l *Lab) TrustIssuer(ctx context.Context, issuer Issuer) (*Front, error) {
 	caCert, err := os.ReadFile(filepath.Join(l.dir, "ca.pem"))
 	if err != nil {

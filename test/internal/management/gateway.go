@@ -51,7 +51,7 @@ type Gateway struct {
 	current *process
 }
 
-// installGateway applies the release's manifest as docs/installing.md says to.
+// installGateway applies the release's manifest as docs/get-started/installing.md says to.
 func (c *Cluster) installGateway(ctx context.Context) (err error) {
 	c.report("Applying the gateway's manifest")
 	variables := []string{"PORTCULLIS_GATEWAY_HOST=localhost", "PORTCULLIS_GATEWAY_IP_ADDRESSES=[" + loopback.String() + "]"}
