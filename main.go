@@ -37,7 +37,6 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
-	"github.com/portcullis-capi/portcullis/internal/heap"
 	"github.com/portcullis-capi/portcullis/internal/logging"
 	"github.com/portcullis-capi/portcullis/internal/webhooks"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
@@ -224,7 +223,6 @@ func run(s *settings) error {
 	}
 
 	ctx := ctrl.SetupSignalHandler()
-	go heap.Pace(ctx)
 	serving := mgr.GetWebhookServer().StartedChecker()
 	if err := errors.Join(
 		controllers.Setup(ctx, mgr, s.controllers),

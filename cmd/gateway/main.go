@@ -28,7 +28,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
-	"github.com/portcullis-capi/portcullis/internal/heap"
 	"github.com/portcullis-capi/portcullis/internal/logging"
 )
 
@@ -70,7 +69,6 @@ func run(s *settings) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctrl.SetupSignalHandler())
-	go heap.Pace(ctx)
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.bindAddress)
 	if err != nil {
 		return fmt.Errorf("--bind-address: %w", err)

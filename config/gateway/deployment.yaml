@@ -42,6 +42,8 @@ spec:
         - --keystone-url=${PORTCULLIS_GATEWAY_KEYSTONE_URL:=${PORTCULLIS_GATEWAY_KEYSTONE_URL}}
         - --keystone-ca-certs=${PORTCULLIS_GATEWAY_KEYSTONE_CA_CERTS:=${PORTCULLIS_GATEWAY_KEYSTONE_CA_CERTS}}
         env:
+        - name: GOMEMLIMIT # Keep it below the container's memory limit, and change the two together.
+          value: 900MiB
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:

@@ -38,6 +38,8 @@ spec:
         - --gateway-url=${PORTCULLIS_GATEWAY_URL:=${PORTCULLIS_GATEWAY_URL}}
         - --filtering-providers=${PORTCULLIS_FILTERING_PROVIDERS:=${PORTCULLIS_FILTERING_PROVIDERS}}
         env:
+        - name: GOMEMLIMIT # Keep it below the container's memory limit, and change the two together.
+          value: 400MiB
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
