@@ -8,4 +8,4 @@ set -euo pipefail
 	object crd rbac:roleName=manager-role webhook \
 	output:crd:dir=config/crd/bases output:rbac:dir=config/rbac output:webhook:dir=config/webhook
 
-go run ./hack/apidoc docs/api.md config/crd/bases/*.yaml
+go run ./hack/apidoc docs/reference/api.md config/crd/bases/*.yaml

@@ -13,8 +13,8 @@ fresh=$(mktemp -d)
 trap 'rm -rf "$fresh"' EXIT
 tar -c --anchored --exclude=./{.git,.dev,bin,out} . | tar -x -C "$fresh"
 
-# Start from none of the manifests, so that one whose source is gone shows too.
-rm -f "$fresh"/config/{crd/bases/*.yaml,rbac/role.yaml,webhook/manifests.yaml}
+# Delete the generated files first, so that the diff shows one whose source is gone.
+rm -f "$fresh"/config/{crd/bases/*.yaml,rbac/role.yaml,webhook/manifests.yaml} "$fresh"/docs/reference/api.md
 (cd "$fresh" && hack/generate.sh "$1")
 for dir in api config docs; do
 	diff -ruN "$dir" "$fresh/$dir" || stale "Generated files in $dir/ are stale: run 'make generate', and delete any whose source is gone."
