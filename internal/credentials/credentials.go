@@ -21,16 +21,6 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
-// The condition reasons of this package's errors.
-const (
-	reasonIdentityNotFound    = "IdentityNotFound"
-	reasonInvalidCredentials  = "InvalidCredentials" //nolint:gosec // A name, not a secret.
-	reasonInvalidIdentity     = "InvalidIdentity"
-	reasonNamespaceNotAllowed = "NamespaceNotAllowed"
-	reasonSecretNotFound      = "SecretNotFound"
-	reasonTokenRequestDenied  = "TokenRequestDenied"
-)
-
 // Source reads credentials.
 type Source struct {
 	// Client is only written to.
@@ -90,7 +80,7 @@ func (r *resolution) resolve(ctx context.Context) (found Credentials, err error)
 // readIdentity reads one of the kinds that are all in the cache.
 func (r *resolution) readIdentity(ctx context.Context, key Key, into client.Object, field string) error {
 	if err := r.Cache.Get(ctx, key.ObjectKey, into); err != nil {
-		return orMissing(err, key, outcome.Block(reasonIdentityNotFound, "there is no %s; create it, or correct %s", key, field))
+		return orMissing(err, key, outcome.Block(infrav1.IdentityNotFoundReason, "there is no %s; create it, or correct %s", key, field))
 	}
 	r.versions = append(r.versions, fmt.Sprint(into.GetUID(), "/", into.GetGeneration()))
 	return nil
@@ -103,7 +93,7 @@ func (r *resolution) checkNamespace(ctx context.Context, lender Key, selector *m
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
-		return outcome.Block(reasonInvalidIdentity, "%s: spec.namespaceSelector: %w; no namespace may use it until its owner corrects that", lender, err)
+		return outcome.Block(infrav1.InvalidIdentityReason, "%s: spec.namespaceSelector: %w; no namespace may use it until its owner corrects that", lender, err)
 	}
 	namespace := &metav1.PartialObjectMetadata{}
 	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
@@ -111,7 +101,7 @@ func (r *resolution) checkNamespace(ctx context.Context, lender Key, selector *m
 		return fmt.Errorf("read the labels of namespace %s: %w", r.namespace, err)
 	}
 	if !parsed.Matches(labels.Set(namespace.Labels)) {
-		return outcome.Block(reasonNamespaceNotAllowed, "the namespaceSelector of %s does not match namespace %s; ask its owner to admit the namespace, or use another identity",
+		return outcome.Block(infrav1.NamespaceNotAllowedReason, "the namespaceSelector of %s does not match namespace %s; ask its owner to admit the namespace, or use another identity",
 			lender, r.namespace)
 	}
 	return nil

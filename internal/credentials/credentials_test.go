@@ -121,12 +121,12 @@ func TestRefusalsGiveNoConnection(t *testing.T) {
 		spoil  func(*world, *ref)
 		reason string
 	}{
-		"both scopes":                     {workload, func(w *world, _ *ref) { w.identity.Spec.TrustID = "t" }, reasonInvalidIdentity},
-		"no scope":                        {workload, func(w *world, _ *ref) { w.identity.Spec.ProjectID = "" }, reasonInvalidIdentity},
-		"no HTTPS":                        {workload, func(w *world, _ *ref) { w.provider.Spec.AuthURL = "http://127.0.0.1" }, reasonInvalidIdentity},
+		"both scopes":                     {workload, func(w *world, _ *ref) { w.identity.Spec.TrustID = "t" }, infrav1.InvalidIdentityReason},
+		"no scope":                        {workload, func(w *world, _ *ref) { w.identity.Spec.ProjectID = "" }, infrav1.InvalidIdentityReason},
+		"no HTTPS":                        {workload, func(w *world, _ *ref) { w.provider.Spec.AuthURL = "http://127.0.0.1" }, infrav1.InvalidIdentityReason},
 		"a namespace that cannot be read": {lent, func(w *world, _ *ref) { w.lender.Spec.NamespaceSelector = &metav1.LabelSelector{} }, "TransientError"},
-		"a region that rewrites the URL":  {lent, func(_ *world, r *ref) { r.Region = "127.0.0.9/" }, reasonInvalidIdentity},
-		"another cloud's name":            {lent, func(_ *world, r *ref) { r.CloudName = "absent" }, reasonInvalidCredentials},
+		"a region that rewrites the URL":  {lent, func(_ *world, r *ref) { r.Region = "127.0.0.9/" }, infrav1.InvalidIdentityReason},
+		"another cloud's name":            {lent, func(_ *world, r *ref) { r.CloudName = "absent" }, infrav1.InvalidCredentialsReason},
 		"a cacert that is none":           {lent, func(w *world, _ *ref) { w.secret.Data[caKey] = []byte("confidential") }, "InvalidCACertificate"},
 	} {
 		t.Run(name, func(t *testing.T) {

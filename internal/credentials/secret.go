@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -23,7 +24,7 @@ const (
 func (r *resolution) fromSecret(ctx context.Context, key Key) (Credentials, error) {
 	secret := &corev1.Secret{}
 	if err := r.read(ctx, key, secret, watched, moved); err != nil {
-		return Credentials{}, orMissing(err, key, polled(outcome.Block(reasonSecretNotFound,
+		return Credentials{}, orMissing(err, key, polled(outcome.Block(infrav1.SecretNotFoundReason,
 			"there is no %s; create it with the key %s, or correct identityRef.name", key, cloudsKey)))
 	}
 	r.versions = append(r.versions, secret.ResourceVersion)
@@ -46,14 +47,14 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 		return Credentials{}, err
 	}
 	if err := r.read(ctx, secretOf(identity), secret, lentBy(identity)); err != nil {
-		return Credentials{}, orMissing(err, "the Secret of "+key.String(), polled(outcome.Block(reasonSecretNotFound,
+		return Credentials{}, orMissing(err, "the Secret of "+key.String(), polled(outcome.Block(infrav1.SecretNotFoundReason,
 			"the Secret of %s does not exist; ask the identity's owner to create it, or to correct spec.secretRef", key)))
 	}
 	r.versions = append(r.versions, secret.ResourceVersion)
 
 	// The tenant chooses the region, and must not thereby choose the host that gets the password.
 	if bytes.Contains(secret.Data[cloudsKey], []byte("{region_name}")) && !oneWord.MatchString(r.ref.Region) {
-		return Credentials{}, outcome.Block(reasonInvalidIdentity, "with %s, identityRef.region may have only letters, digits, - and _", key)
+		return Credentials{}, outcome.Block(infrav1.InvalidIdentityReason, "with %s, identityRef.region may have only letters, digits, - and _", key)
 	}
 	found, err := r.connect(secret)
 	if err != nil {
@@ -68,11 +69,11 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 func (r *resolution) connect(secret *corev1.Secret) (found Credentials, err error) {
 	data, ok := secret.Data[cloudsKey]
 	if !ok {
-		return found, outcome.Block(reasonInvalidCredentials, "Secret %s has no key %s; put the cloud's clouds.yaml there", secret.Name, cloudsKey)
+		return found, outcome.Block(infrav1.InvalidCredentialsReason, "Secret %s has no key %s; put the cloud's clouds.yaml there", secret.Name, cloudsKey)
 	}
 	cloud, err := clouds.Parse(data, r.ref.CloudName, r.ref.Region)
 	if err != nil {
-		return found, outcome.Block(reasonInvalidCredentials, "Secret %s: %w", secret.Name, err)
+		return found, outcome.Block(infrav1.InvalidCredentialsReason, "Secret %s: %w", secret.Name, err)
 	}
 	found.Insecure = cloud.Insecure
 	if found.Connection, err = r.Connections.Get(cloud, secret.Data[caKey]); err != nil {

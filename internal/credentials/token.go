@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -43,7 +44,7 @@ func (s Source) tokensOf(account Key, audience string) connection.TokenSource {
 			return "", fmt.Errorf("check that the API server refuses the token of %s: %w", account, err)
 		}
 		if review.Status.Authenticated {
-			return "", outcome.Block(reasonInvalidIdentity, "the API server accepts tokens for the audience %q, so the cloud could act here as %s, and none is sent; "+
+			return "", outcome.Block(infrav1.InvalidIdentityReason, "the API server accepts tokens for the audience %q, so the cloud could act here as %s, and none is sent; "+
 				"give the %s an audience of its own", audience, account, kindProvider)
 		}
 		return request.Status.Token, nil
@@ -53,14 +54,14 @@ func (s Source) tokensOf(account Key, audience string) connection.TokenSource {
 func (s Source) explainNoToken(account Key, err error) error {
 	switch {
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return outcome.Block(reasonTokenRequestDenied, "namespace %s is being deleted, so Kubernetes issues no token for %s; point identityRef at a ClusterIdentity for the same project",
+		return outcome.Block(infrav1.TokenRequestDeniedReason, "namespace %s is being deleted, so Kubernetes issues no token for %s; point identityRef at a ClusterIdentity for the same project",
 			account.Namespace, account)
 	case apierrors.IsForbidden(err):
 		grantee := "--user=" + s.Manager.Username
 		if name, isAccount := strings.CutPrefix(s.Manager.Username, accountPrefix); isAccount {
 			grantee = "--serviceaccount=" + name
 		}
-		return outcome.Block(reasonTokenRequestDenied, "the manager may not create tokens for %[1]s; allow it with: "+
+		return outcome.Block(infrav1.TokenRequestDeniedReason, "the manager may not create tokens for %[1]s; allow it with: "+
 			"kubectl -n %[2]s create role portcullis-token-%[3]s --verb=create --resource=serviceaccounts/token --resource-name=%[3]s && "+
 			"kubectl -n %[2]s create rolebinding portcullis-token-%[3]s --role=portcullis-token-%[3]s %[4]s", account, account.Namespace, account.Name, grantee)
 	case apierrors.IsNotFound(err):

@@ -45,7 +45,7 @@ func namedBy(user client.Object) (Key, bool) {
 // One that has been turned away, and has built nothing, keeps nothing.
 func HeldBy(user client.Object) Key {
 	claimed := controllerutil.ContainsFinalizer(user, infrav1.ClusterFinalizer) || controllerutil.ContainsFinalizer(user, infrav1.MachineFinalizer)
-	if !claimed && conditions.GetReason(user.(conditions.Getter), infrav1.OpenStackAuthenticationSucceededCondition) == reasonNamespaceNotAllowed {
+	if !claimed && conditions.GetReason(user.(conditions.Getter), infrav1.OpenStackAuthenticationSucceededCondition) == infrav1.NamespaceNotAllowedReason {
 		return Key{}
 	}
 	key, _ := namedBy(user)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -57,7 +58,7 @@ func (r *resolution) readAccount(ctx context.Context, key Key) error {
 }
 
 func accountMissing(account Key) error {
-	return polled(outcome.Block(reasonIdentityNotFound, "there is no %s; create it, or correct the identity's serviceAccountName", account))
+	return polled(outcome.Block(infrav1.IdentityNotFoundReason, "there is no %s; create it, or correct the identity's serviceAccountName", account))
 }
 
 // federationOf checks again what admission has, since an object can get past that.
@@ -65,9 +66,9 @@ func federationOf(identity *infrav1alpha1.OpenStackWorkloadIdentity, provider *i
 	authURL, err := connection.NormalAuthURL(provider.Spec.AuthURL)
 	switch {
 	case err != nil:
-		return connection.Federation{}, outcome.Block(reasonInvalidIdentity, "%s: spec.authURL: %w", KeyOf(provider), err)
+		return connection.Federation{}, outcome.Block(infrav1.InvalidIdentityReason, "%s: spec.authURL: %w", KeyOf(provider), err)
 	case (identity.Spec.ProjectID == "") == (identity.Spec.TrustID == ""):
-		return connection.Federation{}, outcome.Block(reasonInvalidIdentity, "%s: set exactly one of spec.projectID and spec.trustID", KeyOf(identity))
+		return connection.Federation{}, outcome.Block(infrav1.InvalidIdentityReason, "%s: set exactly one of spec.projectID and spec.trustID", KeyOf(identity))
 	}
 	return connection.Federation{
 		AuthURL: authURL, Region: cmp.Or(region, provider.Spec.Region),

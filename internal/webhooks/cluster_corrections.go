@@ -20,7 +20,10 @@ func (c clusterChange) corrections(old *infrav1.OpenStackCluster) {
 	refused := func(conditionType string) bool {
 		condition := meta.FindStatusCondition(c.status.Conditions, conditionType)
 		return condition != nil && condition.ObservedGeneration == old.Generation &&
-			slices.Contains([]string{"NoMatch", "SeveralMatches", "InvalidRequest", "Forbidden", "MissingRole", "FloatingIPNotFound", "FloatingIPInUse"}, condition.Reason)
+			slices.Contains([]string{
+				infrav1.NoMatchReason, infrav1.SeveralMatchesReason, infrav1.InvalidRequestReason, infrav1.ForbiddenReason,
+				infrav1.MissingRoleReason, infrav1.FloatingIPNotFoundReason, infrav1.FloatingIPInUseReason,
+			}, condition.Reason)
 	}
 	if refused(infrav1.NetworkReadyCondition) && c.status.ExternalNetwork == nil {
 		c.settled.ExternalNetwork = c.after.ExternalNetwork

@@ -68,6 +68,6 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 // UnderWay reports whether a reason for a False APIAccessEnforced is one that passes by itself.
 func UnderWay(reason string) bool {
 	return slices.Contains([]string{
-		infrav1.ApplyingReason, infrav1.EarlierChangeUnansweredReason, "LoadBalancerBusy", "Pending", "WaitingForDependency",
+		infrav1.ApplyingReason, infrav1.EarlierChangeUnansweredReason, infrav1.LoadBalancerBusyReason, infrav1.PendingReason, infrav1.WaitingForDependencyReason,
 	}, reason)
 }

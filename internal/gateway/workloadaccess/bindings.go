@@ -13,6 +13,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -188,11 +190,11 @@ func (c *Cluster) Bind(ctx context.Context, pruned *Pruned, name string, binding
 		case err != nil:
 			return nil, err
 		case found == nil:
-			faults = append(faults, outcome.Wait("ClusterRoleNotFound", "the workload cluster has no ClusterRole %s; create it there, or correct spec.access. The rest of the grant works", role))
+			faults = append(faults, outcome.Wait(infrav1alpha1.ClusterRoleNotFoundReason, "the workload cluster has no ClusterRole %s; create it there, or correct spec.access. The rest of the grant works", role))
 		}
 	}
 	if absent.Len() > 0 {
-		faults = append(faults, outcome.Wait("NamespaceNotFound", "the workload cluster has no namespace %s; create it there, or correct spec.access. The rest of the grant works",
+		faults = append(faults, outcome.Wait(infrav1alpha1.NamespaceNotFoundReason, "the workload cluster has no namespace %s; create it there, or correct spec.access. The rest of the grant works",
 			strings.Join(sets.List(absent), ", ")))
 	}
 	return outcome.Worst(faults...), nil
@@ -215,7 +217,7 @@ func (c *Cluster) bind(ctx context.Context, want binding) error {
 		return err
 	}
 	if found != nil && !want.owns(found) {
-		return outcome.Block("NameTaken", "%s in the workload cluster is someone else's; delete it, or give the grant another name", want.place)
+		return outcome.Block(infrav1.NameTakenReason, "%s in the workload cluster is someone else's; delete it, or give the grant another name", want.place)
 	}
 	return c.keepBinding(ctx, want, found)
 }
@@ -242,5 +244,5 @@ func (c *Cluster) keepBinding(ctx context.Context, want binding, found *object) 
 }
 
 func stillHeld(at place) error {
-	return outcome.Block("NameTaken", "%s in the workload cluster has been deleted, and cannot be made again until its finalizers are removed", at)
+	return outcome.Block(infrav1.NameTakenReason, "%s in the workload cluster has been deleted, and cannot be made again until its finalizers are removed", at)
 }

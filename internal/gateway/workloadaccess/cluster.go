@@ -24,14 +24,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 // Reasons of the errors of any request.
 const (
-	ReasonUnreachable = "Unreachable"
-	reasonRefused     = "Refused"
+	ReasonUnreachable = infrav1.UnreachableReason
 )
 
 const requestTimeout = 10 * time.Second
@@ -141,9 +141,9 @@ func (c *Cluster) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	err = fmt.Errorf("asked to %s, the workload cluster answered %w", r.purpose, answer(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
-		return nil, outcome.Block(reasonRefused, "%w; renew the credentials in its kubeconfig Secret", err)
+		return nil, outcome.Block(infrav1.RefusedReason, "%w; renew the credentials in its kubeconfig Secret", err)
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity:
-		return nil, outcome.Block(reasonRefused, "%w; see that the user in its kubeconfig Secret is an administrator, and that no admission policy or quota there objects", err)
+		return nil, outcome.Block(infrav1.RefusedReason, "%w; see that the user in its kubeconfig Secret is an administrator, and that no admission policy or quota there objects", err)
 	}
 	return nil, err
 }
@@ -159,7 +159,7 @@ func (c *Cluster) unreachable(err error) error {
 	} else if timeout != nil && timeout.Timeout() || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH) {
 		cause = "it does not answer; the management cluster needs a route to it and, if it is Restricted, a place in --management-cidrs"
 	}
-	return outcome.Mark(outcome.Failed, ReasonUnreachable, fmt.Errorf("cannot reach the workload cluster's API at %s: %s", c.target, cause))
+	return outcome.Mark(outcome.Failed, infrav1.UnreachableReason, fmt.Errorf("cannot reach the workload cluster's API at %s: %s", c.target, cause))
 }
 
 // call sends a request, and has its reply read in time.

@@ -15,6 +15,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -46,7 +47,7 @@ func TestABadListIsNeitherBelievedNorQuoted(t *testing.T) {
 		handler http.HandlerFunc
 		reason  string
 	}{
-		"refused":   {answering(403, `{"kind": "Status", "message": "hush-hush"}`), reasonRefused},
+		"refused":   {answering(403, `{"kind": "Status", "message": "hush-hush"}`), infrav1.RefusedReason},
 		"broken":    {answering(500, hush), "TransientError"},
 		"not JSON":  {answering(200, hush), "TransientError"},
 		"no items":  {answering(200, `{"hush-hush": []}`), "TransientError"},

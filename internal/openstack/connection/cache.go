@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -147,7 +148,7 @@ func tlsConfig(roots []byte, source string, insecure bool) (*tls.Config, error) 
 	if len(roots) > 0 {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(roots, []byte("\ufeff"))) {
-			return nil, outcome.Block(reasonInvalidCACertificate,
+			return nil, outcome.Block(infrav1.InvalidCACertificateReason,
 				"%s holds no PEM certificate; put the CA's certificate itself there, from its BEGIN CERTIFICATE line on", source)
 		}
 	}

@@ -9,13 +9,14 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
 // ErrNoService means that the catalog lacks a service in this region and
 // interface. An unknown region is a different error.
-var ErrNoService = outcome.Mark(outcome.Blocked, reasonServiceNotFound, errors.New("the catalog lacks the service"))
+var ErrNoService = outcome.Mark(outcome.Blocked, infrav1.ServiceNotFoundReason, errors.New("the catalog lacks the service"))
 
 type service struct {
 	name string
@@ -71,7 +72,7 @@ func (s *session) endpoint(svc service, cloud clouds.Cloud, settings clouds.Serv
 	if found := cmp.Or(s.catalog.find(svc, iface, region), s.catalog.find(svc, iface, "")); found != "" {
 		return found, nil
 	}
-	return "", newError(outcome.Blocked, reasonServiceNotFound, ErrNoService,
+	return "", newError(outcome.Blocked, infrav1.ServiceNotFoundReason, ErrNoService,
 		"the catalog has no %s endpoint for %s (%s) in region %q; check the region and interface, or ask the cloud's operator",
 		iface, svc.name, svc.kind, region)
 }
@@ -100,10 +101,10 @@ func (c catalog) chooseRegion(wanted string) (string, error) {
 	case len(regions) == 0, slices.Contains(regions, wanted):
 		return wanted, nil
 	case wanted != "":
-		return "", outcome.Block(reasonInvalidRegion, "the cloud has no region %q; set identityRef.region to one of %s",
+		return "", outcome.Block(infrav1.InvalidRegionReason, "the cloud has no region %q; set identityRef.region to one of %s",
 			wanted, clip(strings.Join(regions, ", ")))
 	case len(regions) > 1:
-		return "", outcome.Block(reasonInvalidRegion, "the cloud has several regions; set identityRef.region to one of %s",
+		return "", outcome.Block(infrav1.InvalidRegionReason, "the cloud has several regions; set identityRef.region to one of %s",
 			clip(strings.Join(regions, ", ")))
 	}
 	return regions[0], nil

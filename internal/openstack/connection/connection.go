@@ -12,6 +12,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -90,7 +91,7 @@ func (c *Connection) client(ctx context.Context, svc service, settings clouds.Se
 func (c *Connection) newClient(t *transport, root, resources string) (*gophercloud.ServiceClient, error) {
 	home, err := url.Parse(root)
 	if err != nil || home.Host == "" || home.Scheme != "http" && home.Scheme != "https" {
-		return nil, newError(outcome.Blocked, reasonInvalidEndpoint, nil,
+		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
 			"the endpoint of %s is not an http or https URL; %s", t.service.name, c.places.endpointMend(t.service))
 	}
 	t.connection, t.home = c, home

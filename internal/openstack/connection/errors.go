@@ -13,33 +13,9 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
-)
-
-// The condition reasons of this package's errors.
-const (
-	reasonAddressesExhausted   = "AddressesExhausted"
-	reasonAuthenticationFailed = "AuthenticationFailed"
-	reasonCloudUnavailable     = "CloudUnavailable"
-	reasonConflict             = "Conflict"
-	reasonForbidden            = "Forbidden"
-	reasonInvalidCACertificate = "InvalidCACertificate"
-	reasonInvalidEndpoint      = "InvalidEndpoint"
-	reasonInvalidIdentity      = "InvalidIdentity"
-	reasonInvalidRegion        = "InvalidRegion"
-	reasonInvalidRequest       = "InvalidRequest"
-	reasonLoadBalancerBusy     = "LoadBalancerBusy"
-	reasonMissingRole          = "MissingRole"
-	reasonNotFound             = "NotFound"
-	reasonQuotaExceeded        = "QuotaExceeded"
-	reasonRateLimited          = "RateLimited"
-	reasonServiceNotFound      = "ServiceNotFound"
-	reasonSubjectNotMapped     = "SubjectNotMapped"
-	reasonTokenRefused         = "TokenRefused"
-	reasonUnanswered           = "Unanswered"
-	reasonUnsupported          = "Unsupported"
-	reasonUntrustedCertificate = "UntrustedCertificate"
 )
 
 // cloudError has a message fit for a condition, and keeps its cause for
@@ -70,21 +46,21 @@ func (t *transport) translate(err error) error {
 		return t.translateReply(reply)
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return newError(outcome.Blocked, reasonUntrustedCertificate, err,
+		return newError(outcome.Blocked, infrav1.UntrustedCertificateReason, err,
 			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.places.roots))
 	}
 	// What does not come from the transport comes from gophercloud's decoder.
 	if !fromTransport || errors.Is(err, errNotJSON) || errors.Is(err, errNoResource) {
-		return newError(outcome.Failed, reasonCloudUnavailable, err,
+		return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
 			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointMend())
 	}
-	return newError(outcome.Failed, reasonCloudUnavailable, err,
+	return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
 		"%s at %s is unavailable: %s; if this lasts, check the way there from the management cluster", svc.name, host, networkFault(err, t.secret))
 }
 
 // interrupted is the error of a caller whose own context ended.
 func interrupted(svc service, cause error) error {
-	return newError(outcome.Failed, reasonCloudUnavailable, cause, "stopped waiting for %s: %v", svc.name, cause)
+	return newError(outcome.Failed, infrav1.CloudUnavailableReason, cause, "stopped waiting for %s: %v", svc.name, cause)
 }
 
 // certificateFault does not quote crypto/x509, whose messages hold the current time.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -63,13 +64,13 @@ func (f Federation) CloudID() string {
 func (c *Cache) GetFederated(federation Federation, caCert []byte, source TokenSource) (*Connection, error) {
 	var err error
 	if federation.AuthURL, err = NormalAuthURL(federation.AuthURL); err != nil {
-		return nil, outcome.Block(reasonInvalidIdentity, "%s %w", inProvider.authURL, err)
+		return nil, outcome.Block(infrav1.InvalidIdentityReason, "%s %w", inProvider.authURL, err)
 	}
 	switch {
 	case strings.Trim(federation.IdentityProvider, ".") == "", strings.Trim(federation.Protocol, ".") == "":
-		return nil, outcome.Block(reasonInvalidIdentity, "the OpenStackIdentityProvider's identityProvider and protocol must be IDs in Keystone")
+		return nil, outcome.Block(infrav1.InvalidIdentityReason, "the OpenStackIdentityProvider's identityProvider and protocol must be IDs in Keystone")
 	case (federation.ProjectID == "") == (federation.TrustID == ""):
-		return nil, outcome.Block(reasonInvalidIdentity, "the OpenStackWorkloadIdentity needs exactly one of projectID and trustID")
+		return nil, outcome.Block(infrav1.InvalidIdentityReason, "the OpenStackWorkloadIdentity needs exactly one of projectID and trustID")
 	}
 	connection, err := c.get(clouds.Cloud{
 		// Each login supplies the token.
@@ -133,16 +134,16 @@ func (f Federation) refusal(jwt clouds.Secret) refusal {
 		issuer, key := describeJWT(jwt)
 		switch {
 		case !isJSON:
-			return verdict{outcome.Blocked, reasonTokenRefused, fmt.Sprintf(
+			return verdict{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
 				"its web server refuses the service account's token; have the cloud's operator check that it accepts the audience %q and the issuer %q, "+
 					"that it can fetch that issuer's signing keys (this token's is %q), and that its clock is right", f.Audience, issuer, key)}
 		case status == http.StatusForbidden:
-			return verdict{outcome.Blocked, reasonTokenRefused, fmt.Sprintf(
+			return verdict{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
 				"have the cloud's operator check that the identity provider %q is enabled, and has the issuer %q among its remote_ids", f.IdentityProvider, issuer)}
 		case status == http.StatusNotFound:
-			return verdict{outcome.Blocked, reasonAuthenticationFailed, "check authURL, identityProvider and protocol in the OpenStackIdentityProvider"}
+			return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "check authURL, identityProvider and protocol in the OpenStackIdentityProvider"}
 		}
-		return verdict{outcome.Blocked, reasonSubjectNotMapped, fmt.Sprintf(
+		return verdict{outcome.Blocked, infrav1.SubjectNotMappedReason, fmt.Sprintf(
 			"have the cloud's operator map the subject %q to a user who exists and is enabled, under the protocol %q of the identity provider %q", f.Subject, f.Protocol, f.IdentityProvider)}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -72,7 +73,7 @@ func (t *transport) takeSlot(ctx context.Context) (release func(), err error) {
 	case <-ctx.Done():
 		return nil, interrupted(t.service, ctx.Err())
 	case <-time.After(t.connection.timeout):
-		return nil, newError(outcome.Failed, reasonCloudUnavailable, nil,
+		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil,
 			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.home.Host, cap(slot))
 	}
 	if err := t.connection.checkQuiet(t.service); err != nil {
@@ -106,7 +107,7 @@ func (c *Connection) checkQuiet(svc service) error {
 }
 
 func rateLimited(svc service, left time.Duration) error {
-	return outcome.Pace(newError(outcome.Failed, reasonRateLimited, gophercloud.ErrUnexpectedResponseCode{Actual: http.StatusTooManyRequests},
+	return outcome.Pace(newError(outcome.Failed, infrav1.RateLimitedReason, gophercloud.ErrUnexpectedResponseCode{Actual: http.StatusTooManyRequests},
 		"%s answered 429 Too Many Requests, and is left alone for as long as it asks; if this lasts, have the project's rate limit raised", svc.name), left, longestQuiet)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/authoptions"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
@@ -79,7 +80,7 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 		if auth.TrustID != "" {
 			mend = "use a trust that was made for one"
 		}
-		return nil, newError(outcome.Blocked, reasonAuthenticationFailed, nil, "the login leads to no project; %s", mend)
+		return nil, newError(outcome.Blocked, infrav1.AuthenticationFailedReason, nil, "the login leads to no project; %s", mend)
 	}
 	// Both ends of the token's life are on Keystone's clock, which may differ from ours.
 	life := reply.ExpiresAt.Sub(reply.IssuedAt.Time)
@@ -99,7 +100,7 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 }
 
 func (c *Connection) noToken() error {
-	return newError(outcome.Failed, reasonCloudUnavailable, nil, "the reply to the login holds no token; check that %s is Keystone's", c.places.authURL)
+	return newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "the reply to the login holds no token; check that %s is Keystone's", c.places.authURL)
 }
 
 // identityOf takes the name that was logged in with, since an impersonating trust's token describes only the trustor.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -37,7 +38,7 @@ func (p places) endpointMend(svc service) string {
 // loginRefusal has one verdict for every status: Keystone answers 404 for a token or an
 // application credential that is gone, 403 for some faults of a trust, and 401 for the rest.
 func (c *Connection) loginRefusal(int, bool) verdict {
-	return verdict{outcome.Blocked, reasonAuthenticationFailed, c.loginMend()}
+	return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, c.loginMend()}
 }
 
 func (c *Connection) loginMend() string {
@@ -68,9 +69,9 @@ func judgeForbidden(svc service, held []string) verdict {
 	}
 	switch {
 	case len(held) == 0:
-		return verdict{outcome.Blocked, reasonForbidden, "the credentials need the role " + enough[0] + " in the project, and some settings need an administrator"}
+		return verdict{outcome.Blocked, infrav1.ForbiddenReason, "the credentials need the role " + enough[0] + " in the project, and some settings need an administrator"}
 	case slices.ContainsFunc(held, func(role string) bool { return slices.Contains(enough, strings.ToLower(role)) }):
-		return verdict{outcome.Blocked, reasonForbidden, "the cloud's policy refuses this to the token's roles; some settings need an administrator"}
+		return verdict{outcome.Blocked, infrav1.ForbiddenReason, "the cloud's policy refuses this to the token's roles; some settings need an administrator"}
 	}
 	fix := fmt.Sprintf(
 		"the role %s is missing, as the token has only %s; grant it in the project, and make any application credential or trust anew, since those keep the roles that they began with",
@@ -78,5 +79,5 @@ func judgeForbidden(svc service, held []string) verdict {
 	if svc == octavia {
 		fix += "; a cloud that has no such role (2025.1 or later) wants member"
 	}
-	return verdict{outcome.Blocked, reasonMissingRole, fix}
+	return verdict{outcome.Blocked, infrav1.MissingRoleReason, fix}
 }

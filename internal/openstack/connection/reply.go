@@ -13,6 +13,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -71,36 +72,36 @@ func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) 
 }
 
 func (t *transport) judge(status int, isJSON bool, words string) verdict {
-	unavailable := verdict{outcome.Failed, reasonCloudUnavailable, "if this lasts, ask the cloud's operator"}
+	unavailable := verdict{outcome.Failed, infrav1.CloudUnavailableReason, "if this lasts, ask the cloud's operator"}
 	switch {
 	case t.refusal != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound && isJSON):
 		return t.refusal(status, isJSON)
 	case status == http.StatusUnauthorized && t.connection.cloud.Auth.Method != clouds.ApplicationCredential:
-		return verdict{outcome.Blocked, reasonAuthenticationFailed, "it refuses a new token, so ask the cloud's operator"}
+		return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so ask the cloud's operator"}
 	case status == http.StatusUnauthorized:
-		return verdict{outcome.Blocked, reasonAuthenticationFailed, "it refuses a new token, so check the application credential's access rules, or ask the cloud's operator"}
+		return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so check the application credential's access rules, or ask the cloud's operator"}
 	case status >= 300 && status < 400:
-		return verdict{outcome.Blocked, reasonInvalidEndpoint, "this redirect is not followed, so " + t.endpointMend()}
+		return verdict{outcome.Blocked, infrav1.InvalidEndpointReason, "this redirect is not followed, so " + t.endpointMend()}
 	case exhausted.MatchString(words):
-		return verdict{outcome.Blocked, reasonAddressesExhausted, "free some addresses, or use another network"}
+		return verdict{outcome.Blocked, infrav1.AddressesExhaustedReason, "free some addresses, or use another network"}
 	case overQuota.MatchString(words):
-		return verdict{outcome.Blocked, reasonQuotaExceeded, "free some of the project's resources, or have its quota raised"}
+		return verdict{outcome.Blocked, infrav1.QuotaExceededReason, "free some of the project's resources, or have its quota raised"}
 	case status == http.StatusForbidden:
 		return judgeForbidden(t.service, t.roles)
 	case status == http.StatusNotImplemented:
-		return verdict{outcome.Blocked, reasonUnsupported, "remove the setting, or use a provider that supports it"}
+		return verdict{outcome.Blocked, infrav1.UnsupportedReason, "remove the setting, or use a provider that supports it"}
 	case status >= 500:
 		return unavailable
 	case !isJSON:
-		return verdict{outcome.Failed, reasonCloudUnavailable, "the reply is not from its API, so if this lasts, " + t.endpointMend()}
+		return verdict{outcome.Failed, infrav1.CloudUnavailableReason, "the reply is not from its API, so if this lasts, " + t.endpointMend()}
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
-		return verdict{outcome.Blocked, reasonInvalidRequest, "correct the setting that it names"}
+		return verdict{outcome.Blocked, infrav1.InvalidRequestReason, "correct the setting that it names"}
 	case status == http.StatusNotFound:
-		return verdict{class: outcome.Failed, reason: reasonNotFound}
+		return verdict{class: outcome.Failed, reason: infrav1.NotFoundReason}
 	case status == http.StatusConflict && t.service == octavia && busy.MatchString(words):
-		return verdict{class: outcome.Waiting, reason: reasonLoadBalancerBusy}
+		return verdict{class: outcome.Waiting, reason: infrav1.LoadBalancerBusyReason}
 	case status == http.StatusConflict:
-		return verdict{class: outcome.Failed, reason: reasonConflict}
+		return verdict{class: outcome.Failed, reason: infrav1.ConflictReason}
 	}
 	return unavailable
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -38,7 +39,7 @@ func (r refusedLogin) Unwrap() error { return r.error }
 func IsLoginRefused(err error) bool {
 	_, refused := errors.AsType[refusedLogin](err)
 	_, reason := outcome.Of(err)
-	return refused || reason == reasonAuthenticationFailed
+	return refused || reason == infrav1.AuthenticationFailedReason
 }
 
 // login is one attempt. Its other fields are set before done is closed.

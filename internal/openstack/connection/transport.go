@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -45,7 +46,7 @@ func (t *transport) endpointMend() string { return t.connection.places.endpointM
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if origin(request.URL) != origin(t.home) {
 		closeBody(request)
-		return nil, newError(outcome.Blocked, reasonInvalidEndpoint, nil,
+		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
 			"%s at %s sent a link or redirect to %s, where the token is not taken; %s",
 			t.service.name, origin(t.home), clip(origin(request.URL)), t.endpointMend())
 	}

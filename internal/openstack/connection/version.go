@@ -8,6 +8,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -61,7 +62,7 @@ func (c *Connection) newestOctaviaVersion(ctx context.Context) ([]int, error) {
 		}
 	}
 	if newest == nil {
-		return nil, newError(outcome.Failed, reasonCloudUnavailable, nil, "Octavia lists no API version; %s", c.places.endpointMend(octavia))
+		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "Octavia lists no API version; %s", c.places.endpointMend(octavia))
 	}
 	return newest, nil
 }

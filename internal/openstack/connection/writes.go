@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/latewrites"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -31,7 +32,7 @@ func (t *transport) write(request *http.Request) reply {
 	write := identify(request)
 	if !writer.Send(write) {
 		closeBody(request)
-		return reply{err: newError(outcome.Waiting, reasonUnanswered, nil,
+		return reply{err: newError(outcome.Waiting, infrav1.UnansweredReason, nil,
 			"%s did not answer an earlier request to create it; waiting to see if that lands, so as not to make two", t.service.name)}
 	}
 	release, err := t.takeSlot(ctx)

@@ -61,7 +61,7 @@ func search(ctx context.Context, glance *gophercloud.ServiceClient, id string, f
 		kind += " tagged " + strings.Join(filter.Tags, ", ")
 	}
 	if filter.Name == "" && len(filter.Tags) == 0 {
-		return nil, "", outcome.Block("InvalidSpec", "give an id, a filter or an imageRef")
+		return nil, "", outcome.Block(infrav1.InvalidSpecReason, "give an id, a filter or an imageRef")
 	}
 	opts := images.ListOpts{Name: filter.Name, Tags: filter.Tags, Status: images.ImageStatusActive}
 	matches, err = lookup.All(ctx, images.List(glance, opts), images.ExtractImages)

@@ -7,6 +7,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/port"
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
@@ -88,5 +89,5 @@ func (i Instance) awaitCinder(err error) error {
 	if !errors.Is(err, connection.ErrNoService) {
 		return err
 	}
-	return outcome.Block("WaitingForCinder", "deleting %s would leave its volumes behind, so that waits for Cinder: %w", i.Name, err)
+	return outcome.Block(infrav1.WaitingForCinderReason, "deleting %s would leave its volumes behind, so that waits for Cinder: %w", i.Name, err)
 }

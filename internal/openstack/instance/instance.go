@@ -146,7 +146,7 @@ func (i Instance) beginVolumes(ctx context.Context) error {
 	}
 	asked := i.askedForVolumes()
 	if i.noteVolumes(); !asked {
-		return outcome.Wait("WaitingForVolume", "Cinder is in the catalog now, and the volumes come next")
+		return outcome.Wait(infrav1.WaitingForVolumeReason, "Cinder is in the catalog now, and the volumes come next")
 	}
 	return nil
 }
@@ -204,7 +204,7 @@ func (i Instance) ensureVolume(ctx context.Context, options *infrav1.BlockDevice
 	case zone.From != infrav1.VolumeZoneFromMachine:
 		spec.Zone = zone.Name
 	case i.Zone == "":
-		return "", outcome.Block("InvalidSpec", "volume %s takes its zone from the machine, which has none; give the Machine a failureDomain, or name the zone", spec.Name)
+		return "", outcome.Block(infrav1.InvalidSpecReason, "volume %s takes its zone from the machine, which has none; give the Machine a failureDomain, or name the zone", spec.Name)
 	default:
 		spec.Zone = i.Zone
 	}
@@ -234,7 +234,7 @@ func (i Instance) SyncPorts(ctx context.Context, before *infrav1.MachineResource
 		}
 		at := slices.IndexFunc(attached, func(p port.Port) bool { return p.ID == known.ID || p.Plays(i.portName(index)) })
 		if at < 0 {
-			return nil, nil, outcome.Block("PortMissing", "port %s is no longer attached to server %s; attach it again, or replace the server", i.portName(index), i.KnownID)
+			return nil, nil, outcome.Block(infrav1.PortMissingReason, "port %s is no longer attached to server %s; attach it again, or replace the server", i.portName(index), i.KnownID)
 		}
 		p := attached[at]
 		change := port.Change{Pairs: spec.AllowedAddressPairs, PairsBefore: known.AllowedAddressPairs, Groups: i.RequiredGroups}

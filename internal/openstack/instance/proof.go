@@ -30,9 +30,9 @@ func (i Instance) volumeProof(builtWith []string) volume.Proof {
 }
 
 func (i Instance) copies() owner.Copies {
-	copies := owner.Copies{Report: func(kind string, ids []string) {
+	copies := owner.Copies{Report: func(event string, ids []string) {
 		if i.Warn != nil {
-			i.Warn(kind+"Kept", fmt.Sprintf("Neither using nor deleting what has the metadata of %s but may be a copy; delete it yourself if it is not wanted: %s",
+			i.Warn(event, fmt.Sprintf("Neither using nor deleting what has the metadata of %s but may be a copy; delete it yourself if it is not wanted: %s",
 				i.Name, lookup.Some(ids)))
 		}
 	}}

@@ -94,7 +94,7 @@ func (i Instance) resolvePorts(ctx context.Context) ([]infrav1.ResolvedPortSpec,
 		}
 		switch filtered := !ptr.Deref(port.DisablePortSecurity, !at.Filtered); {
 		case !filtered && len(groups) > 0:
-			return nil, outcome.Block("InvalidSpec", "%s names security groups, but has no port security; set disablePortSecurity: false on it", path)
+			return nil, outcome.Block(infrav1.InvalidSpecReason, "%s names security groups, but has no port security; set disablePortSecurity: false on it", path)
 		case !filtered:
 		case len(groups) == 0:
 			groups = slices.Concat(machineGroups, i.DefaultGroups, i.RequiredGroups)

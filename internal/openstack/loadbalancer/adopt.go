@@ -12,6 +12,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/monitors"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -90,7 +91,7 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		var poolHint owner.Hint
 		if listener != nil {
 			if len(listener.AllowedCIDRs) > 0 && !want.Restricts(port) && !t.Deleting && !o.Mark.On(listener.Tags...) {
-				return false, outcome.Block("WouldOpenAPI", "listener %s admits only %s, but the spec has no list, so adopting it would open port %d to everyone; "+
+				return false, outcome.Block(infrav1.WouldOpenAPIReason, "listener %s admits only %s, but the spec has no list, so adopting it would open port %d to everyone; "+
 					"put the ranges in spec.apiServerLoadBalancer.allowedCIDRs, or clear the listener's list", listener.ID, lookup.Some(listener.AllowedCIDRs), port)
 			}
 			listens, poolHint.IDs = true, []string{listener.DefaultPoolID}

@@ -75,7 +75,7 @@ func Create(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 	lb, err := loadbalancers.Create(ctx, octavia, opts).Extract()
 	// The amphora provider refuses this with a 500, which would pass for a transient fault.
 	if err != nil && strings.Contains(err.Error(), "Port security must be enabled") {
-		return nil, outcome.Block("InvalidRequest", "Octavia needs port security on the load balancer's network; turn it on for the network of subnet %s, "+
+		return nil, outcome.Block(infrav1.InvalidRequestReason, "Octavia needs port security on the load balancer's network; turn it on for the network of subnet %s, "+
 			"or create the cluster without disablePortSecurity or with another network in apiServerLoadBalancer.network", spec.SubnetID)
 	}
 	if err != nil {
@@ -97,7 +97,7 @@ func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID 
 		names = append(names, flavor.Name)
 	}
 	slices.Sort(names)
-	return "", outcome.Block("NoMatch", "spec.apiServerLoadBalancer.flavor: Octavia has no flavor %q; it has [%s]", nameOrID, lookup.Some(names))
+	return "", outcome.Block(infrav1.NoMatchReason, "spec.apiServerLoadBalancer.flavor: Octavia has no flavor %q; it has [%s]", nameOrID, lookup.Some(names))
 }
 
 // Usable says why a load balancer cannot serve, if it cannot. One that is
@@ -117,10 +117,10 @@ func writable(lb *loadbalancers.LoadBalancer) error {
 	case statusActive:
 		return nil
 	case statusError:
-		return outcome.Block("LoadBalancerError", "load balancer %s is in ERROR; have the cloud's operator fail it over, "+
+		return outcome.Block(infrav1.LoadBalancerErrorReason, "load balancer %s is in ERROR; have the cloud's operator fail it over, "+
 			"or delete it with --cascade to have it built again", lb.ID)
 	}
-	return outcome.Wait("LoadBalancerBusy", "load balancer %s is %s", lb.ID, lb.ProvisioningStatus)
+	return outcome.Wait(infrav1.LoadBalancerBusyReason, "load balancer %s is %s", lb.ID, lb.ProvisioningStatus)
 }
 
 // checkWritable says why a load balancer takes no write just now, if it does not.
@@ -181,13 +181,13 @@ func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 		}
 	}
 	if len(blockers) > 0 {
-		return outcome.Block("InUse", "load balancer %s is used by what this cluster does not own: %s; remove that, and deletion will go on",
+		return outcome.Block(infrav1.InUseReason, "load balancer %s is used by what this cluster does not own: %s; remove that, and deletion will go on",
 			lb.ID, lookup.Some(blockers))
 	}
 	if err := lookup.IgnoreGone(loadbalancers.Delete(ctx, octavia, lb.ID, loadbalancers.DeleteOpts{Cascade: true}).Err); err != nil {
 		return fmt.Errorf("delete load balancer %s: %w", lb.ID, err)
 	}
-	return outcome.Wait("LoadBalancerBusy", "load balancer %s is PENDING_DELETE", lb.ID)
+	return outcome.Wait(infrav1.LoadBalancerBusyReason, "load balancer %s is PENDING_DELETE", lb.ID)
 }
 
 func list(ctx context.Context, octavia *gophercloud.ServiceClient, opts loadbalancers.ListOpts) ([]loadbalancers.LoadBalancer, error) {

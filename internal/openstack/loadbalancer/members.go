@@ -53,7 +53,7 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 			case !isWanted(m):
 				return removeMember(ctx, octavia, want.BalancerID, pool.ID, m, want.Postponed)
 			case m.ProvisioningStatus == statusError:
-				return outcome.Block("MemberError", "member %s of pool %s is in ERROR; delete it to have it added again", m.ID, pool.ID)
+				return outcome.Block(infrav1.MemberErrorReason, "member %s of pool %s is in ERROR; delete it to have it added again", m.ID, pool.ID)
 			}
 		}
 	}

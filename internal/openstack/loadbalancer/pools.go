@@ -43,7 +43,7 @@ func SyncPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	for _, port := range want.Ports {
 		i := slices.IndexFunc(current, func(l Listener) bool { return l.OwnedBy(o.Mark) && l.Port == port })
 		if i < 0 {
-			return nil, outcome.Wait("WaitingForListener", "waiting for the listener on port %d; see the APIAccessEnforced condition", port)
+			return nil, outcome.Wait(infrav1.WaitingForListenerReason, "waiting for the listener on port %d; see the APIAccessEnforced condition", port)
 		}
 		listener := current[i]
 		i = slices.IndexFunc(spare, func(p pools.Pool) bool { return p.ID == listener.PoolID || p.Name == o.ListenerName(port) })
@@ -75,7 +75,7 @@ func createPool(ctx context.Context, octavia *gophercloud.ServiceClient, o owner
 
 func syncPool(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, want Backends, listener Listener, pool pools.Pool) error {
 	if pool.ProvisioningStatus == statusError {
-		return outcome.Block("PoolError", "pool %s is in ERROR; delete it to have it built again", pool.ID)
+		return outcome.Block(infrav1.PoolErrorReason, "pool %s is in ERROR; delete it to have it built again", pool.ID)
 	}
 	if listener.PoolID != pool.ID { // A pool outlives its listener, members and all.
 		return started("attach pool "+pool.Name, listeners.Update(ctx, octavia, listener.ID, listeners.UpdateOpts{DefaultPoolID: &pool.ID}).Err)

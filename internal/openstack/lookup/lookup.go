@@ -11,6 +11,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/pagination"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -32,13 +33,13 @@ func One[T any](path, kind string, matches []T, id func(T) string) (T, error) {
 	case 1:
 		return matches[0], nil
 	case 0:
-		return none, outcome.Block("NoMatch", "%s matches no %s that this project can see; create it, or name another", path, kind)
+		return none, outcome.Block(infrav1.NoMatchReason, "%s matches no %s that this project can see; create it, or name another", path, kind)
 	}
 	ids := make([]string, len(matches))
 	for i, match := range matches {
 		ids[i] = id(match)
 	}
-	return none, outcome.Block("SeveralMatches", "%s matches more than one %s (%s); give an id, or a narrower filter",
+	return none, outcome.Block(infrav1.SeveralMatchesReason, "%s matches more than one %s (%s); give an id, or a narrower filter",
 		path, kind, Some(ids))
 }
 

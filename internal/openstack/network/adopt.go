@@ -136,7 +136,7 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 			}
 		}
 		if len(candidates) > 1 {
-			return "", outcome.Block(owner.ReasonAmbiguous, "more than one floating IP could be the %s (%s), so nothing is adopted; clear the description of those that are not",
+			return "", outcome.Block(infrav1.AmbiguousReason, "more than one floating IP could be the %s (%s), so nothing is adopted; clear the description of those that are not",
 				want.Role, lookup.Some(sorted(candidates)))
 		}
 	}
@@ -151,10 +151,10 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 	case want.Named, o.Mark.On(ip.Description):
 	case ip.Description != o.CAPODescription() && (want.Address.IsValid() || t.Deleting):
 	case ip.Description != o.CAPODescription():
-		return "", outcome.Block("FloatingIPUnnamed", "floating IP %s is the %s, but CAPO did not make it and the spec does not name it, so it would be replaced; "+
+		return "", outcome.Block(infrav1.FloatingIPUnnamedReason, "floating IP %s is the %s, but CAPO did not make it and the spec does not name it, so it would be replaced; "+
 			"set %s to it or, to have it deleted with the cluster, give it the description %q", ip.FloatingIP, want.Role, want.Field, o.CAPODescription())
 	case want.PortID != "" && ip.PortID != "" && ip.PortID != want.PortID:
-		return "", outcome.Block(owner.ReasonWrongParent, "floating IP %s is the %s, but is on port %s and not on %s, so nothing is adopted; correct the IDs in the annotation %s",
+		return "", outcome.Block(infrav1.WrongParentReason, "floating IP %s is the %s, but is on port %s and not on %s, so nothing is adopted; correct the IDs in the annotation %s",
 			ip.FloatingIP, want.Role, ip.PortID, want.PortID, infrav1.AdoptAnnotation)
 	default:
 		t.Describe(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))

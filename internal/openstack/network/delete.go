@@ -11,6 +11,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -127,6 +128,6 @@ func describePort(port ports.Port) string {
 }
 
 func inUse(kind, id string, blockers []string) error {
-	return outcome.Block("InUse", "%s %s is used by what this cluster does not own: %s; remove that, and deletion will go on",
+	return outcome.Block(infrav1.InUseReason, "%s %s is used by what this cluster does not own: %s; remove that, and deletion will go on",
 		kind, id, lookup.Some(sorted(blockers)))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -45,12 +46,12 @@ func EnsureFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o
 	}
 	ours := o.Mark.On(ip.Description)
 	if !ours && owner.Marked(ip.Description) { // Its owner would take it back, or delete it.
-		return netip.Addr{}, outcome.Block("FloatingIPInUse", "floating IP %s belongs to another cluster (%s); "+
+		return netip.Addr{}, outcome.Block(infrav1.FloatingIPInUseReason, "floating IP %s belongs to another cluster (%s); "+
 			"use another address (in a copied manifest, leave out controlPlaneEndpoint) or, if that cluster is gone, clear the floating IP's description", ip.FloatingIP, ip.Description)
 	}
 	if want.PortID != "" && ip.PortID != want.PortID && !slices.Contains(want.Alternatives, ip.PortID) {
 		if ip.PortID != "" && !ours && !slices.Contains(want.Former, ip.PortID) {
-			return netip.Addr{}, outcome.Block("FloatingIPInUse", "floating IP %s is attached to port %s; detach it there", ip.FloatingIP, ip.PortID)
+			return netip.Addr{}, outcome.Block(infrav1.FloatingIPInUseReason, "floating IP %s is attached to port %s; detach it there", ip.FloatingIP, ip.PortID)
 		}
 		if err := floatingips.Update(ctx, neutron, ip.ID, floatingips.UpdateOpts{PortID: &want.PortID}).Err; err != nil {
 			return netip.Addr{}, fmt.Errorf("attach floating IP %s: %w", ip.FloatingIP, err)
@@ -82,7 +83,7 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, outcome.Block("FloatingIPNotFound", "this project has no floating IP %s; have an administrator allocate that address to it", want.Address)
+		return nil, outcome.Block(infrav1.FloatingIPNotFoundReason, "this project has no floating IP %s; have an administrator allocate that address to it", want.Address)
 	}
 	return &found[0], nil
 }

@@ -94,7 +94,7 @@ func ensureSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o own
 func createSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, networkID string, want infrav1.SubnetSpec) (*subnets.Subnet, error) {
 	prefix, err := netip.ParsePrefix(want.CIDR)
 	if err != nil {
-		return nil, outcome.Block("InvalidSpec", "spec.managedSubnets[0].cidr: %w", err)
+		return nil, outcome.Block(infrav1.InvalidSpecReason, "spec.managedSubnets[0].cidr: %w", err)
 	}
 	opts := subnets.CreateOpts{
 		NetworkID: networkID, Name: o.NetworkName(), Description: o.Description("subnet"),

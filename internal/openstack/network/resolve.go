@@ -31,7 +31,7 @@ func Given(param *infrav1.NetworkParam) bool {
 func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path string, network *infrav1.NetworkParam, params []infrav1.SubnetParam) (*infrav1.NetworkStatusWithSubnets, error) {
 	if !Given(network) {
 		if len(params) == 0 {
-			return nil, outcome.Block("InvalidSpec", "%s names no network; give managedSubnets, network or subnets", path)
+			return nil, outcome.Block(infrav1.InvalidSpecReason, "%s names no network; give managedSubnets, network or subnets", path)
 		}
 		first, err := findSubnet(ctx, neutron, path+".subnets[0]", params[0], "")
 		if err != nil {
@@ -60,7 +60,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, outcome.Block("NoMatch", "%s.network: network %s has no subnet; create one", path, found.ID)
+		return nil, outcome.Block(infrav1.NoMatchReason, "%s.network: network %s has no subnet; create one", path, found.ID)
 	}
 	// Oldest first, so that a subnet that is added later does not become the primary one.
 	slices.SortFunc(all, func(a, b subnets.Subnet) int {

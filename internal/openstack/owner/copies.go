@@ -3,6 +3,7 @@ package owner
 import (
 	"slices"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // ErrCopiesNoted ends a pass, so that status has the copies before their originals go.
-var ErrCopiesNoted = outcome.Wait("CopiesFound", "recording the copies that are to be kept")
+var ErrCopiesNoted = outcome.Wait(infrav1.CopiesFoundReason, "recording the copies that are to be kept")
 
 // maxCopies is the limit of the list in status.
 const maxCopies = 64
@@ -29,20 +30,20 @@ const maxCopies = 64
 type Copies struct {
 	// IDs, if set, is the list that is kept between reconciles.
 	IDs *[]string
-	// Report is told of those that are new, with their kind.
-	Report func(kind string, ids []string)
+	// Report is called with new copies, and the reason of the event that announces them.
+	Report func(event string, ids []string)
 }
 
 // Has reports whether a resource has been found to be a copy.
 func (c Copies) Has(id string) bool { return c.IDs != nil && slices.Contains(*c.IDs, id) }
 
 // Add notes copies, and reports whether the list has grown.
-func (c Copies) Add(kind string, ids []string) (grown bool) {
+func (c Copies) Add(event string, ids []string) (grown bool) {
 	ids = slices.DeleteFunc(slices.Clone(ids), c.Has)
 	if len(ids) == 0 {
 		return false
 	}
-	c.Report(kind, ids)
+	c.Report(event, ids)
 	if c.IDs == nil || len(*c.IDs) >= maxCopies {
 		return false
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// ReasonNameTaken is an unmarked resource with the name that ours would have.
-const ReasonNameTaken = "NameTaken"
-
 // Label is what tells whose a resource is.
 type Label struct {
 	ID, Name string
@@ -54,7 +51,7 @@ func pick[T any](o Owner, search Search[T], name string) (*T, error) {
 		case o.Mark.On(label.Texts...):
 			found, ours = &items[i], append(ours, label.ID)
 		case label.ID == search.KnownID && !Marked(label.Texts...):
-			return nil, outcome.Block("MarkRemoved", "%s %s has lost its ownership mark; put %q back at the end of its description, or in its tags for Octavia",
+			return nil, outcome.Block(infrav1.MarkRemovedReason, "%s %s has lost its ownership mark; put %q back at the end of its description, or in its tags for Octavia",
 				search.Kind, label.ID, o.Mark)
 		case label.Name == search.Name && label.Name != "" && !Marked(label.Texts...):
 			unmarked = append(unmarked, label.ID)
@@ -63,10 +60,10 @@ func pick[T any](o Owner, search Search[T], name string) (*T, error) {
 	switch {
 	case len(ours) > 1:
 		slices.Sort(ours)
-		return nil, outcome.Block("Duplicates", "more than one %s bears this cluster's mark (%s); delete those that are not in use",
+		return nil, outcome.Block(infrav1.DuplicatesReason, "more than one %s bears this cluster's mark (%s); delete those that are not in use",
 			search.Kind, strings.Join(ours, ", "))
 	case found == nil && len(unmarked) > 0:
-		return nil, outcome.Block(ReasonNameTaken, "%s %s is named %s but has no ownership mark, so another provider probably made it; "+
+		return nil, outcome.Block(infrav1.NameTakenReason, "%s %s is named %s but has no ownership mark, so another provider probably made it; "+
 			"rename it, or give this cluster another name; or, if CAPO made it for this very object, set the annotation %s to \"true\"",
 			search.Kind, slices.Min(unmarked), search.Name, infrav1.AdoptAnnotation)
 	}

@@ -14,10 +14,8 @@ import (
 
 // The reasons for which a takeover stops before it has marked anything.
 const (
-	ReasonAmbiguous       = "Ambiguous"
-	ReasonOwnedByAnother  = "OwnedByAnother"
-	ReasonResourceMissing = "ResourceMissing"
-	ReasonWrongParent     = "WrongParent"
+	ReasonOwnedByAnother  = infrav1.OwnedByAnotherReason
+	ReasonResourceMissing = infrav1.ResourceMissingReason
 )
 
 // Takeover gathers the marks that CAPO's resources lack, so that none is written
@@ -99,7 +97,7 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 			return nil, err
 		}
 		if !placed(items[at]) {
-			return nil, outcome.Block(ReasonWrongParent, "%s %s does not belong to %s, so nothing is adopted; correct the IDs in the annotation %s",
+			return nil, outcome.Block(infrav1.WrongParentReason, "%s %s does not belong to %s, so nothing is adopted; correct the IDs in the annotation %s",
 				h.Kind, id, h.Parent, infrav1.AdoptAnnotation)
 		}
 		return &items[at], nil
@@ -129,7 +127,7 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 	switch expected := (h.Expected || len(ids) > 0) && !h.Optional && !slices.Contains(h.IDs, infrav1.AdoptNone); {
 	case len(candidates) > 1:
 		slices.Sort(candidates)
-		return nil, outcome.Block(ReasonAmbiguous, "more than one %s is named %s (%s), so nothing is adopted; rename those that are not this object's%s",
+		return nil, outcome.Block(infrav1.AmbiguousReason, "more than one %s is named %s (%s), so nothing is adopted; rename those that are not this object's%s",
 			h.Kind, h.Name, strings.Join(candidates, ", "), h.orRecord("or give the right one's ID"))
 	case found != nil || !expected:
 		return found, nil
@@ -144,7 +142,7 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 	if h.Parent != "" {
 		what += " of " + h.Parent
 	}
-	return nil, outcome.Block(ReasonResourceMissing, "%s is not in project %s, so nothing is adopted and no other is built; check the credentials%s",
+	return nil, outcome.Block(infrav1.ResourceMissingReason, "%s is not in project %s, so nothing is adopted and no other is built; check the credentials%s",
 		what, o.ProjectID, h.orRecord(`or give its ID or, to go on without it, "`+infrav1.AdoptNone+`"`))
 }
 
@@ -160,7 +158,7 @@ func (o Owner) CheckUnclaimed(kind string, label Label) error {
 	if !Marked(label.Texts...) || o.Mark.On(label.Texts...) {
 		return nil
 	}
-	return outcome.Block(ReasonOwnedByAnother, "%s %s bears another object's ownership mark, so nothing is adopted or deleted; if this object is a copy, remove its finalizer and delete it. "+
+	return outcome.Block(infrav1.OwnedByAnotherReason, "%s %s bears another object's ownership mark, so nothing is adopted or deleted; if this object is a copy, remove its finalizer and delete it. "+
 		"If it has adopted these resources before, restore the annotation %s that it had then, and erase status.ownerID", kind, label.ID, infrav1.OwnerIDAnnotation)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -26,16 +27,16 @@ func TestInherit(t *testing.T) {
 	}{
 		"nothing to adopt":                  {cloud: []Label{theirs, misplaced, renamed}},
 		"the only fit namesake":             {cloud: []Label{theirs, misplaced, plain}, found: "plain"},
-		"two namesakes":                     {cloud: []Label{plain, twin}, reason: ReasonAmbiguous},
+		"two namesakes":                     {cloud: []Label{plain, twin}, reason: infrav1.AmbiguousReason},
 		"one that is marked already":        {cloud: []Label{plain, twin, ours}, found: "ours"},
 		"an ID before a name":               {cloud: []Label{plain, renamed}, hint: ids("", "renamed", "plain"), found: "renamed"},
 		"a stale ID":                        {cloud: []Label{plain}, hint: ids("gone"), found: "plain"},
-		"an ID under the wrong parent":      {cloud: []Label{plain, misplaced}, hint: ids("misplaced"), reason: ReasonWrongParent},
-		"an ID with another's mark":         {cloud: []Label{plain, theirs}, hint: ids("theirs"), reason: ReasonOwnedByAnother},
-		"the same, in a deletion":           {cloud: []Label{theirs}, hint: ids("theirs"), deleting: true, reason: ReasonOwnedByAnother},
-		"expected, and only another's":      {cloud: []Label{theirs}, hint: Hint{Expected: true}, reason: ReasonOwnedByAnother},
-		"expected, and missing":             {hint: Hint{Expected: true}, reason: ReasonResourceMissing},
-		"recorded, and missing":             {hint: ids("gone"), reason: ReasonResourceMissing},
+		"an ID under the wrong parent":      {cloud: []Label{plain, misplaced}, hint: ids("misplaced"), reason: infrav1.WrongParentReason},
+		"an ID with another's mark":         {cloud: []Label{plain, theirs}, hint: ids("theirs"), reason: infrav1.OwnedByAnotherReason},
+		"the same, in a deletion":           {cloud: []Label{theirs}, hint: ids("theirs"), deleting: true, reason: infrav1.OwnedByAnotherReason},
+		"expected, and only another's":      {cloud: []Label{theirs}, hint: Hint{Expected: true}, reason: infrav1.OwnedByAnotherReason},
+		"expected, and missing":             {hint: Hint{Expected: true}, reason: infrav1.ResourceMissingReason},
+		"recorded, and missing":             {hint: ids("gone"), reason: infrav1.ResourceMissingReason},
 		"missing, with the user's leave":    {hint: Hint{IDs: []string{"none", "gone"}, Expected: true}},
 		"missing, when it is to be deleted": {hint: ids("gone"), deleting: true},
 	} {

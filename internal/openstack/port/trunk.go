@@ -7,6 +7,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/trunks"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -15,7 +16,7 @@ import (
 func ensureTrunk(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, parent *Port) error {
 	trunk, err := trunkOf(ctx, neutron, parent.ID)
 	if gophercloud.ResponseCodeIs(err, 404) {
-		return outcome.Block("Unsupported", "this cloud's Neutron has no trunks; use a machine template without trunk")
+		return outcome.Block(infrav1.UnsupportedReason, "this cloud's Neutron has no trunks; use a machine template without trunk")
 	}
 	if trunk == nil && err == nil {
 		trunk, err = trunks.Create(ctx, neutron, trunks.CreateOpts{PortID: parent.ID, Name: parent.Name, Description: parent.Description}).Extract()
@@ -33,7 +34,7 @@ func deleteTrunk(ctx context.Context, neutron *gophercloud.ServiceClient, o owne
 	case trunk == nil:
 		return lookup.IgnoreGone(err)
 	case !o.Mark.On(trunk.Description):
-		return outcome.Block("InUse", "it is the parent of trunk %s, which this machine does not own; remove that, and deletion will go on", trunk.ID)
+		return outcome.Block(infrav1.InUseReason, "it is the parent of trunk %s, which this machine does not own; remove that, and deletion will go on", trunk.ID)
 	}
 	return lookup.IgnoreGone(trunks.Delete(ctx, neutron, trunk.ID).Err)
 }

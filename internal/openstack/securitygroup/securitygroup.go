@@ -12,6 +12,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -110,7 +111,7 @@ func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing [
 	body := map[string]any{"security_group_rules": missing}
 	_, err := neutron.Post(ctx, neutron.ServiceURL("security-group-rules"), body, nil, nil)
 	if gophercloud.ResponseCodeIs(err, 404) {
-		err = outcome.Block("NoMatch", "%w; check each remoteGroupID", err)
+		err = outcome.Block(infrav1.NoMatchReason, "%w; check each remoteGroupID", err)
 	}
 	if err != nil {
 		return fmt.Errorf("add rules: %w", err)
@@ -152,7 +153,7 @@ func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g Grou
 		}
 		if len(blockers) > 0 {
 			slices.Sort(blockers)
-			return outcome.Block("InUse", "security group %s is used by what this cluster does not own: %s; take the group off that, and deletion will go on",
+			return outcome.Block(infrav1.InUseReason, "security group %s is used by what this cluster does not own: %s; take the group off that, and deletion will go on",
 				g.Name, lookup.Some(blockers))
 		}
 	}
@@ -179,7 +180,7 @@ func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner
 // findOwn is find for a caller that will create nothing, and so has no quarrel with a namesake.
 func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	g, err := find(ctx, neutron, o, role, knownID)
-	if _, reason := outcome.Of(err); reason == owner.ReasonNameTaken {
+	if _, reason := outcome.Of(err); reason == infrav1.NameTakenReason {
 		err = nil
 	}
 	return g, err

@@ -9,6 +9,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -77,10 +78,10 @@ func TakesMetadata(status string) bool {
 // markable says why Nova takes no metadata for a server, if it does not.
 func markable(s *servers.Server) error {
 	if !TakesMetadata(s.Status) {
-		return outcome.Block("ServerNotMarkable", "server %s is %s, and Nova takes no metadata for it then; bring it back into service, or delete it yourself", s.ID, s.Status)
+		return outcome.Block(infrav1.ServerNotMarkableReason, "server %s is %s, and Nova takes no metadata for it then; bring it back into service, or delete it yourself", s.ID, s.Status)
 	}
 	if s.Status == "BUILD" || s.TaskState != "" {
-		return outcome.Wait("InstanceBusy", "waiting for Nova to finish its work on server %s", s.ID)
+		return outcome.Wait(infrav1.InstanceBusyReason, "waiting for Nova to finish its work on server %s", s.ID)
 	}
 	return nil
 }

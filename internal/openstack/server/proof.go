@@ -6,6 +6,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -49,12 +50,12 @@ func (p Proof) withoutCopies(ctx context.Context, o owner.Owner, all []servers.S
 		case vacant && s.TaskState == "deleting": // Nova frees the ports first.
 			return nil, false, waitForDeletion(s)
 		case unplaced && s.Status == "BUILD":
-			return nil, false, outcome.Wait("InstanceStarting", "server %s is in BUILD, and has no port yet to show whose it is; if it is stuck, delete it", s.ID)
+			return nil, false, outcome.Wait(infrav1.InstanceStartingReason, "server %s is in BUILD, and has no port yet to show whose it is; if it is stuck, delete it", s.ID)
 		case unplaced && s.Status == "ERROR" && p.KnownID == "":
 			kept, vacant = append(kept, s), false
 		default:
 			copies = append(copies, s.ID)
 		}
 	}
-	return kept, p.Copies.Add("Server", copies), nil
+	return kept, p.Copies.Add(infrav1.ServerKeptEvent, copies), nil
 }

@@ -65,7 +65,7 @@ func ResolveGroup(ctx context.Context, nova *gophercloud.ServiceClient, path str
 func CheckNames(ctx context.Context, nova *gophercloud.ServiceClient, keyName, zone, groupID string) error {
 	missing := func(err error, what string) error {
 		if gophercloud.ResponseCodeIs(err, 404) {
-			return outcome.Block("NoMatch", "Nova has no %s; create it, or name another", what)
+			return outcome.Block(infrav1.NoMatchReason, "Nova has no %s; create it, or name another", what)
 		}
 		return err
 	}
@@ -84,7 +84,7 @@ func CheckNames(ctx context.Context, nova *gophercloud.ServiceClient, keyName, z
 	}
 	zones, err := Zones(ctx, nova)
 	if err == nil && !slices.Contains(zones, zone) {
-		return outcome.Block("NoMatch", "Nova has no available zone %q; it has [%s]", zone, lookup.Some(zones))
+		return outcome.Block(infrav1.NoMatchReason, "Nova has no available zone %q; it has [%s]", zone, lookup.Some(zones))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -111,7 +112,7 @@ func withoutUserData(err error, encoded string) error {
 	if encoded == "" || !strings.Contains(err.Error(), encoded[:min(len(encoded), 16)]) {
 		return err
 	}
-	return outcome.Block("InvalidRequest", "Nova refuses the bootstrap data, which is %d bytes in base64; it takes at most 65535", len(encoded))
+	return outcome.Block(infrav1.InvalidRequestReason, "Nova refuses the bootstrap data, which is %d bytes in base64; it takes at most 65535", len(encoded))
 }
 
 func blockDevices(spec Spec) []servers.BlockDevice {
@@ -144,11 +145,11 @@ func Running(s *servers.Server, mend string) error {
 	case Active, "MIGRATING", "PASSWORD":
 		return nil
 	case "ERROR":
-		return outcome.Block("InstanceError", "server %s is in ERROR: %s; %s", s.ID, faultOf(s), mend)
+		return outcome.Block(infrav1.InstanceErrorReason, "server %s is in ERROR: %s; %s", s.ID, faultOf(s), mend)
 	case "BUILD", "REBOOT", "HARD_REBOOT", "REBUILD", "RESIZE", "REVERT_RESIZE":
-		return outcome.Wait("InstanceStarting", "server %s is in %s", s.ID, s.Status)
+		return outcome.Wait(infrav1.InstanceStartingReason, "server %s is in %s", s.ID, s.Status)
 	}
-	return outcome.Block("InstanceNotRunning", "server %s is %s; start it, or %s", s.ID, s.Status, mend)
+	return outcome.Block(infrav1.InstanceNotRunningReason, "server %s is %s; start it, or %s", s.ID, s.Status, mend)
 }
 
 func faultOf(s *servers.Server) string {
@@ -174,7 +175,7 @@ func ToDelete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owne
 			ours = append(ours, s)
 		case s.ID == proof.KnownID:
 			// Its ports and volumes are ours, but it is using them.
-			return nil, outcome.Block("MarkRemoved", "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
+			return nil, outcome.Block(infrav1.MarkRemovedReason, "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
 				"delete it yourself, or put the mark back", s.ID, o.Mark)
 		}
 	}
@@ -223,7 +224,7 @@ func Delete(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Serv
 }
 
 func waitForDeletion(s servers.Server) error {
-	return outcome.Wait("InstanceDeleting", "waiting for Nova to delete server %s", s.ID)
+	return outcome.Wait(infrav1.InstanceDeletingReason, "waiting for Nova to delete server %s", s.ID)
 }
 
 func get(ctx context.Context, nova *gophercloud.ServiceClient, id string) ([]servers.Server, error) {

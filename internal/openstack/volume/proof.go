@@ -8,6 +8,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -72,7 +73,7 @@ func (p Proof) own(o owner.Owner, all []volumes.Volume) (ours []volumes.Volume, 
 			copies = append(copies, v.ID)
 		}
 	}
-	return ours, p.Copies.Add("Volume", copies)
+	return ours, p.Copies.Add(infrav1.VolumeKeptEvent, copies)
 }
 
 func seal(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes.Volume) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumetypes"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -48,7 +49,7 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 			Size: spec.SizeGiB, VolumeType: spec.Type, AvailabilityZone: spec.Zone, ImageID: spec.ImageID,
 		}, nil).Extract()
 		if gophercloud.ResponseCodeIs(err, 404) { // Cinder's answer to an unknown type.
-			err = outcome.Mark(outcome.Blocked, "NoMatch", err)
+			err = outcome.Mark(outcome.Blocked, infrav1.NoMatchReason, err)
 		}
 		if err != nil {
 			return "", fmt.Errorf("create volume %s: %w", spec.Name, err)
@@ -61,9 +62,9 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 	case found.Status == "available":
 		return found.ID, nil
 	case strings.HasPrefix(found.Status, "error"):
-		return "", outcome.Block("VolumeError", "volume %s (%s) is in %s%s; delete it to have it made again", spec.Name, found.ID, found.Status, cause(ctx, cinder, found.ID))
+		return "", outcome.Block(infrav1.VolumeErrorReason, "volume %s (%s) is in %s%s; delete it to have it made again", spec.Name, found.ID, found.Status, cause(ctx, cinder, found.ID))
 	}
-	return "", outcome.Wait("WaitingForVolume", "volume %s is %s", spec.Name, found.Status)
+	return "", outcome.Wait(infrav1.WaitingForVolumeReason, "volume %s is %s", spec.Name, found.Status)
 }
 
 // CheckType blocks unless a volume type, given by name or ID, exists or is empty.
@@ -73,7 +74,7 @@ func CheckType(ctx context.Context, cinder *gophercloud.ServiceClient, name stri
 	}
 	all, err := lookup.All(ctx, volumetypes.List(cinder, nil), volumetypes.ExtractVolumeTypes)
 	if err == nil && !slices.ContainsFunc(all, func(t volumetypes.VolumeType) bool { return t.Name == name || t.ID == name }) {
-		return outcome.Block("NoMatch", "Cinder has no volume type %q; name another", name)
+		return outcome.Block(infrav1.NoMatchReason, "Cinder has no volume type %q; name another", name)
 	}
 	return err
 }
@@ -120,19 +121,19 @@ func each(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner,
 
 func deleteOne(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes.Volume) error {
 	if v.Status == "error_deleting" {
-		return outcome.Block("VolumeError", "Cinder failed to delete volume %s (%s); ask the cloud's operator", v.Name, v.ID)
+		return outcome.Block(infrav1.VolumeErrorReason, "Cinder failed to delete volume %s (%s); ask the cloud's operator", v.Name, v.ID)
 	}
 	if slices.Contains([]string{"available", "error"}, v.Status) {
 		err := lookup.IgnoreGone(volumes.Delete(ctx, cinder, v.ID, nil).Err)
 		if gophercloud.ResponseCodeIs(err, 400) { // Its answer lists every possible cause.
-			return outcome.Block("InUse", "Cinder will not delete volume %s (%s), usually because it has snapshots; delete those, and deletion will go on", v.Name, v.ID)
+			return outcome.Block(infrav1.InUseReason, "Cinder will not delete volume %s (%s), usually because it has snapshots; delete those, and deletion will go on", v.Name, v.ID)
 		}
 		if err != nil {
 			return fmt.Errorf("delete volume %s: %w", v.Name, err)
 		}
 		v.Status = "deleting"
 	}
-	return outcome.Wait("WaitingForVolume", "volume %s (%s) is %s", v.Name, v.ID, v.Status)
+	return outcome.Wait(infrav1.WaitingForVolumeReason, "volume %s (%s) is %s", v.Name, v.ID, v.Status)
 }
 
 func list(ctx context.Context, cinder *gophercloud.ServiceClient, opts volumes.ListOpts) ([]volumes.Volume, error) {

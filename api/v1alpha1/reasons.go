@@ -1,0 +1,47 @@
+package v1alpha1
+
+// Reasons of the InForce condition.
+const (
+	// InForceReason goes with True.
+	InForceReason = "InForce"
+	// NoClustersReason means that the list or the policy selects no cluster.
+	NoClustersReason = "NoClusters"
+	// InvalidEntryReason means that an entry is not a range.
+	InvalidEntryReason = "InvalidEntry"
+	// TooManyEntriesReason means that some entries do not fit in a cluster's list.
+	TooManyEntriesReason = "TooManyEntries"
+	// ClusterOpenReason means that a selected cluster is open to everyone, so the entries have no effect.
+	ClusterOpenReason = "ClusterOpen"
+	// NotEnforcedReason means that a selected cluster's APIAccessEnforced is False.
+	NotEnforcedReason = "NotEnforced"
+	// ClusterPausedReason means that a selected cluster is paused, so changes do not reach it.
+	ClusterPausedReason = "ClusterPaused"
+	// ApplyingReason means that a selected cluster is still applying the entries.
+	ApplyingReason = "Applying"
+	// WithdrawingReason means that a cluster that is no longer selected may still admit the entries.
+	WithdrawingReason = "Withdrawing"
+	// UnverifiedReason means that a selected cluster's APIAccessEnforced is Unknown.
+	UnverifiedReason = "Unverified"
+)
+
+// Reasons of the Compliant condition.
+const (
+	// CompliantReason goes with True.
+	CompliantReason = "Compliant"
+	// ViolatedReason means that a cluster or a list violates the policy.
+	ViolatedReason = "Violated"
+	// InvalidSelectorReason means that the policy's namespaceSelector cannot be parsed.
+	InvalidSelectorReason = "InvalidSelector"
+)
+
+// Reasons of a ClusterAccessGrant's Ready condition, besides those that it shares with v1beta1's GatewayReady.
+const (
+	// GatewayDisabledReason means that the cluster's spec.gateway is not enabled.
+	GatewayDisabledReason = "GatewayDisabled"
+	// RevokedReason means that the object is a moved or restored copy of a grant that was deleted.
+	RevokedReason = "Revoked"
+	// ClusterRoleNotFoundReason means that the workload cluster lacks a ClusterRole that the grant names.
+	ClusterRoleNotFoundReason = "ClusterRoleNotFound"
+	// NamespaceNotFoundReason means that the workload cluster lacks a namespace that the grant names.
+	NamespaceNotFoundReason = "NamespaceNotFound"
+)
