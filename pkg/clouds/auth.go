@@ -180,7 +180,7 @@ func readUser(keys section) (user, domain Ref) {
 	return user, domain
 }
 
-// readDomain ends with the domain "default", as the openstack command does.
+// readDomain falls back on the domain "default", as the openstack command does.
 func readDomain(keys section, own, other string) Ref {
 	return cmp.Or(
 		readRef(keys, own),

@@ -1,11 +1,12 @@
 // Package clouds turns the bytes of a clouds.yaml into login options, or into
-// an error that says what to mend.
+// an error that says what to fix.
 //
 // The file comes from a tenant, so nothing here reads the environment or a
 // path that the file names, and no error quotes a secret.
 package clouds
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -45,34 +46,30 @@ func Parse(data []byte, cloudName, region string) (Cloud, error) {
 	if err != nil {
 		return Cloud{}, fmt.Errorf("clouds.yaml: %w", err)
 	}
-	entry, err := findCloud(root, cloudName, "set identityRef.cloudName to")
-	if err != nil {
-		return Cloud{}, fmt.Errorf("clouds.yaml: %w", err)
-	}
-	cloud, err := readCloud(entry, strings.TrimSpace(region))
-	if entry.failure() != nil {
-		// A value that could not be read is the cause of whatever then seemed missing.
-		err = entry.failure()
-	}
-	if err != nil {
-		return Cloud{}, fmt.Errorf("clouds.yaml: cloud %s: %w", quote(cloudName), err)
-	}
-	return cloud, nil
+	return readEntry(root, cloudName, "set identityRef.cloudName to", func(entry section) (Cloud, error) {
+		return readCloud(entry, strings.TrimSpace(region))
+	})
 }
 
-// findCloud takes the words for choosing another.
-func findCloud(root section, name, choose string) (section, error) {
+// readEntry finds a cloud and passes it to read. If there is no such cloud, the
+// error lists the others after the words in howToChoose.
+func readEntry[T any](root section, name, howToChoose string, read func(entry section) (T, error)) (none T, err error) {
 	all := root.section("clouds")
 	entry, names := all.sectionNamed(name), all.names()
 	switch {
 	case root.failure() != nil:
-		return section{}, root.failure()
+		return none, fmt.Errorf("clouds.yaml: %w", root.failure())
 	case len(names) == 0:
-		return section{}, errors.New(`no cloud is defined; the file needs a top-level "clouds:" with each cloud indented below it`)
+		return none, errors.New(`clouds.yaml: no cloud is defined; the file needs a top-level "clouds:" with each cloud indented below it`)
 	case !slices.Contains(names, name):
-		return section{}, fmt.Errorf("there is no cloud %s; %s one of %s", quote(name), choose, quoteAll(names, quote))
+		return none, fmt.Errorf("clouds.yaml: there is no cloud %s; %s one of %s", quote(name), howToChoose, quoteAll(names, quote))
 	}
-	return entry, nil
+	result, err := read(entry)
+	// A value that could not be read is the cause of whatever then seemed missing.
+	if err = cmp.Or(entry.failure(), err); err != nil {
+		return none, fmt.Errorf("clouds.yaml: cloud %s: %w", quote(name), err)
+	}
+	return result, nil
 }
 
 func readCloud(entry section, region string) (Cloud, error) {
@@ -90,9 +87,7 @@ func readCloud(entry section, region string) (Cloud, error) {
 	if cloud.Interface, err = readInterface(entry, ""); err != nil {
 		return Cloud{}, err
 	}
-	if cloud.Interface == "" {
-		cloud.Interface = "public"
-	}
+	cloud.Interface = cmp.Or(cloud.Interface, "public")
 	for _, service := range []struct {
 		settings *Service
 		prefix   string
@@ -115,7 +110,7 @@ func chooseRegion(entry section, region string) (string, section, error) {
 	for _, item := range entry.items("regions") {
 		name := item.Value
 		if item.Kind == yaml.MappingNode {
-			described := entry.at(item)
+			described := entry.open("an entry of regions", item)
 			name = described.text("name")
 			values[name] = described.section("values")
 		}
@@ -157,7 +152,7 @@ func readTLS(entry section) (insecure bool, err error) {
 	return insecure || !verified, nil
 }
 
-// isPath is for verify, which may also name a CA bundle. A Secret's cacert key stands in for that.
+// isPath reports whether verify names a CA bundle. The manager opens no path: it uses the Secret's cacert key.
 func isPath(verify string) bool { return strings.ContainsAny(verify, `/\.`) }
 
 // parseBool takes the spellings of YAML 1.1, which OpenStack's own clients read.

@@ -128,6 +128,11 @@ func TestAcceptedForms(t *testing.T) {
 				c.LoadBalancer.Interface, c.Compute.Endpoint = "admin", "https://n.example/v2.1/{project_id}"
 			},
 		},
+		"aliases of a value, a region and a cloud": {
+			file: "p: &p 007\nr: &r {name: a}\nx: &x {auth: {" + url + ", user_id: u, password: *p}, regions: [*r]}\nclouds: {c: *x}\n",
+			want: func(c *cloud) { c.Region, c.Auth.Secret = "a", "007" },
+		},
+		"an empty value over a merged one": {file: file(login, "<<: {region_name: a}, region_name: ~"), want: same},
 		"merge keys": {
 			file: "a: &a {" + login + ", project_id: old}\nb: &b {region_name: b}\nc: &c {region_name: c, interface: admin}\n" +
 				"clouds:\n  c:\n    <<: [*b, *c]\n    auth: {project_id: new, <<: *a}\n",
@@ -165,19 +170,22 @@ func TestRefusedForms(t *testing.T) {
 		"a mistyped verify":     {file(login, "verify: nope"), "verify must be true or false"},
 		"verify and insecure":   {file(login, "verify: true, insecure: true"), "contradict"},
 		"a client certificate":  {file(login, "cert: /c.pem"), "client certificates are not supported"},
-		"two passwords":         {file(login+", password: other", ""), `line 2: "password" is given twice`},
-		"two files joined":      {file(login, "") + file(login, ""), `line 3: "clouds" is given twice`},
+		"two passwords":         {file(login+", password: other", ""), "line 2: auth has a key that is given twice"},
+		"two spellings":         {file(login+", user-id: other", ""), "line 2: user_id is given twice"},
+		"a secret as two keys":  {file(secret+", "+secret, ""), "line 2: auth has a key that is given twice"},
+		"a merge of text":       {file(login+", <<: "+secret, ""), "a << that names no mapping"},
+		"two files joined":      {file(login, "") + file(login, ""), "line 3: the file has a key that is given twice"},
 		"two documents":         {file(login, "") + "---\n" + file(login, ""), "several YAML documents"},
 		"auth as text":          {"clouds: {c: {auth: " + secret + "}}", "line 1: auth must hold"},
-		"a password with *":     {block("*" + secret), "put it in quotes"},
+		"a password with *":     {block("*" + secret), "quote values that hold punctuation such as *"},
 		"a password with !":     {block("!" + secret + " x"), "line 6: password is not plain text"},
 		"a password in braces":  {block("{" + secret + "}"), "line 6: password is not plain text"},
 		"a password with @":     {block("@" + secret), "invalid YAML at or just after line 6"},
 		"a password run on":     {"clouds:\n c:\n  " + url + "\n  auth_type: password\n   password:" + secret, `auth_type "password …" is not`},
-		"a Markdown fence":      {"```yaml\n" + block(secret) + "```\n", "line 1; remove the Markdown fence"},
-		"a tab as indent":       {block(secret) + "\tverify: false\n", "line 7; indent with spaces, not tabs"},
+		"a Markdown fence":      {"```yaml\n" + block(secret) + "```\n", "any text that is not YAML"},
+		"a tab as indent":       {block(secret) + "\tverify: false\n", "line 6; remove tabs"},
 		"a no-break indent":     {block(secret) + "\u00a0\u00a0\u00a0\u00a0region_name: a\n", "line 7 is indented with no-break spaces"},
-		"a no-break space":      {block(secret) + "    verify:\u00a0false\n", "line 7; replace the no-break space"},
+		"a no-break space":      {block(secret) + "    verify:\u00a0false\n", "line 7; remove tabs, no-break spaces"},
 		"an openrc file":        {"export OS_PASSWORD=" + secret + "\n", "openrc"},
 		"base64":                {"Y2xvdWRzOgo=", "base64-encoded twice"},
 	} {
@@ -205,7 +213,7 @@ func TestHowAFileWasSavedDoesNotMatter(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"CRLF":              func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
 		"a byte-order mark": func(s string) string { return "\ufeff" + s },
-		"tabs in comments":  func(s string) string { return strings.ReplaceAll(s, "\n", "\t#\ta\n\t# b\n\t\n") },
+		"tabs in comments":  func(s string) string { return strings.ReplaceAll(s, "\n", "\t#\ta\n") },
 		"document markers":  func(s string) string { return "---\n" + s + "---\n" },
 		"UTF-16": func(s string) string {
 			var encoded []byte

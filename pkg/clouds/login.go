@@ -12,7 +12,7 @@ import (
 type Files struct {
 	// Secure is a secure.yaml, whose values win over those of Clouds.
 	Clouds, Secure []byte
-	// Region overrides the files', and Password stands in if they have none.
+	// Region overrides the region in the files. Password is used if they have none.
 	Region   string
 	Password Secret
 }
@@ -38,27 +38,14 @@ func (f Files) Login(cloudName string) (Login, error) {
 		}
 		root = root.under(secure)
 	}
-	entry, err := findCloud(root, cloudName, "name")
-	if err != nil {
-		return Login{}, fmt.Errorf("clouds.yaml: %w", err)
-	}
-	login, err := f.readLogin(entry)
-	if entry.failure() != nil {
-		err = entry.failure()
-	}
-	if err != nil {
-		return Login{}, fmt.Errorf("clouds.yaml: cloud %s: %w", quote(cloudName), err)
-	}
-	return login, nil
+	return readEntry(root, cloudName, "name", f.readLogin)
 }
 
 func (f Files) readLogin(entry section) (login Login, err error) {
 	// A token is good in every region, so none need be chosen.
 	region, entry, _ := chooseRegion(entry, strings.TrimSpace(f.Region))
 	if entry.under(entry.section("auth")).text("token", "auth_token") == "" {
-		entry = entry.at(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{
-			{Kind: yaml.ScalarNode, Value: "password"}, {Kind: yaml.ScalarNode, Value: string(f.Password)},
-		}}).under(entry)
+		entry.layers = append(entry.layers, mapping{"password": {Kind: yaml.ScalarNode, Value: string(f.Password)}})
 	}
 	if login.Auth, err = readAuth(entry, region); err != nil {
 		return Login{}, err
