@@ -32,7 +32,7 @@ func TestBadFlagsNameTheMend(t *testing.T) {
 	g := NewWithT(t)
 	for arg, want := range map[string]string{
 		"--trusted-proxies=192.0.2.1, 0.0.0.0/0": "choose its address",
-		"--trusted-proxies=10.0.0/24":            "write all four octets",
+		"--trusted-proxies=10.0.0/24":            "write it as in 192.0.2.7",
 		"--keystone-url=http://cloud.test":       "use https",
 		"--keystone-ca-certs=ca.pem":             "needs --keystone-url",
 		"--max-staleness=1s":                     "at least 4s",

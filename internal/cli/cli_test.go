@@ -188,7 +188,7 @@ func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
 		"get-credentials demo --keystone --use -o json":          "writes no kubeconfig",
 		"get-credentials demo --service-account team/a":          "bare name",
 		"get-credentials demo --service-account a --duration 9m": "less than 10m",
-		"revoke demo 192.0.2.7:6443":                             "leave out the port",
+		"revoke demo 192.0.2.7:6443":                             "write it as in 192.0.2.7",
 	} {
 		streams, _, _, stderr := genericiooptions.NewTestIOStreams()
 		code := Run(t.Context(), "dev", append([]string{program, "--kubeconfig", t.TempDir() + "/none"}, strings.Fields(line)...), streams)

@@ -98,10 +98,6 @@ func (s *rangeSet) addAll(line string) error {
 	for _, field := range fields {
 		prefix, err := allowlist.Parse(field)
 		if err != nil {
-			// The whole line may get a better mend, as "192.0.2.0 - 192.0.2.255" does.
-			if _, whole := allowlist.Parse(strings.TrimSpace(line)); whole != nil && (field == "-" || strings.HasPrefix(field, "/")) {
-				return whole
-			}
 			return err
 		}
 		if isMask(prefix) {

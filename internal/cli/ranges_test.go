@@ -37,11 +37,11 @@ func TestFileInUTF16(t *testing.T) {
 
 func TestBadLineIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"192.0.2.1\r\n\r\n192.168.10/24": `f:3: "192.168.10/24" is not an address or CIDR; write all four octets`,
+		"192.0.2.1\r\n\r\n192.168.10/24": `f:3: "192.168.10/24" is not an address or CIDR; write it as in 192.0.2.7`,
 		"192.0.2.0 255.255.255.0":        `f:1: "255.255.255.0" is a netmask`,
 		"192.0.2.0,0.0.0.255":            `f:1: "0.0.0.255" is a netmask`,
-		"192.0.2.0 - 192.0.2.255":        "write the range as 192.0.2.0/24",
-		"192.0.2.0 /24":                  "remove the spaces",
+		"192.0.2.0 - 192.0.2.255":        `f:1: "-" is not an address or CIDR`,
+		"192.0.2.0 /24":                  `f:1: "/24" is not an address or CIDR`,
 		"192.0.2.0,24":                   `f:1: "24"`,
 		"192.0.2.1 Office":               "put # before any text",
 		"1\x009\x002\x00":                "save it as UTF-8",

@@ -42,9 +42,8 @@ func FromOctavia(cidrs []string) (List, error) {
 	}
 	prefixes := make([]netip.Prefix, len(cidrs))
 	for i, cidr := range cidrs {
-		var ok bool
-		if prefixes[i], ok = parse(cidr); !ok {
-			_, err := Parse(cidr)
+		var err error
+		if prefixes[i], err = parseUnmasked(cidr); err != nil {
 			return List{}, err
 		}
 	}
@@ -94,9 +93,9 @@ func (l List) has(prefix netip.Prefix) bool {
 	return found
 }
 
-// Toward returns the list to send next to get from l, which is in force, to
-// wanted. Octavia deletes rules before it adds them, so a prefix that is on its
-// way out stays for one more step if it overlaps one that is not yet in.
+// Toward returns the next list to send, given that l is in force and wanted is the
+// goal. Octavia deletes rules before it adds them. So a prefix that is being removed
+// stays for one more step if it overlaps one that is being added.
 func (l List) Toward(wanted List) List {
 	if l.open || wanted.open || len(wanted.prefixes) == 0 {
 		return wanted

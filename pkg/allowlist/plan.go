@@ -40,8 +40,8 @@ type Entry struct {
 	ExpiresAt time.Time
 }
 
-// Unexpired returns the entries that hold at a time, and when the first of them
-// expires, which is zero if none does.
+// Unexpired returns the entries that have not expired by now, and the time of their
+// next expiry, which is zero if there is none.
 func Unexpired(entries []Entry, now time.Time) (live []Entry, next time.Time) {
 	for _, entry := range entries {
 		expires := !entry.ExpiresAt.IsZero()
@@ -81,7 +81,7 @@ type Skipped struct {
 	Reason SkipReason
 }
 
-// Plan is a restricted list, with the account of how it came about.
+// Plan is a restricted list, with the entries that it admits and those that it skips.
 type Plan struct {
 	List    List
 	Entries []Entry

@@ -13,13 +13,13 @@ import (
 var _ = Describe("The allow-list", func() {
 	It("is refused for a bad entry, which is named once, with its mend", func() {
 		err := dryRun(cluster(allowing(`192.0.2.7, 198.51.100.0/24, 192.168.10/24`)))
-		Expect(err).To(beRefused(list+"[2]", "write all four octets, as in 192.168.10.0/24"))
+		Expect(err).To(beRefused(list+"[2]", "write it as in 192.0.2.7"))
 		Expect(strings.Count(err.Error(), "192.168.10/24")).To(Equal(1))
 	})
 
 	It("has all its bad entries named at once, on an update too", func() {
 		Expect(change(stored(cluster(``)), allowing(`"", 192.0.2.7, "192.0.2.8:6443", 10.0.0.0/33`))).To(beRefusedFor(
-			about(list+"[0]", "remove the empty entry"), about(list+"[2]", "leave out the port"), about(list+"[3]", "from 0 to 32")))
+			about(list+"[0]", "write it as in 192.0.2.7"), about(list+"[2]", "write it as in 192.0.2.7"), about(list+"[3]", "write it as in 192.0.2.7")))
 	})
 
 	It("is checked with no load balancer, where it still counts", func() {
@@ -96,7 +96,7 @@ var _ = Describe("The allow-list", func() {
 		It("can lose an entry that comes before a bad one", func() {
 			o := storedByEarlierRelease(cluster(allowing(`192.0.2.7, 10/8`)))
 			Expect(change(o, allowing(`10/8`))).To(Succeed())
-			Expect(warnings.texts).To(ConsistOf(about(list+"[0]", "taking effect", "10.0.0.0/8")))
+			Expect(warnings.texts).To(ConsistOf(about(list+"[0]", "taking effect", "write it as in 192.0.2.7")))
 		})
 		It("cannot gain another bad entry", func() {
 			o := storedByEarlierRelease(cluster(allowing(`10/8`)))

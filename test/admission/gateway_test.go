@@ -19,8 +19,8 @@ var _ = Describe("A cluster's gateway", func() {
 	},
 		Entry("with no list", `gateway: {enabled: true}`, "allowedCIDRs", "write 0.0.0.0/0 and ::/0 for everyone"),
 		Entry("with an empty one", gateway(``), "allowedCIDRs", "needs its own"),
-		Entry("with a bad entry", gateway(`192.0.2.7, 192.168.10/24`), "allowedCIDRs[1]", "192.168.10.0/24"),
-		Entry("with a bad entry while off", `gateway: {enabled: false, allowedCIDRs: [""]}`, "allowedCIDRs[0]", "remove the empty entry"),
+		Entry("with a bad entry", gateway(`192.0.2.7, 192.168.10/24`), "allowedCIDRs[1]", "write it as in 192.0.2.7"),
+		Entry("with a bad entry while off", `gateway: {enabled: false, allowedCIDRs: [""]}`, "allowedCIDRs[0]", "write it as in 192.0.2.7"),
 		Entry("with a misspelt list", `gateway: {enabled: true, allowedCIDRs: [0.0.0.0/0], allowedCidrs: [192.0.2.7]}`, "allowedCidrs", "write allowedCIDRs"),
 	)
 

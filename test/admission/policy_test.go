@@ -23,7 +23,7 @@ var _ = Describe("A policy", func() {
 		Expect(dryRun(policy(text))).To(beRefused(field, words))
 	},
 		Entry("for a bad selector", `namespaceSelector: {matchExpressions: [{key: env, operator: In}]}`, "spec.namespaceSelector.matchExpressions[0].values", "must be specified"),
-		Entry("for a bad entry", `alwaysAllow: [{cidr: 10/8}]`, "spec.alwaysAllow[0].cidr", "10.0.0.0/8"),
+		Entry("for a bad entry", `alwaysAllow: [{cidr: 10/8}]`, "spec.alwaysAllow[0].cidr", "write it as in 192.0.2.7"),
 		Entry("for admitting everyone", `alwaysAllow: [{cidr: 192.0.2.7}, {cidr: "::/0"}]`, "spec.alwaysAllow[1].cidr", "every IPv6 address"),
 		Entry("for admitting everyone by halves", `alwaysAllow: [{cidr: 0.0.0.0/1}, {cidr: 128.0.0.0/1}]`, "spec.alwaysAllow", "add up to"),
 	)

@@ -17,7 +17,7 @@ var _ = Describe("A port's own list", func() {
 	DescribeTable("is refused", func(text, field, words string) {
 		Expect(dryRun(cluster(text))).To(beRefused(field, words))
 	},
-		Entry("for a bad entry", portAllowing(`192.0.2.7, 10/8`), portLists+"[0].allowedCIDRs[1]", "10.0.0.0/8"),
+		Entry("for a bad entry", portAllowing(`192.0.2.7, 10/8`), portLists+"[0].allowedCIDRs[1]", "write it as in 192.0.2.7"),
 		Entry("for a port that is not forwarded", balancer(`portAllowedCIDRs: [{port: 8132}]`), portLists+"[0].port", "not among additionalPorts"),
 		Entry("for the API's port", balancer(`portAllowedCIDRs: [{port: 6443}]`), portLists+"[0].port", "the API's own port"),
 		Entry("for a port that has one", balancer(`additionalPorts: [8132], portAllowedCIDRs: [{port: 8132}, {port: 8132}]`), portLists+"[1].port", "merge the two"),

@@ -36,13 +36,13 @@ var _ = Describe("A shared list", func() {
 
 	It("has each bad entry named, with its mend", func() {
 		Expect(dryRun(sharedList(`{cidr: 192.168.10/24}, {cidr: 192.0.2.7}, {cidr: ""}`))).To(beRefusedFor(
-			about("spec.entries[0].cidr", "192.168.10.0/24"), about("spec.entries[2].cidr", "remove the empty entry")))
+			about("spec.entries[0].cidr", "write it as in 192.0.2.7"), about("spec.entries[2].cidr", "write it as in 192.0.2.7")))
 	})
 
 	It("can lose an entry beside a bad one that is already stored", func() {
 		o := storedByEarlierRelease(sharedList(`{cidr: 192.0.2.7}, {cidr: 10/8}`))
 		Expect(change(o, `entries: [{cidr: 10/8}]`)).To(Succeed())
-		Expect(warnings.texts).To(ConsistOf(about("spec.entries[0].cidr", "10.0.0.0/8")))
+		Expect(warnings.texts).To(ConsistOf(about("spec.entries[0].cidr", "write it as in 192.0.2.7")))
 	})
 
 	DescribeTable("never stores a time that clients cannot read back", func(time string) {

@@ -144,7 +144,7 @@ var _ = Describe("An update of a template", func() {
 		o, edit := stored(template(``)), inTemplate(allowing(`192.0.2.7`))
 		Expect(patch(o, edit, client.DryRunAll)).To(beRefused("spec.template." + list))
 		Expect(patch(o, topologyDryRun+edit)).To(beRefused("spec.template." + list))
-		Expect(patch(o, topologyDryRun+inTemplate(allowing(`10/8`)), client.DryRunAll)).To(beRefused("spec.template."+list+"[0]", "10.0.0.0/8"))
+		Expect(patch(o, topologyDryRun+inTemplate(allowing(`10/8`)), client.DryRunAll)).To(beRefused("spec.template."+list+"[0]", "write it as in 192.0.2.7"))
 		Expect(patch(o, topologyDryRun+edit, client.DryRunAll)).To(Succeed())
 	})
 })

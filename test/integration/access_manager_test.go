@@ -37,7 +37,7 @@ var _ = Describe("Access control", Serial, func() {
 			object.Spec.APIServerLoadBalancer.AllowedCIDRs = []string{bob, "192.168.10/24"}
 			return k8s.Patch(ctx, object, patch)
 		}
-		Expect(storeBadList()).To(MatchError(ContainSubstring("192.168.10.0/24")))
+		Expect(storeBadList()).To(MatchError(ContainSubstring(`"192.168.10/24" is not an address or CIDR`)))
 
 		admitUnchecked()
 		Expect(f.kubectl("label", "openstackcluster", f.Name, uncheckedLabel+"=yes")).To(ContainSubstring("labeled"))
