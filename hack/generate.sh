@@ -8,4 +8,5 @@ set -euo pipefail
 	object crd rbac:roleName=manager-role webhook \
 	output:crd:dir=config/crd/bases output:rbac:dir=config/rbac output:webhook:dir=config/webhook
 
-go run ./hack/apidoc docs/reference/api.md config/crd/bases/*.yaml
+go -C hack/tools tool crd-ref-docs --log-level=warn --max-depth=30 --renderer=markdown --source-path="$PWD/api" \
+	--config="$PWD/hack/api-reference/config.yaml" --templates-dir="$PWD/hack/api-reference/templates" --output-path="$PWD/docs/reference/api.md"
