@@ -36,7 +36,7 @@ type legacy struct {
 // leftByCAPO makes the resources, and gives the fixture's spec their endpoint and bastion.
 func (f *fixture) leftByCAPO(spec capo.CloudSpec) legacy {
 	GinkgoHelper()
-	offered, err := lookup.All(ctx, flavors.ListDetail(f.Clients().Compute, nil), flavors.ExtractFlavors)
+	offered, err := lookup.List[flavors.Flavor](ctx, f.Clients().Compute, "flavors/detail", "flavors", nil)
 	Expect(err).NotTo(HaveOccurred())
 	spec.Namespace, spec.Cluster, spec.ExternalNetworkID, spec.CIDR = f.Namespace, f.Name, cloud.PublicNetworkID(), "10.6.0.0/24"
 	spec.ImageID, spec.FlavorID, spec.Tags = f.AddImage(simulator.ImageSpec{Name: "old"}), offered[0].ID, f.Spec.Tags

@@ -33,7 +33,7 @@ var _ = Describe("The load balancer", func() {
 
 		built := f.cloudOnly(simulator.LoadBalancer)
 		Expect(built).To(SatisfyAll(HaveKeyWithValue("provider", "amphora"), HaveKeyWithValue("availability_zone", "lb-zone")))
-		all, err := lookup.All(ctx, flavors.List(f.Clients().LoadBalancer, nil), flavors.ExtractFlavors)
+		all, err := lookup.List[flavors.Flavor](ctx, f.Clients().LoadBalancer, "lbaas/flavors", "flavors", nil)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(all).To(ContainElement(SatisfyAll(HaveField("ID", built["flavor_id"]), HaveField("Name", "large"))))
 	})

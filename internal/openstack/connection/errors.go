@@ -50,7 +50,7 @@ func (t *transport) translate(err error) error {
 			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.places.roots))
 	}
 	// What does not come from the transport comes from gophercloud's decoder.
-	if !fromTransport || errors.Is(err, errNotJSON) || errors.Is(err, errNoResource) {
+	if !fromTransport {
 		return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
 			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointMend())
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/gophercloud/gophercloud/v2"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
 // expiryPatience is how long Identity may be held up by a fact that it can do without.
@@ -39,16 +39,16 @@ func (c *Connection) Identity(ctx context.Context) (Identity, error) {
 	if session.delegation == "" {
 		return identity, nil
 	}
-	lookup := c.lookUpExpiry(ctx, session)
+	expiry := c.lookUpExpiry(ctx, session)
 	select {
-	case <-lookup.settled:
+	case <-expiry.settled:
 	case <-ctx.Done():
 		return Identity{}, interrupted(keystone, ctx.Err())
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	identity.ExpiryPending = !lookup.finished
-	if end := lookup.expiresAt; !end.IsZero() && (identity.ExpiresAt.IsZero() || end.Before(identity.ExpiresAt)) {
+	identity.ExpiryPending = !expiry.finished
+	if end := expiry.expiresAt; !end.IsZero() && (identity.ExpiresAt.IsZero() || end.Before(identity.ExpiresAt)) {
 		identity.ExpiresAt = end
 	}
 	return identity, nil
@@ -75,16 +75,16 @@ func (c *Connection) lookUpExpiry(ctx context.Context, session *session) *expiry
 	}
 	ctx = context.WithoutCancel(ctx)
 	patience, settle := context.WithTimeout(ctx, min(expiryPatience, c.timeout))
-	lookup := &expiryLookup{session: session, settled: patience.Done()}
-	c.expiry = lookup
+	expiry := &expiryLookup{session: session, settled: patience.Done()}
+	c.expiry = expiry
 	go func() {
 		defer settle()
 		expiresAt, err := c.readExpiry(ctx, session)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		lookup.expiresAt, lookup.finished, lookup.answered = expiresAt, true, err == nil
+		expiry.expiresAt, expiry.finished, expiry.answered = expiresAt, true, err == nil
 	}()
-	return lookup
+	return expiry
 }
 
 // readExpiry sends the token itself, so that a refusal, as by a credential's access rules, does not cost the session.
@@ -93,19 +93,16 @@ func (c *Connection) readExpiry(ctx context.Context, session *session) (time.Tim
 	if err != nil {
 		return time.Time{}, err
 	}
-	type record struct {
+	client.MoreHeaders = map[string]string{"X-Auth-Token": session.token}
+	key := "application_credential"
+	if session.identity.TrustID != "" {
+		key = "trust"
+	}
+	record, err := lookup.Get[struct {
 		ExpiresAt keystoneTime `json:"expires_at"`
-	}
-	var reply struct {
-		Trust      record `json:"trust"`
-		Credential record `json:"application_credential"`
-	}
-	options := &gophercloud.RequestOpts{MoreHeaders: map[string]string{"X-Auth-Token": session.token}}
-	if _, err := client.Get(ctx, client.ServiceURL(session.delegation), &reply, options); err != nil { //nolint:bodyclose // gophercloud closes it.
+	}](ctx, client, session.delegation, key)
+	if err != nil {
 		return time.Time{}, err
 	}
-	if session.identity.TrustID != "" {
-		return reply.Trust.ExpiresAt.Time, nil
-	}
-	return reply.Credential.ExpiresAt.Time, nil
+	return record.ExpiresAt.Time, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -21,11 +20,7 @@ const (
 	maxRedirects  = 5
 )
 
-var (
-	errNotJSON    = errors.New("the reply is not JSON")
-	errNoResource = errors.New("the reply holds no resource and no list")
-	errTooLarge   = errors.New("the reply is larger than 64 MiB")
-)
+var errTooLarge = errors.New("the reply is larger than 64 MiB")
 
 // transport carries the requests of one service. It adds the token itself, so
 // that gophercloud never holds one, and refuses to go anywhere but home.
@@ -111,16 +106,6 @@ func (t *transport) send(request *http.Request, token string) (*http.Response, e
 		return nil, r.err
 	case r.StatusCode == http.StatusTooManyRequests:
 		return nil, cmp.Or(t.connection.checkQuiet(t.service), rateLimited(t.service, 0))
-	case r.StatusCode == http.StatusOK && request.Method == http.MethodGet:
-		if !json.Valid(r.body) {
-			return nil, errNotJSON
-		}
-		// gophercloud would take such a reply for an empty list, and so a resource for missing.
-		if !bytes.ContainsAny(bytes.TrimSpace(r.body)[1:], "[{") {
-			return nil, errNoResource
-		}
-		// The pager decodes a page only under this type.
-		r.Header.Set("Content-Type", "application/json")
 	}
 	r.Request, r.Body = request, io.NopCloser(bytes.NewReader(withoutToken(r.body, token)))
 	return r.Response, nil

@@ -12,8 +12,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
+
+func listNetworks(ctx context.Context, client *gophercloud.ServiceClient) ([]networks.Network, error) {
+	return lookup.List[networks.Network](ctx, client, "networks", "networks", nil)
+}
 
 var _ = Describe("A request", func() {
 	var (
@@ -113,7 +118,7 @@ var _ = Describe("A request", func() {
 		Expect(call(ctx, client, http.MethodGet)).To(refused)
 
 		cloud.onRequest(answer(http.StatusOK, `{"networks": [{"id": "a"}], "networks_links": [{"rel": "next", "href": "`+elsewhere.URL+`"}]}`))
-		Expect(errorOf(networks.List(client, nil).AllPages(ctx))).To(refused)
+		Expect(errorOf(listNetworks(ctx, client))).To(refused)
 
 		cloud.onLogin(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP)
 		Expect(errorOf(cloud.connect("project_id: other").Identity(ctx))).To(beMarked(outcome.Blocked, "InvalidEndpoint", "auth_url"))
@@ -128,14 +133,19 @@ var _ = Describe("A request", func() {
 			}
 			answer(http.StatusOK, page)(w, r)
 		})
-		Expect(networks.ExtractNetworks(must(networks.List(client, nil).AllPages(ctx)))).To(HaveLen(2))
+		Expect(listNetworks(ctx, client)).To(HaveLen(2))
 	})
 
 	It("reports a web page in place of a list or a result", func(ctx context.Context) {
 		cloud.onRequest(answer(http.StatusOK, "<html>Sign in</html>"))
 		notJSON := beMarked(outcome.Failed, "CloudUnavailable", "did not answer with the JSON of its API")
-		Expect(errorOf(networks.List(client, nil).AllPages(ctx))).To(notJSON)
+		Expect(errorOf(listNetworks(ctx, client))).To(notJSON)
 		Expect(call(ctx, client, http.MethodPost)).To(notJSON)
+	})
+
+	It("does not take a reply without the list for an empty list", func(ctx context.Context) {
+		cloud.onRequest(answer(http.StatusOK, "{}"))
+		Expect(errorOf(listNetworks(ctx, client))).To(beMarked(outcome.Failed, "CloudUnavailable", "did not answer with the JSON of its API"))
 	})
 
 	It("reports a closed port", func(ctx context.Context) {

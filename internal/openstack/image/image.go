@@ -51,6 +51,9 @@ func search(ctx context.Context, glance *gophercloud.ServiceClient, id string, f
 		if err != nil {
 			return nil, "image with ID " + id, lookup.IgnoreGone(err)
 		}
+		if found == nil || found.ID == "" { // Glance puts an image under no key, so lookup.Get cannot read it.
+			return nil, "", outcome.Mark(outcome.Failed, infrav1.CloudUnavailableReason, fmt.Errorf("the reply from Glance does not describe image %s", id))
+		}
 		return []images.Image{*found}, "", nil
 	}
 	kind = "active image"
@@ -63,7 +66,7 @@ func search(ctx context.Context, glance *gophercloud.ServiceClient, id string, f
 	if filter.Name == "" && len(filter.Tags) == 0 {
 		return nil, "", outcome.Block(infrav1.InvalidSpecReason, "give an id, a filter or an imageRef")
 	}
-	opts := images.ListOpts{Name: filter.Name, Tags: filter.Tags, Status: images.ImageStatusActive}
-	matches, err = lookup.All(ctx, images.List(glance, opts), images.ExtractImages)
+	query := lookup.Query{"status": {"active"}, "tag": filter.Tags}.With("name", filter.Name)
+	matches, err = lookup.List[images.Image](ctx, glance, "images", "images", query)
 	return matches, kind, err
 }

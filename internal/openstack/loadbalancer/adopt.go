@@ -24,7 +24,7 @@ func OnPort(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 	if portID == "" {
 		return loadbalancers.LoadBalancer{}, nil
 	}
-	all, err := list(ctx, octavia, loadbalancers.ListOpts{VipPortID: portID, ProjectID: o.ProjectID})
+	all, err := listBalancers(ctx, octavia, o, lookup.Where("vip_port_id", portID))
 	if at := slices.IndexFunc(all, func(lb loadbalancers.LoadBalancer) bool { return lb.VipPortID == portID }); at >= 0 {
 		return all[at], nil
 	}
@@ -41,12 +41,9 @@ type Former struct {
 // Adopt finds the load balancer that CAPO made, or returns nil. AdoptParts marks it.
 func Adopt(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*loadbalancers.LoadBalancer, error) {
 	return owner.Inherit(t, o, owner.Heirloom[loadbalancers.LoadBalancer]{
-		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint,
+		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint, Label: label,
 		List: func(id, name string) ([]loadbalancers.LoadBalancer, error) {
-			return list(ctx, octavia, loadbalancers.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
-		},
-		Label: func(lb loadbalancers.LoadBalancer) owner.Label {
-			return owner.Label{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
+			return listBalancers(ctx, octavia, o, lookup.Where("id", id).With("name", name))
 		},
 		Placed: func(lb loadbalancers.LoadBalancer) bool {
 			return lb.VipNetworkID == want.NetworkID && (want.Address == "" || lb.VipAddress == want.Address) && !owner.NamesAnother(lb.Name, o.LoadBalancerName())
@@ -68,7 +65,7 @@ type Parts struct {
 func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, lb *loadbalancers.LoadBalancer, want Parts) (listens bool, err error) {
 	tag := tagger(octavia, t, o, lb.ID)
 	tag("loadbalancer", "loadbalancers", lb.ID, lb.Tags)
-	allListeners, err := lookup.All(ctx, listeners.List(octavia, listeners.ListOpts{LoadbalancerID: lb.ID, Limit: pageLimit}), listeners.ExtractListeners)
+	allListeners, err := list[listeners.Listener](ctx, octavia, "listeners", lookup.Where("loadbalancer_id", lb.ID))
 	if err != nil {
 		return false, fmt.Errorf("list the listeners: %w", err)
 	}
@@ -111,7 +108,7 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		if tag("pool", "pools", pool.ID, pool.Tags); pool.MonitorID == "" {
 			continue
 		}
-		monitor, err := monitors.Get(ctx, octavia, pool.MonitorID).Extract()
+		monitor, err := lookup.Get[monitors.Monitor](ctx, octavia, "lbaas/healthmonitors/"+pool.MonitorID, "healthmonitor")
 		if err != nil {
 			return false, fmt.Errorf("read the monitor of pool %s: %w", pool.Name, err)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/listeners"
-	"github.com/gophercloud/gophercloud/v2/openstack/loadbalancer/v2/pools"
 
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
@@ -76,7 +75,7 @@ func ProjectListeners(ctx context.Context, octavia *gophercloud.ServiceClient, p
 }
 
 func listListeners(ctx context.Context, octavia *gophercloud.ServiceClient, query lookup.Query) (map[string][]Listener, error) {
-	all, err := lookup.Decode[listeners.Listener](ctx, octavia, listURL(octavia, "listeners", query), "listeners")
+	all, err := list[listeners.Listener](ctx, octavia, "listeners", query)
 	if err != nil {
 		return nil, fmt.Errorf("list the listeners: %w", err)
 	}
@@ -86,11 +85,11 @@ func listListeners(ctx context.Context, octavia *gophercloud.ServiceClient, quer
 		if l.ProvisioningStatus == statusDeleted {
 			continue
 		}
-		list, _ := allowlist.FromOctavia(l.AllowedCIDRs) // One that cannot be read equals no wanted list.
+		allowed, _ := allowlist.FromOctavia(l.AllowedCIDRs) // One that cannot be read equals no wanted list.
 		for _, balancer := range l.Loadbalancers {
 			byBalancer[balancer.ID] = append(byBalancer[balancer.ID], Listener{
 				ID: l.ID, PoolID: l.DefaultPoolID, Port: l.ProtocolPort, Disabled: !l.AdminStateUp,
-				List: list, Status: l.ProvisioningStatus, Tags: slices.Sorted(slices.Values(l.Tags)),
+				List: allowed, Status: l.ProvisioningStatus, Tags: slices.Sorted(slices.Values(l.Tags)),
 			})
 		}
 	}
@@ -145,8 +144,8 @@ func PoolWrittenSince(ctx context.Context, octavia *gophercloud.ServiceClient, l
 	if l.PoolID == "" {
 		return false, nil
 	}
-	var pool Receipt
-	if err := pools.Get(ctx, octavia, l.PoolID).ExtractIntoStructPtr(&pool, "pool"); err != nil {
+	pool, err := lookup.Get[Receipt](ctx, octavia, "lbaas/pools/"+l.PoolID, "pool")
+	if err != nil {
 		return false, fmt.Errorf("read the pool of the listener on port %d: %w", l.Port, err)
 	}
 	return pool.UpdatedAt != "" && pool.UpdatedAt >= write.UpdatedAt, nil

@@ -3,7 +3,7 @@ package loadbalancer
 import (
 	"context"
 	"fmt"
-	"strconv"
+	"path"
 
 	"github.com/gophercloud/gophercloud/v2"
 
@@ -12,10 +12,11 @@ import (
 
 // pageLimit goes with every listing. Without a limit, an Octavia that has none of
 // its own links to the page "limit=None", and then refuses that.
-const pageLimit = 1000
+const pageLimit = "1000"
 
-func listURL(octavia *gophercloud.ServiceClient, collection string, query lookup.Query) string {
-	return octavia.ServiceURL("lbaas", collection) + query.With("limit", strconv.Itoa(pageLimit)).String()
+// list reads a collection, whose key is the last segment of its path.
+func list[T any](ctx context.Context, octavia *gophercloud.ServiceClient, collection string, query lookup.Query) ([]T, error) {
+	return lookup.List[T](ctx, octavia, "lbaas/"+collection, path.Base(collection), query.With("limit", pageLimit))
 }
 
 // Balancer is what a load balancer has that bears on who can connect.
@@ -30,7 +31,7 @@ type Balancer struct {
 
 // ProjectBalancers returns a project's load balancers by ID.
 func ProjectBalancers(ctx context.Context, octavia *gophercloud.ServiceClient, projectID string) (map[string]*Balancer, error) {
-	all, err := lookup.Decode[Balancer](ctx, octavia, listURL(octavia, "loadbalancers", lookup.Query{"project_id": {projectID}}), "loadbalancers")
+	all, err := list[Balancer](ctx, octavia, "loadbalancers", lookup.Query{"project_id": {projectID}})
 	if err != nil {
 		return nil, fmt.Errorf("list the load balancers: %w", err)
 	}

@@ -47,12 +47,9 @@ type Spec struct {
 // Find returns the owner's load balancer, or nil.
 func Find(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, knownID string) (*loadbalancers.LoadBalancer, error) {
 	return owner.Find(o, owner.Search[loadbalancers.LoadBalancer]{
-		Kind: "load balancer", Name: o.LoadBalancerName(), KnownID: knownID,
+		Kind: "load balancer", Name: o.LoadBalancerName(), KnownID: knownID, Label: label,
 		List: func(name string) ([]loadbalancers.LoadBalancer, error) {
-			return list(ctx, octavia, loadbalancers.ListOpts{Name: name, ProjectID: o.ProjectID})
-		},
-		Label: func(lb loadbalancers.LoadBalancer) owner.Label {
-			return owner.Label{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
+			return listBalancers(ctx, octavia, o, lookup.Where("name", name))
 		},
 	})
 }
@@ -85,7 +82,7 @@ func Create(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 }
 
 func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID string) (string, error) {
-	all, err := lookup.Decode[flavors.Flavor](ctx, octavia, listURL(octavia, "flavors", lookup.Query{}), "flavors")
+	all, err := list[flavors.Flavor](ctx, octavia, "flavors", lookup.Query{})
 	if err != nil {
 		return "", fmt.Errorf("list Octavia's flavors: %w", err)
 	}
@@ -125,7 +122,7 @@ func writable(lb *loadbalancers.LoadBalancer) error {
 
 // checkWritable says why a load balancer takes no write just now, if it does not.
 func checkWritable(ctx context.Context, octavia *gophercloud.ServiceClient, id string) error {
-	lb, err := loadbalancers.Get(ctx, octavia, id).Extract()
+	lb, err := lookup.Get[loadbalancers.LoadBalancer](ctx, octavia, "lbaas/loadbalancers/"+id, "loadbalancer")
 	if err != nil {
 		return fmt.Errorf("read the load balancer: %w", err)
 	}
@@ -144,7 +141,7 @@ func explainBusy(ctx context.Context, octavia *gophercloud.ServiceClient, id str
 // once they are gone. It leaves one that has a foreign listener or pool, which
 // would go with it.
 func Delete(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner) error {
-	all, err := list(ctx, octavia, loadbalancers.ListOpts{Tags: []string{string(o.Mark)}, ProjectID: o.ProjectID})
+	all, err := listBalancers(ctx, octavia, o, lookup.Where("tags", string(o.Mark)))
 	if err != nil {
 		return fmt.Errorf("list load balancers: %w", err)
 	}
@@ -190,10 +187,13 @@ func deleteOne(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.
 	return outcome.Wait(infrav1.LoadBalancerBusyReason, "load balancer %s is PENDING_DELETE", lb.ID)
 }
 
-func list(ctx context.Context, octavia *gophercloud.ServiceClient, opts loadbalancers.ListOpts) ([]loadbalancers.LoadBalancer, error) {
-	opts.Limit = pageLimit
-	all, err := lookup.All(ctx, loadbalancers.List(octavia, opts), loadbalancers.ExtractLoadBalancers)
+func listBalancers(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, query lookup.Query) ([]loadbalancers.LoadBalancer, error) {
+	all, err := list[loadbalancers.LoadBalancer](ctx, octavia, "loadbalancers", query.With("project_id", o.ProjectID))
 	return slices.DeleteFunc(all, func(lb loadbalancers.LoadBalancer) bool {
-		return lb.ProvisioningStatus == statusDeleted || lb.ProjectID != opts.ProjectID
+		return lb.ProvisioningStatus == statusDeleted || lb.ProjectID != o.ProjectID
 	}), err
+}
+
+func label(lb loadbalancers.LoadBalancer) owner.Label {
+	return owner.Label{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
 }

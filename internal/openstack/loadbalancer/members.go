@@ -96,7 +96,7 @@ func changedMember(ctx context.Context, octavia *gophercloud.ServiceClient, bala
 }
 
 func listMembers(ctx context.Context, octavia *gophercloud.ServiceClient, poolID string) ([]pools.Member, error) {
-	all, err := lookup.All(ctx, pools.ListMembers(octavia, poolID, pools.ListMembersOpts{Limit: pageLimit}), pools.ExtractMembers)
+	all, err := list[pools.Member](ctx, octavia, "pools/"+poolID+"/members", lookup.Query{})
 	if err != nil {
 		return nil, fmt.Errorf("list the members of pool %s: %w", poolID, err)
 	}

@@ -94,7 +94,7 @@ func syncPool(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.O
 		}
 		return started("create the monitor of pool "+pool.Name, err)
 	}
-	m, err := monitors.Get(ctx, octavia, pool.MonitorID).Extract()
+	m, err := lookup.Get[monitors.Monitor](ctx, octavia, "lbaas/healthmonitors/"+pool.MonitorID, "healthmonitor")
 	if err != nil {
 		return fmt.Errorf("read the monitor of pool %s: %w", pool.Name, err)
 	}
@@ -118,7 +118,7 @@ func ownPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.O
 }
 
 func listPools(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID string) ([]pools.Pool, error) {
-	all, err := lookup.All(ctx, pools.List(octavia, pools.ListOpts{LoadbalancerID: balancerID, Limit: pageLimit}), pools.ExtractPools)
+	all, err := list[pools.Pool](ctx, octavia, "pools", lookup.Where("loadbalancer_id", balancerID))
 	if err != nil {
 		return nil, fmt.Errorf("list the pools: %w", err)
 	}

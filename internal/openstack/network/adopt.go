@@ -22,7 +22,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	network, err := owner.Inherit(t, o, owner.Heirloom[networks.Network]{
 		Kind: "network", Name: o.NetworkName(), Hint: networkHint,
 		List: func(id, name string) ([]networks.Network, error) {
-			return listNetworks(ctx, neutron, networks.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+			return listNetworks(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
 		Label:  func(n networks.Network) owner.Label { return label(n.ID, n.Name, n.Description) },
 		Placed: func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
@@ -35,7 +35,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	subnet, err := owner.Inherit(t, o, owner.Heirloom[subnets.Subnet]{
 		Kind: "subnet", Name: o.NetworkName(), Hint: subnetHint,
 		List: func(id, name string) ([]subnets.Subnet, error) {
-			return listSubnets(ctx, neutron, subnets.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID})
+			return listSubnets(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
 		Label:  func(s subnets.Subnet) owner.Label { return label(s.ID, s.Name, s.Description) },
 		Placed: func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
@@ -56,7 +56,7 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *own
 	found, err := owner.Inherit(t, o, owner.Heirloom[router]{
 		Kind: "router", Name: o.NetworkName(), Hint: hint,
 		List: func(id, name string) ([]router, error) {
-			all, err := listRouters(ctx, neutron, lookup.Query{}.With("id", id).With("name", name).With("project_id", o.ProjectID))
+			all, err := listRouters(ctx, neutron, o.InProject().With("id", id).With("name", name))
 			for _, r := range all {
 				interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", r.ID))
 				if err != nil {
@@ -95,7 +95,7 @@ func PortBehind(ctx context.Context, neutron *gophercloud.ServiceClient, o owner
 	if !address.Is4() {
 		return "", nil
 	}
-	found, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{FloatingIP: address.String(), ProjectID: o.ProjectID})
+	found, err := listFloatingIPs(ctx, neutron, o.InProject().With("floating_ip_address", address.String()))
 	if len(found) == 0 {
 		return "", err
 	}
@@ -118,7 +118,7 @@ type FormerAddress struct {
 
 // AdoptFloatingIP returns the address, if there is one. It is marked only if CAPO made it and the spec does not name it.
 func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want FormerAddress) (string, error) {
-	all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{ProjectID: o.ProjectID})
+	all, err := listFloatingIPs(ctx, neutron, o.InProject())
 	if err != nil {
 		return "", err
 	}

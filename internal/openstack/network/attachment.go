@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
@@ -57,10 +55,10 @@ func ResolveAttachment(ctx context.Context, neutron *gophercloud.ServiceClient, 
 
 // Filtered reports whether a network's ports have port security unless they ask otherwise.
 func Filtered(ctx context.Context, neutron *gophercloud.ServiceClient, networkID string) (bool, error) {
-	var network struct {
+	network, err := lookup.Get[struct {
 		PortSecurity *bool `json:"port_security_enabled"`
-	}
-	if err := networks.Get(ctx, neutron, networkID).ExtractInto(&network); err != nil {
+	}](ctx, neutron, "networks/"+networkID, "network")
+	if err != nil {
 		return false, fmt.Errorf("read network %s: %w", networkID, err)
 	}
 	return network.PortSecurity == nil || *network.PortSecurity, nil
@@ -70,7 +68,7 @@ func Filtered(ctx context.Context, neutron *gophercloud.ServiceClient, networkID
 func FloatingIPsOn(ctx context.Context, neutron *gophercloud.ServiceClient, portIDs ...string) ([]string, error) {
 	var addresses []string
 	for _, id := range portIDs {
-		attached, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{PortID: id})
+		attached, err := listFloatingIPs(ctx, neutron, lookup.Where("port_id", id))
 		if err != nil {
 			return nil, err
 		}

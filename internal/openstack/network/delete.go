@@ -9,7 +9,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
@@ -23,13 +22,13 @@ var neutronsOwn = []string{"network:dhcp", "network:distributed", "network:route
 // Delete removes the owner's networks and routers. While anything foreign is on
 // a network it changes nothing, so that whatever that is keeps its route.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	allNetworks, err := listNetworks(ctx, neutron, networks.ListOpts{ProjectID: o.ProjectID})
+	allNetworks, err := listNetworks(ctx, neutron, o.InProject())
 	if err != nil {
-		return fmt.Errorf("list networks: %w", err)
+		return err
 	}
-	allRouters, err := listRouters(ctx, neutron, lookup.Query{}.With("project_id", o.ProjectID))
+	allRouters, err := listRouters(ctx, neutron, o.InProject())
 	if err != nil {
-		return fmt.Errorf("list routers: %w", err)
+		return err
 	}
 	var ownRouters []string
 	for _, router := range allRouters {
@@ -54,11 +53,11 @@ func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 }
 
 func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, id string, ownRouters []string) error {
-	allSubnets, err := listSubnets(ctx, neutron, subnets.ListOpts{NetworkID: id})
+	allSubnets, err := listSubnets(ctx, neutron, lookup.Where("network_id", id))
 	if err != nil {
-		return fmt.Errorf("list subnets: %w", err)
+		return err
 	}
-	allPorts, err := listPorts(ctx, neutron, ports.ListOpts{NetworkID: id})
+	allPorts, err := listPorts(ctx, neutron, lookup.Where("network_id", id))
 	if err != nil {
 		return err
 	}

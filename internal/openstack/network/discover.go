@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/routers"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -47,8 +46,7 @@ func Discover(ctx context.Context, neutron *gophercloud.ServiceClient, network i
 		found.add(known)
 	}
 	for _, id := range slices.Compact(sorted(routerIDs)) {
-		var read router
-		switch err := routers.Get(ctx, neutron, id).ExtractIntoStructPtr(&read, "router"); {
+		switch read, err := lookup.Get[router](ctx, neutron, "routers/"+id, "router"); {
 		case gophercloud.ResponseCodeIs(err, 404), gophercloud.ResponseCodeIs(err, 403):
 			found.Hidden = append(found.Hidden, id)
 		case err != nil:
@@ -84,12 +82,4 @@ func isRouterInterface(port ports.Port) bool {
 
 func onSubnets(port ports.Port, subnetIDs ...string) bool {
 	return slices.ContainsFunc(port.FixedIPs, func(ip ports.IP) bool { return slices.Contains(subnetIDs, ip.SubnetID) })
-}
-
-func listPorts(ctx context.Context, neutron *gophercloud.ServiceClient, opts ports.ListOptsBuilder) ([]ports.Port, error) {
-	all, err := lookup.All(ctx, ports.List(neutron, opts), ports.ExtractPorts)
-	if err != nil {
-		return nil, fmt.Errorf("list ports: %w", err)
-	}
-	return all, nil
 }

@@ -70,7 +70,7 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 		return owner.Find(o, owner.Search[floatingips.FloatingIP]{
 			Kind: "floating IP", Name: o.Description(want.Role), // The description stands in for a name.
 			List: func(description string) ([]floatingips.FloatingIP, error) {
-				all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{Description: description, ProjectID: o.ProjectID})
+				all, err := listFloatingIPs(ctx, neutron, o.InProject().With("description", description))
 				return slices.DeleteFunc(all, func(ip floatingips.FloatingIP) bool { // Those of other roles bear the mark too.
 					return !strings.HasSuffix(ip.Description, o.Description(want.Role))
 				}), err
@@ -78,7 +78,7 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 			Label: func(ip floatingips.FloatingIP) owner.Label { return label(ip.ID, "", ip.Description) },
 		})
 	}
-	found, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{FloatingIP: want.Address.String(), ProjectID: o.ProjectID})
+	found, err := listFloatingIPs(ctx, neutron, o.InProject().With("floating_ip_address", want.Address.String()))
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 // DetachForeign frees a port of ours from the floating IPs that are neither the
 // owner's nor the one to keep. They stay in the project.
 func DetachForeign(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, portID, keep string) error {
-	attached, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{PortID: portID})
+	attached, err := listFloatingIPs(ctx, neutron, lookup.Where("port_id", portID))
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func DetachForeign(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 // DeleteFloatingIPs deletes those that bear the owner's mark. One that the user
 // has since named in the spec is theirs to keep, and only loses the mark.
 func DeleteFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, keep ...string) error {
-	all, err := listFloatingIPs(ctx, neutron, floatingips.ListOpts{ProjectID: o.ProjectID})
+	all, err := listFloatingIPs(ctx, neutron, o.InProject())
 	if err != nil {
 		return err
 	}
@@ -127,12 +127,4 @@ func DeleteFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, 
 		}
 	}
 	return nil
-}
-
-func listFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, opts floatingips.ListOpts) ([]floatingips.FloatingIP, error) {
-	all, err := lookup.All(ctx, floatingips.List(neutron, opts), floatingips.ExtractFloatingIPs)
-	if err != nil {
-		return nil, fmt.Errorf("list floating IPs: %w", err)
-	}
-	return all, nil
 }

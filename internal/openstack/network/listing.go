@@ -7,6 +7,10 @@ import (
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
@@ -36,18 +40,18 @@ type Pair struct {
 
 // ProjectPorts returns a project's ports.
 func ProjectPorts(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string) ([]Port, error) {
-	return list[Port](ctx, neutron, "ports", lookup.Query{"project_id": {projectID}, "fields": {
+	return lister[Port]("ports")(ctx, neutron, lookup.Query{"project_id": {projectID}, "fields": {
 		"id", "network_id", "device_id", "security_groups", "fixed_ips", "allowed_address_pairs", "port_security_enabled", "binding:vnic_type",
 	}})
 }
 
 // PrivateNetworks returns the IDs of the networks in sight that are neither shared nor external.
 func PrivateNetworks(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string]bool, error) {
-	all, err := list[struct {
+	all, err := lister[struct {
 		ID       string `json:"id"`
 		Shared   bool   `json:"shared"`
 		External bool   `json:"router:external"`
-	}](ctx, neutron, "networks", lookup.Query{"fields": {"id", "shared", "router:external"}})
+	}]("networks")(ctx, neutron, lookup.Query{"fields": {"id", "shared", "router:external"}})
 	private := map[string]bool{}
 	for _, n := range all {
 		private[n.ID] = !n.Shared && !n.External
@@ -76,14 +80,14 @@ type Forwarding struct {
 
 // ProjectFloatingIPs returns a project's floating IPs, sorted.
 func ProjectFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, projectID string) ([]FloatingIP, error) {
-	all, err := list[FloatingIP](ctx, neutron, "floatingips", lookup.Query{"project_id": {projectID}})
+	all, err := lister[FloatingIP]("floatingips")(ctx, neutron, lookup.Query{"project_id": {projectID}})
 	slices.SortFunc(all, func(a, b FloatingIP) int { return a.Address.Compare(b.Address) })
 	return all, err
 }
 
 // RouterAddresses returns the external addresses of each router in sight, since a cluster may use another project's.
 func RouterAddresses(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string][]netip.Addr, error) {
-	all, err := listRouters(ctx, neutron, lookup.Query{})
+	all, err := listRouters(ctx, neutron, nil)
 	byID := map[string][]netip.Addr{}
 	for _, r := range all {
 		byID[r.ID] = r.addresses()
@@ -91,10 +95,21 @@ func RouterAddresses(ctx context.Context, neutron *gophercloud.ServiceClient) (m
 	return byID, err
 }
 
-func list[T any](ctx context.Context, neutron *gophercloud.ServiceClient, collection string, query lookup.Query) ([]T, error) {
-	all, err := lookup.Decode[T](ctx, neutron, neutron.ServiceURL(collection)+query.String(), collection)
-	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", collection, err)
+// The listings that this package's functions share.
+var (
+	listNetworks    = lister[networks.Network]("networks")
+	listSubnets     = lister[subnets.Subnet]("subnets")
+	listPorts       = lister[ports.Port]("ports")
+	listRouters     = lister[router]("routers")
+	listFloatingIPs = lister[floatingips.FloatingIP]("floatingips")
+)
+
+func lister[T any](collection string) func(context.Context, *gophercloud.ServiceClient, lookup.Query) ([]T, error) {
+	return func(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]T, error) {
+		all, err := lookup.List[T](ctx, neutron, collection, collection, query)
+		if err != nil {
+			return nil, fmt.Errorf("list %s: %w", collection, err)
+		}
+		return all, nil
 	}
-	return all, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -45,7 +46,7 @@ func ensureNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	network, err := owner.Find(o, owner.Search[networks.Network]{
 		Kind: "network", Name: o.NetworkName(), KnownID: want.KnownID,
 		List: func(name string) ([]networks.Network, error) {
-			return listNetworks(ctx, neutron, networks.ListOpts{Name: name, ProjectID: o.ProjectID})
+			return listNetworks(ctx, neutron, o.InProject().With("name", name))
 		},
 		Label: func(n networks.Network) owner.Label { return label(n.ID, n.Name, n.Description) },
 	})
@@ -70,7 +71,7 @@ func ensureSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o own
 	subnet, err := owner.Find(o, owner.Search[subnets.Subnet]{
 		Kind: "subnet",
 		List: func(string) ([]subnets.Subnet, error) {
-			return listSubnets(ctx, neutron, subnets.ListOpts{NetworkID: networkID})
+			return listSubnets(ctx, neutron, lookup.Where("network_id", networkID))
 		},
 		Label: func(s subnets.Subnet) owner.Label { return label(s.ID, s.Name, s.Description) },
 	})

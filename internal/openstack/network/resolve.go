@@ -55,7 +55,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 		return status, nil
 	}
 
-	all, err := listSubnets(ctx, neutron, subnets.ListOpts{NetworkID: found.ID})
+	all, err := listSubnets(ctx, neutron, lookup.Where("network_id", found.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -136,14 +136,6 @@ func findSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, path st
 		kind += " of network " + networkID
 	}
 	return lookup.One(path, kind, matches, func(s subnets.Subnet) string { return s.CIDR + " " + s.ID })
-}
-
-func listNetworks(ctx context.Context, neutron *gophercloud.ServiceClient, opts networks.ListOptsBuilder) ([]networks.Network, error) {
-	return lookup.All(ctx, networks.List(neutron, opts), networks.ExtractNetworks)
-}
-
-func listSubnets(ctx context.Context, neutron *gophercloud.ServiceClient, opts subnets.ListOptsBuilder) ([]subnets.Subnet, error) {
-	return lookup.All(ctx, subnets.List(neutron, opts), subnets.ExtractSubnets)
 }
 
 func subnetStatus(subnet subnets.Subnet) infrav1.Subnet {

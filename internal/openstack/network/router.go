@@ -84,7 +84,7 @@ func ResolveRouter(ctx context.Context, neutron *gophercloud.ServiceClient, para
 // of our own, which tells deletion that this interface is ours to remove even
 // when the router is not.
 func Attach(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, routerID, networkID, subnetID string) error {
-	all, err := listPorts(ctx, neutron, ports.ListOpts{NetworkID: networkID})
+	all, err := listPorts(ctx, neutron, lookup.Where("network_id", networkID))
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func Attach(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 		}
 	}
 	if port == nil {
-		subnet, err := subnets.Get(ctx, neutron, subnetID).Extract()
+		subnet, err := lookup.Get[subnets.Subnet](ctx, neutron, "subnets/"+subnetID, "subnet")
 		if err != nil {
 			return fmt.Errorf("read the subnet: %w", err)
 		}
@@ -156,12 +156,8 @@ func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	return owner.Find(o, owner.Search[router]{
 		Kind: "router", Name: o.NetworkName(), KnownID: knownID,
 		List: func(name string) ([]router, error) {
-			return listRouters(ctx, neutron, lookup.Query{}.With("name", name).With("project_id", o.ProjectID))
+			return listRouters(ctx, neutron, o.InProject().With("name", name))
 		},
 		Label: func(r router) owner.Label { return label(r.ID, r.Name, r.Description) },
 	})
-}
-
-func listRouters(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]router, error) {
-	return list[router](ctx, neutron, "routers", query)
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/attributestags"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
 const (
@@ -59,6 +61,9 @@ type Owner struct {
 	// is not found by name may have been renamed.
 	Established bool
 }
+
+// InProject returns a query for the resources of the owner's project.
+func (o Owner) InProject() lookup.Query { return lookup.Where("project_id", o.ProjectID) }
 
 // NetworkName is the name of the managed network, subnet and router.
 func (o Owner) NetworkName() string {

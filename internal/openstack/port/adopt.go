@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
@@ -45,11 +44,10 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 			if id == "" && want.OnlyByID {
 				return nil, nil
 			}
-			opts := ports.ListOpts{ID: id, Name: name, ProjectID: o.ProjectID}
 			if id == "" && want.ServerID != "" {
-				opts.Name, opts.DeviceID = "", want.ServerID
+				return list(ctx, neutron, o.InProject().With("device_id", want.ServerID))
 			}
-			return list(ctx, neutron, opts)
+			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
 		Label: func(p Port) owner.Label {
 			if isNamed(p) {
@@ -89,7 +87,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 
 // OnNetwork reports whether a server has a port on a network that, if it is filtered, is in all the groups.
 func OnNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, serverID, networkID string, groups []string) (bool, error) {
-	all, err := list(ctx, neutron, ports.ListOpts{DeviceID: serverID})
+	all, err := list(ctx, neutron, lookup.Where("device_id", serverID))
 	return slices.ContainsFunc(all, func(p Port) bool {
 		lacks := func(group string) bool { return p.Filtered() && !slices.Contains(p.SecurityGroups, group) }
 		return p.NetworkID == networkID && !slices.ContainsFunc(groups, lacks)

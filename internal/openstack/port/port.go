@@ -10,7 +10,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
-	"github.com/gophercloud/gophercloud/v2/pagination"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
@@ -42,7 +41,7 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	found, err := owner.Find(o, owner.Search[Port]{
 		Kind: "port", Name: spec.Name,
 		List: func(string) ([]Port, error) {
-			return list(ctx, neutron, ports.ListOpts{Name: spec.Name, ProjectID: o.ProjectID})
+			return list(ctx, neutron, o.InProject().With("name", spec.Name))
 		},
 		Label: func(p Port) owner.Label { return owner.Label{ID: p.ID, Name: p.Name, Texts: []string{p.Description}} },
 	})
@@ -68,7 +67,7 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 
 // OfServer returns the owner's ports that are attached to a server.
 func OfServer(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, serverID string) ([]Port, error) {
-	all, err := list(ctx, neutron, ports.ListOpts{DeviceID: serverID})
+	all, err := list(ctx, neutron, lookup.Where("device_id", serverID))
 	return slices.DeleteFunc(all, func(p Port) bool { return !o.Mark.On(p.Description) }), err
 }
 
@@ -145,12 +144,8 @@ func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	return nil
 }
 
-func list(ctx context.Context, neutron *gophercloud.ServiceClient, opts ports.ListOptsBuilder) ([]Port, error) {
-	all, err := lookup.All(ctx, ports.List(neutron, opts), func(page pagination.Page) ([]Port, error) {
-		var some []Port
-		err := ports.ExtractPortsInto(page, &some)
-		return some, err
-	})
+func list(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]Port, error) {
+	all, err := lookup.List[Port](ctx, neutron, "ports", "ports", query)
 	if err != nil {
 		return nil, fmt.Errorf("list ports: %w", err)
 	}

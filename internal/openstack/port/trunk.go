@@ -41,7 +41,7 @@ func deleteTrunk(ctx context.Context, neutron *gophercloud.ServiceClient, o owne
 
 // trunkOf returns the trunk that a port is the parent of, or nil. There is at most one.
 func trunkOf(ctx context.Context, neutron *gophercloud.ServiceClient, parentID string) (*trunks.Trunk, error) {
-	all, err := lookup.All(ctx, trunks.List(neutron, trunks.ListOpts{PortID: parentID}), trunks.ExtractTrunks)
+	all, err := lookup.List[trunks.Trunk](ctx, neutron, "trunks", "trunks", lookup.Where("port_id", parentID))
 	if len(all) == 0 {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -17,7 +16,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	g, err := owner.Inherit(t, o, owner.Heirloom[Group]{
 		Kind: "security group", Name: wantedName, Hint: hint,
 		List: func(id, name string) ([]Group, error) {
-			return list(ctx, neutron, lookup.Query{}.With("id", id).With("name", name).With("project_id", o.ProjectID))
+			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
 		Label: func(g Group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
 		// A mistaken ID must not hand over a user's group, whose rules would be deleted.

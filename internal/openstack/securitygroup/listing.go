@@ -56,10 +56,10 @@ func (g Group) compacted() *Group {
 // load balancer's address. Every new group gets them, and Octavia deletes only those
 // whose protocol is spelt as a listener's is.
 func OctaviasTemplates(ctx context.Context, neutron *gophercloud.ServiceClient) ([]Rule, error) {
-	all, err := lookup.Decode[struct {
+	all, err := lookup.List[struct {
 		Rule
 		InNewGroups bool `json:"used_in_non_default_sg"`
-	}](ctx, neutron, neutron.ServiceURL("default-security-group-rules"), "default_security_group_rules")
+	}](ctx, neutron, "default-security-group-rules", "default_security_group_rules", nil)
 	if lookup.IgnoreGone(err) != nil { // Before 2023.2 there are none.
 		return nil, fmt.Errorf("list the default security group rules: %w", err)
 	}

@@ -6,7 +6,8 @@ import (
 	"net/netip"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
 // Opening is a rule that lets addresses in to a port.
@@ -20,8 +21,8 @@ type Opening struct {
 func Openings(ctx context.Context, neutron *gophercloud.ServiceClient, groupIDs []string, port int) ([]Opening, error) {
 	var openings []Opening
 	for _, id := range groupIDs {
-		var g Group
-		if err := groups.Get(ctx, neutron, id).ExtractIntoStructPtr(&g, "security_group"); err != nil {
+		g, err := lookup.Get[Group](ctx, neutron, "security-groups/"+id, "security_group")
+		if err != nil {
 			return nil, fmt.Errorf("read security group %s: %w", id, err)
 		}
 		for _, r := range g.Rules {

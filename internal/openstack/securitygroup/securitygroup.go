@@ -10,7 +10,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
@@ -130,7 +129,7 @@ func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray 
 
 // Delete removes the groups that bear the owner's mark.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	all, err := list(ctx, neutron, lookup.Query{}.With("project_id", o.ProjectID))
+	all, err := list(ctx, neutron, o.InProject())
 	if err != nil {
 		return fmt.Errorf("list security groups: %w", err)
 	}
@@ -146,7 +145,7 @@ func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g Group) error {
 	err := lookup.IgnoreGone(groups.Delete(ctx, neutron, g.ID).Err)
 	if gophercloud.ResponseCodeIs(err, 409) {
-		users, _ := lookup.All(ctx, ports.List(neutron, ports.ListOpts{SecurityGroups: []string{g.ID}}), ports.ExtractPorts)
+		users, _ := lookup.List[struct{ ID string }](ctx, neutron, "ports", "ports", lookup.Where("security_groups", g.ID))
 		var blockers []string
 		for _, port := range users {
 			blockers = append(blockers, "port "+port.ID)
@@ -168,7 +167,7 @@ func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner
 	return owner.Find(o, owner.Search[Group]{
 		Kind: "security group", Name: wantedName, KnownID: knownID,
 		List: func(name string) ([]Group, error) {
-			all, err := list(ctx, neutron, lookup.Query{}.With("name", name).With("project_id", o.ProjectID))
+			all, err := list(ctx, neutron, o.InProject().With("name", name))
 			return slices.DeleteFunc(all, func(g Group) bool { // The other roles' groups bear the mark too.
 				return g.ID != knownID && g.Name != wantedName && g.Description != description(o, role)
 			}), err
@@ -189,5 +188,5 @@ func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Ow
 func description(o owner.Owner, role Role) string { return o.Description(string(role) + " group") }
 
 func list(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]Group, error) {
-	return lookup.Decode[Group](ctx, neutron, neutron.ServiceURL("security-groups")+query.String(), "security_groups")
+	return lookup.List[Group](ctx, neutron, "security-groups", "security_groups", query)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
-	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -25,13 +24,13 @@ func ResolveFlavor(ctx context.Context, nova *gophercloud.ServiceClient, path, i
 	if path += ".flavor"; id != "" {
 		path, kind = path+"ID", "flavor with ID "+id
 		var found *flavors.Flavor
-		if found, err = flavors.Get(ctx, nova, id).Extract(); err == nil {
+		if found, err = lookup.Get[flavors.Flavor](ctx, nova, "flavors/"+id, "flavor"); err == nil {
 			matches = append(matches, *found)
 		}
 		err = lookup.IgnoreGone(err)
 	} else {
 		// Nova cannot filter flavors by name.
-		matches, err = lookup.All(ctx, flavors.ListDetail(nova, flavors.ListOpts{AccessType: flavors.AllAccess}), flavors.ExtractFlavors)
+		matches, err = lookup.List[flavors.Flavor](ctx, nova, "flavors/detail", "flavors", lookup.Where("is_public", "None"))
 		matches = slices.DeleteFunc(matches, func(f flavors.Flavor) bool { return f.Name != name })
 	}
 	if err != nil {
@@ -48,11 +47,7 @@ func ResolveGroup(ctx context.Context, nova *gophercloud.ServiceClient, path str
 	case param.ID != "" || param.Filter == nil || param.Filter.Name == "":
 		return param.ID, nil
 	}
-	page, err := servergroups.List(nova, nil).AllPages(ctx)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	matches, err := servergroups.ExtractServerGroups(page)
+	matches, err := lookup.List[servergroups.ServerGroup](ctx, nova, "os-server-groups", "server_groups", nil)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
@@ -70,12 +65,12 @@ func CheckNames(ctx context.Context, nova *gophercloud.ServiceClient, keyName, z
 		return err
 	}
 	if keyName != "" {
-		if err := keypairs.Get(ctx, nova, url.PathEscape(keyName), nil).Err; err != nil {
+		if _, err := lookup.Get[struct{}](ctx, nova, "os-keypairs/"+url.PathEscape(keyName), "keypair"); err != nil {
 			return missing(err, fmt.Sprintf("key pair %q for this user", keyName))
 		}
 	}
 	if groupID != "" {
-		if err := servergroups.Get(ctx, nova, groupID).Err; err != nil {
+		if _, err := lookup.Get[struct{}](ctx, nova, "os-server-groups/"+groupID, "server_group"); err != nil {
 			return missing(err, "server group "+groupID)
 		}
 	}

@@ -188,7 +188,7 @@ func BuiltWith(ctx context.Context, nova *gophercloud.ServiceClient, s servers.S
 	if len(s.AttachedVolumes) == 0 {
 		return nil, nil
 	}
-	var shown struct {
+	type attachments struct {
 		Volumes []struct {
 			ID                  string `json:"id"`
 			DeleteOnTermination bool   `json:"delete_on_termination"`
@@ -196,7 +196,10 @@ func BuiltWith(ctx context.Context, nova *gophercloud.ServiceClient, s servers.S
 	}
 	newer := *nova
 	newer.Microversion = microversion
-	if err := servers.Get(ctx, &newer, s.ID).ExtractInto(&shown); lookup.IgnoreGone(err) != nil {
+	shown, err := lookup.Get[attachments](ctx, &newer, "servers/"+s.ID, "server")
+	if gophercloud.ResponseCodeIs(err, 404) {
+		return nil, nil
+	} else if err != nil {
 		return nil, fmt.Errorf("read the volumes of server %s: %w", s.ID, err)
 	}
 	var ids []string
@@ -231,7 +234,7 @@ func get(ctx context.Context, nova *gophercloud.ServiceClient, id string) ([]ser
 	if id == "" {
 		return nil, nil
 	}
-	found, err := servers.Get(ctx, nova, id).Extract()
+	found, err := lookup.Get[servers.Server](ctx, nova, "servers/"+id, "server")
 	if err != nil || found.Status == "DELETED" {
 		return nil, lookup.IgnoreGone(err)
 	}
@@ -240,7 +243,7 @@ func get(ctx context.Context, nova *gophercloud.ServiceClient, id string) ([]ser
 
 func named(ctx context.Context, nova *gophercloud.ServiceClient, name string) ([]servers.Server, error) {
 	// Nova reads this filter as a regular expression.
-	return lookup.All(ctx, servers.List(nova, servers.ListOpts{Name: "^" + regexp.QuoteMeta(name) + "$"}), servers.ExtractServers)
+	return lookup.List[servers.Server](ctx, nova, "servers/detail", "servers", lookup.Where("name", "^"+regexp.QuoteMeta(name)+"$"))
 }
 
 func label(s servers.Server) owner.Label { return owner.MetadataLabel(s.ID, s.Name, s.Metadata) }

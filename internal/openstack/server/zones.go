@@ -7,19 +7,18 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/availabilityzones"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
 // Zones returns the names of the availability zones that take servers, sorted.
 func Zones(ctx context.Context, nova *gophercloud.ServiceClient) ([]string, error) {
-	// Gophercloud's pager cannot walk this listing page by page.
-	var body struct {
-		Zones []availabilityzones.AvailabilityZone `json:"availabilityZoneInfo"`
-	}
-	if _, err := nova.Get(ctx, nova.ServiceURL("os-availability-zone"), &body, nil); err != nil {
+	zones, err := lookup.List[availabilityzones.AvailabilityZone](ctx, nova, "os-availability-zone", "availabilityZoneInfo", nil)
+	if err != nil {
 		return nil, fmt.Errorf("list availability zones: %w", err)
 	}
 	var names []string
-	for _, zone := range body.Zones {
+	for _, zone := range zones {
 		if zone.ZoneState.Available {
 			names = append(names, zone.ZoneName)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
+	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
@@ -16,7 +17,7 @@ import (
 func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, spec Spec, serverID string) error {
 	found, err := owner.Inherit(t, o, owner.Heirloom[volumes.Volume]{
 		Kind: "volume", Name: spec.Name, Label: label,
-		List: func(_, name string) ([]volumes.Volume, error) { return list(ctx, cinder, volumes.ListOpts{Name: name}) },
+		List: func(_, name string) ([]volumes.Volume, error) { return list(ctx, cinder, lookup.Where("name", name)) },
 		Placed: func(v volumes.Volume) bool {
 			if serverID == "" {
 				return len(v.Attachments) == 0 && v.Description == spec.Description && !derived(v)

@@ -31,7 +31,7 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 	found, err := owner.Find(o, owner.Search[volumes.Volume]{
 		Kind: "volume", Name: spec.Name, Label: label,
 		List: func(name string) ([]volumes.Volume, error) {
-			all, err := list(ctx, cinder, volumes.ListOpts{Name: name})
+			all, err := list(ctx, cinder, lookup.Where("name", name))
 			if err != nil {
 				return nil, err
 			}
@@ -72,7 +72,7 @@ func CheckType(ctx context.Context, cinder *gophercloud.ServiceClient, name stri
 	if name == "" {
 		return nil
 	}
-	all, err := lookup.All(ctx, volumetypes.List(cinder, nil), volumetypes.ExtractVolumeTypes)
+	all, err := lookup.List[volumetypes.VolumeType](ctx, cinder, "types", "volume_types", lookup.Where("is_public", "None"))
 	if err == nil && !slices.ContainsFunc(all, func(t volumetypes.VolumeType) bool { return t.Name == name || t.ID == name }) {
 		return outcome.Block(infrav1.NoMatchReason, "Cinder has no volume type %q; name another", name)
 	}
@@ -104,7 +104,8 @@ func Delete(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 }
 
 func each(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof, do func(volumes.Volume) error) error {
-	all, err := list(ctx, cinder, volumes.ListOpts{Metadata: o.Mark.Metadata()})
+	key, value, _ := strings.Cut(string(o.Mark), "=")
+	all, err := list(ctx, cinder, lookup.Where("metadata", fmt.Sprintf("{'%s':'%s'}", key, value)))
 	if err != nil {
 		return fmt.Errorf("list volumes: %w", err)
 	}
@@ -136,8 +137,8 @@ func deleteOne(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes
 	return outcome.Wait(infrav1.WaitingForVolumeReason, "volume %s (%s) is %s", v.Name, v.ID, v.Status)
 }
 
-func list(ctx context.Context, cinder *gophercloud.ServiceClient, opts volumes.ListOpts) ([]volumes.Volume, error) {
-	return lookup.All(ctx, volumes.List(cinder, opts), volumes.ExtractVolumes)
+func list(ctx context.Context, cinder *gophercloud.ServiceClient, query lookup.Query) ([]volumes.Volume, error) {
+	return lookup.List[volumes.Volume](ctx, cinder, "volumes/detail", "volumes", query)
 }
 
 func label(v volumes.Volume) owner.Label { return owner.MetadataLabel(v.ID, v.Name, v.Metadata) }
