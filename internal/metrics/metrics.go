@@ -9,15 +9,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 )
+
+func init() { metrics.Registry.MustRegister(connection.Requests) }
 
 var (
 	factory = promauto.With(metrics.Registry)
-
-	// CloudRequests is labelled with the service and the result.
-	CloudRequests = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "portcullis_cloud_requests_total", Help: "Requests sent to OpenStack, by service and result.",
-	}, []string{"service", "result"})
 
 	// DriftListingFailures is labelled with the resource that could not be listed.
 	DriftListingFailures = factory.NewCounterVec(prometheus.CounterOpts{

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -71,20 +70,15 @@ func ReadKubeconfig(data []byte) (Admin, error) {
 	return admin, nil
 }
 
-var lineNumber = regexp.MustCompile(`^yaml: (line \d+):`)
-
 // unreadable drops the parser's own words, which can quote a key.
 func unreadable(err error) error {
-	if line := lineNumber.FindStringSubmatch(err.Error()); line != nil {
-		return fmt.Errorf("it is not YAML, near %s", line[1])
-	}
 	if _, corrupt := errors.AsType[base64.CorruptInputError](err); corrupt {
 		return errors.New("a field whose name ends in -data is not base64")
 	}
 	if runtime.IsNotRegisteredError(err) {
 		return errors.New("it is not of apiVersion v1 and kind Config")
 	}
-	return errors.New("it is not a kubeconfig; look for text around it, a value of the wrong type, or a name that is used twice")
+	return errors.New("it is not a kubeconfig; look for a YAML syntax error, text around it, a value of the wrong type, or a name that is used twice")
 }
 
 func refusedFields(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) []string {

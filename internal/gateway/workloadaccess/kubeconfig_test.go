@@ -76,7 +76,7 @@ func TestReadKubeconfigNamesTheFaultAndQuotesNothing(t *testing.T) {
 		{"current-context: admin@prod", "current-context: " + hush, "current-context"},
 		{"user: admin}", "user: " + hush + "}", "not among its users"},
 		{"{name: other, user:", "{name: admin, user:", "used twice"},
-		{"#user", "\t" + hush + ": [", "near line"},
+		{"#user", "\t" + hush + ": [", "YAML syntax error"},
 		{"https://", "http://", "https://host:port"},
 		{"https://", "https://" + hush + "@", "https://host:port"},
 		{":6443", ":6443/" + hush, "https://host:port"},

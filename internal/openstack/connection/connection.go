@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"golang.org/x/sync/singleflight"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -34,7 +35,8 @@ type Connection struct {
 	source  TokenSource
 	expiry  *expiryLookup // the latest
 	session *session
-	login   *login // the latest, running or finished
+	logins  singleflight.Group
+	failure loginFailure
 	// quietUntil is when each service that answered 429 may be asked again.
 	quietUntil map[service]time.Time
 }

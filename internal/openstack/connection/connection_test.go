@@ -95,7 +95,7 @@ var _ = Describe("A connection", func() {
 		}
 		Expect(cloud.logins.Load()).To(BeEquivalentTo(1))
 		cloud.onLogin(cloud.issueToken)
-		cloud.pass(refusalMemory)
+		cloud.pass(loginBackOff)
 		must(connection.Identity(ctx))
 	})
 

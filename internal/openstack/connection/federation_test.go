@@ -110,7 +110,7 @@ var _ = Describe("A federated login", func() {
 		}
 		for _, at := range []func(http.HandlerFunc){cloud.onLogin, cloud.onRequest} {
 			at(echo)
-			cloud.pass(refusalMemory)
+			cloud.pass(loginBackOff)
 			err := errorOf(connect().Identity(ctx))
 			Expect(err).To(MatchError(ContainSubstring(redacted)))
 			for ; err != nil; err = errors.Unwrap(err) {
@@ -122,7 +122,7 @@ var _ = Describe("A federated login", func() {
 	It("follows no redirect, even at home", func(ctx context.Context) {
 		for n, status := range []int{http.StatusFound, http.StatusTemporaryRedirect} {
 			cloud.onRequest(http.RedirectHandler("/elsewhere", status).ServeHTTP)
-			cloud.pass(refusalMemory)
+			cloud.pass(loginBackOff)
 			Expect(errorOf(connect().Identity(ctx))).To(beMarked(outcome.Blocked, "InvalidEndpoint", "redirect is not followed"))
 			Expect(cloud.requests.Load()).To(BeEquivalentTo(n + 1))
 		}

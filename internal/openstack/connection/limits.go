@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -28,24 +29,33 @@ func CloudID(cloud clouds.Cloud) string {
 	return cloud.Auth.URL
 }
 
-// slots bound the requests in flight to a cloud. Each service has its own, so
-// that one which hangs does not shut the others out.
-type slots map[slotKind]chan struct{}
+// slots limit the requests in flight to a cloud. Each service has its own limit, so
+// that a service which hangs does not block requests to the others.
+type slots map[slotKind]slotPool
 
 type slotKind struct {
 	service    service
 	background bool
 }
 
-// newSlots keeps a quarter of the limit for the background, and the rest from it.
+type slotPool struct {
+	*semaphore.Weighted
+	size int
+}
+
+// newSlots gives a quarter of the limit to background requests, and the rest to the
+// others. With a limit below 4, both kinds share all of it. Zero is no limit.
 func newSlots(limit int) slots {
+	if limit <= 0 {
+		return nil
+	}
+	pool := func(size int) slotPool { return slotPool{semaphore.NewWeighted(int64(size)), size} }
 	all := slots{}
 	for _, svc := range services {
-		if share := limit / 4; limit > 0 {
-			all[slotKind{svc, false}], all[slotKind{svc, true}] = make(chan struct{}, limit-share), make(chan struct{}, share)
-			if share == 0 {
-				all[slotKind{svc, true}] = all[slotKind{svc, false}]
-			}
+		foreground := pool(limit - limit/4)
+		all[slotKind{svc, false}], all[slotKind{svc, true}] = foreground, foreground
+		if limit >= 4 {
+			all[slotKind{svc, true}] = pool(limit / 4)
 		}
 	}
 	return all
@@ -64,23 +74,24 @@ func (t *transport) takeSlot(ctx context.Context) (release func(), err error) {
 		return nil, err
 	}
 	// A login is shared, so whoever set it off, a revocation may be waiting for it.
-	slot := t.connection.slots[slotKind{t.service, ctx.Value(backgroundKey{}) != nil && t.service != keystone}]
-	if slot == nil {
+	pool, limited := t.connection.slots[slotKind{t.service, ctx.Value(backgroundKey{}) != nil && t.service != keystone}]
+	if !limited {
 		return func() {}, nil
 	}
-	select {
-	case slot <- struct{}{}:
-	case <-ctx.Done():
-		return nil, interrupted(t.service, ctx.Err())
-	case <-time.After(t.connection.timeout):
+	waiting, cancel := context.WithTimeout(ctx, t.connection.timeout)
+	defer cancel()
+	if pool.Acquire(waiting, 1) != nil {
+		if ctx.Err() != nil {
+			return nil, interrupted(t.service, ctx.Err())
+		}
 		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil,
-			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.home.Host, cap(slot))
+			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.home.Host, pool.size)
 	}
 	if err := t.connection.checkQuiet(t.service); err != nil {
-		<-slot
+		pool.Release(1)
 		return nil, err
 	}
-	return func() { <-slot }, nil
+	return func() { pool.Release(1) }, nil
 }
 
 // keepQuiet honours a 429 for all who share the credential. Clouds limit rates by

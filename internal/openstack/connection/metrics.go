@@ -6,8 +6,14 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/portcullis-capi/portcullis/internal/metrics"
+	"github.com/prometheus/client_golang/prometheus"
 )
+
+// Requests counts the requests to all clouds. Package metrics registers it, because
+// controller-runtime's registry would bring a Kubernetes client into this package.
+var Requests = prometheus.NewCounterVec(prometheus.CounterOpts{
+	Name: "portcullis_cloud_requests_total", Help: "Requests sent to OpenStack, by service and result.",
+}, []string{"service", "result"})
 
 // The results of a request. A healthy manager has some that are refused, such
 // as 404 for what is gone and 409 from a busy load balancer.
@@ -24,7 +30,7 @@ const (
 func init() {
 	for _, svc := range services {
 		for _, result := range []string{resultSuccess, resultRefused, resultDenied, resultThrottled, resultServerError, resultNoReply, resultCanceled} {
-			metrics.CloudRequests.WithLabelValues(strings.ToLower(svc.name), result)
+			Requests.WithLabelValues(strings.ToLower(svc.name), result)
 		}
 	}
 }
@@ -46,5 +52,5 @@ func (s service) count(ctx context.Context, response *http.Response, err error) 
 	case response.StatusCode >= http.StatusBadRequest:
 		result = resultRefused
 	}
-	metrics.CloudRequests.WithLabelValues(strings.ToLower(s.name), result).Inc()
+	Requests.WithLabelValues(strings.ToLower(s.name), result).Inc()
 }

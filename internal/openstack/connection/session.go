@@ -5,13 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 const (
-	// refusalMemory keeps the clusters that share a wrong password from each trying it.
-	refusalMemory = 5 * time.Second
+	// loginBackOff keeps the clusters that share a wrong password from each trying it.
+	loginBackOff  = 5 * time.Second
 	renewalMargin = 5 * time.Minute
 	// expiryMargin is the end of a token's life, in which it is not used. Keystone rounds
 	// its times down, and a service passes the token on to others while it works.
@@ -42,71 +44,63 @@ func IsLoginRefused(err error) bool {
 	return refused || reason == infrav1.AuthenticationFailedReason
 }
 
-// login is one attempt. Its other fields are set before done is closed.
-type login struct {
-	done     chan struct{}
-	session  *session
-	err      error
-	finished time.Time
+// loginFailure is the result of the latest login, if that failed.
+type loginFailure struct {
+	err error
+	at  time.Time
 }
 
-// currentSession waits for a login only when there is no valid token. An
-// ageing one is renewed in the background, so it outlasts a fault in Keystone.
+// currentSession waits for a login only when there is no valid token. A token near
+// its expiry is renewed in the background, so a short outage of Keystone goes unnoticed.
 func (c *Connection) currentSession(ctx context.Context) (*session, error) {
 	if ctx.Err() != nil {
 		return nil, interrupted(keystone, ctx.Err())
 	}
-	session, attempt := c.sessionOrLogin(ctx)
-	if session != nil {
-		return session, nil
+	valid, login, err := c.sessionOrLogin(ctx)
+	if valid != nil || err != nil {
+		return valid, err
 	}
 	select {
-	case <-attempt.done:
-		return attempt.session, attempt.err
+	case result := <-login:
+		return result.Val.(*session), result.Err
 	case <-ctx.Done():
 		return nil, interrupted(keystone, ctx.Err())
 	}
 }
 
-func (c *Connection) sessionOrLogin(ctx context.Context) (*session, *login) {
+// sessionOrLogin starts or joins a login if one is due. Without a valid session, it
+// returns that login, or the error of a recent one that must not be repeated yet.
+func (c *Connection) sessionOrLogin(ctx context.Context) (*session, <-chan singleflight.Result, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.now()
 	if c.session != nil && !now.Before(c.session.expires) {
 		c.session = nil
 	}
-	if (c.session == nil || !now.Before(c.session.renewAt)) && c.mayLogIn(now) {
-		c.login = &login{done: make(chan struct{})}
-		// The login belongs to all who wait for it, so no one of them can cancel it.
-		go c.run(context.WithoutCancel(ctx), c.login)
+	justFailed := c.failure.err != nil && now.Sub(c.failure.at) < loginBackOff
+	switch {
+	case c.session != nil && (justFailed || now.Before(c.session.renewAt)):
+		return c.session, nil, nil
+	case justFailed && outcome.Is(c.failure.err, outcome.Blocked):
+		return nil, nil, c.failure.err
 	}
-	return c.session, c.login
+	// Several callers share the login, so none of them may cancel it.
+	return c.session, c.logins.DoChan("", func() (any, error) { return c.renew(context.WithoutCancel(ctx)) }), nil
 }
 
-func (c *Connection) mayLogIn(now time.Time) bool {
-	switch last := c.login; {
-	case last == nil:
-		return true
-	case last.finished.IsZero():
-		return false
-	case last.err != nil && (c.session != nil || outcome.Is(last.err, outcome.Blocked)):
-		return now.Sub(last.finished) >= refusalMemory
-	}
-	return true
-}
-
-func (c *Connection) run(ctx context.Context, attempt *login) {
+func (c *Connection) renew(ctx context.Context) (*session, error) {
 	session, err := c.logIn(ctx)
 	if outcome.Is(err, outcome.Blocked) {
 		err = refusedLogin{err}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	attempt.session, attempt.err, attempt.finished = session, err, c.now()
+	c.logins.Forget("") // Under the lock, so that a caller who discards this session cannot join the login that made it.
+	c.failure = loginFailure{err: err, at: c.now()}
 	if err == nil {
 		c.session = session
 	}
-	close(attempt.done)
+	return session, err
 }
 
 // discard forgets a session whose token was refused, unless it has been replaced already.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -14,8 +15,8 @@ import (
 
 // versionCache lives as long as a token, so that an upgrade of the cloud is noticed.
 type versionCache struct {
-	// turn is a lock that a caller can stop waiting for.
-	turn   chan struct{}
+	// lock is a semaphore, so that a caller can stop waiting for it.
+	lock   *semaphore.Weighted
 	newest []int
 }
 
@@ -26,12 +27,10 @@ func (c *Connection) LoadBalancerVersionAtLeast(ctx context.Context, major, mino
 		return false, err
 	}
 	cache := &session.octavia
-	select {
-	case cache.turn <- struct{}{}:
-		defer func() { <-cache.turn }()
-	case <-ctx.Done():
-		return false, interrupted(octavia, ctx.Err())
+	if err := cache.lock.Acquire(ctx, 1); err != nil {
+		return false, interrupted(octavia, err)
 	}
+	defer cache.lock.Release(1)
 	if cache.newest == nil {
 		if cache.newest, err = c.newestOctaviaVersion(ctx); err != nil {
 			return false, err
