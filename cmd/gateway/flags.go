@@ -44,7 +44,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.keystoneCACerts, "keystone-ca-certs", "", "PEM file of the authorities to trust for Keystone, in place of the system's.")
 
 	fs.DurationVar(&s.maxStaleness, "max-staleness", 20*time.Second, "How long a change to a grant may go unseen before everything is refused.")
-	fs.DurationVar(&s.callers.VerdictLifetime, "token-cache-ttl", 10*time.Second, "How long a verdict on a token is used, and so how often a stream's token is verified again.")
+	fs.DurationVar(&s.callers.CacheLifetime, "token-cache-ttl", 10*time.Second, "How long the result of verifying a token is cached, and so how often a stream's token is verified again.")
 	fs.IntVar(&s.callers.SourceRate, "unauthenticated-qps-per-source", 10, "Most requests a second from one address with no token, or one not yet verified.")
 	fs.IntVar(&s.callers.OverallRate, "unauthenticated-qps", 200, "Most such requests a second from all addresses.")
 	fs.IntVar(&s.gateway.ClusterRequests, "max-requests-per-cluster", 2000, "Most requests under way to one cluster, streams included.")
@@ -66,7 +66,7 @@ func (s *settings) complete() error {
 		return errors.New("--namespace must name the one in which the manager writes the routes")
 	case s.maxStaleness < directory.LeastStaleness:
 		return fmt.Errorf("--max-staleness must be at least %s", directory.LeastStaleness)
-	case s.callers.VerdictLifetime < time.Second:
+	case s.callers.CacheLifetime < time.Second:
 		return errors.New("--token-cache-ttl must be at least 1s")
 	case min(s.callers.SourceRate, s.callers.OverallRate, s.gateway.ClusterRequests, s.gateway.Requests) < 1:
 		return errors.New("--unauthenticated-qps, --unauthenticated-qps-per-source, --max-requests and --max-requests-per-cluster must be at least 1")

@@ -1,5 +1,6 @@
-// Package credentials turns an identityRef into a connection to a cloud, and
-// holds on to the objects behind it for as long as they are needed.
+// Package credentials turns an identityRef into a connection to a cloud. It also holds the objects
+// that the connection depends on, such as the Secret: a hold is a finalizer, with labels where needed,
+// that keeps an object while a cluster or machine uses it.
 package credentials
 
 import (
@@ -25,33 +26,34 @@ import (
 type Source struct {
 	// Client is only written to.
 	Client client.Client
-	// Cache has the Secrets and ServiceAccounts that are held, and no others. Live reads past it.
+	// Cache has only the Secrets and ServiceAccounts that are held. Live reads from the API server.
 	Cache, Live client.Reader
 	Connections *connection.Cache
-	// Manager is who the API server takes this process for.
+	// Manager is this process's user, as the API server sees it.
 	Manager authenticationv1.UserInfo
 }
 
-// Credentials are what an identityRef leads to.
+// Credentials are the result of resolving an identityRef.
 type Credentials struct {
 	Connection *connection.Connection
-	// Version changes when any object on the way to the cloud does, or the verdict on them. It says nothing about a Secret's content.
+	// Version changes when any object that was read changes, or the error about them does. It reveals
+	// nothing of a Secret's content.
 	Version string
 	// Insecure says that the cloud's certificates are not checked.
 	Insecure bool
 }
 
-// Open reads and holds what ref names, and all that this needs. It sends nothing to the cloud.
+// Open reads and holds the object that ref names, and those that it depends on. It sends nothing to the cloud.
 func (s Source) Open(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
 	return (&resolution{Source: s, namespace: namespace, ref: ref, holds: true}).resolve(ctx)
 }
 
-// Borrow is Open for a user that owns nothing in the cloud, and so holds nothing.
+// Borrow is Open without the holds, for an object that owns nothing in the cloud.
 func (s Source) Borrow(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
 	return (&resolution{Source: s, namespace: namespace, ref: ref}).resolve(ctx)
 }
 
-// resolution is one walk from an identityRef to a connection.
+// resolution is the state of one call of Open or Borrow.
 type resolution struct {
 	Source
 	namespace string
@@ -77,7 +79,7 @@ func (r *resolution) resolve(ctx context.Context) (found Credentials, err error)
 	return found, err
 }
 
-// readIdentity reads one of the kinds that are all in the cache.
+// readIdentity reads an identity or a provider. The cache has all of those, held or not.
 func (r *resolution) readIdentity(ctx context.Context, key Key, into client.Object, field string) error {
 	if err := r.Cache.Get(ctx, key.ObjectKey, into); err != nil {
 		return orMissing(err, key, outcome.Block(infrav1.IdentityNotFoundReason, "there is no %s; create it, or correct %s", key, field))
@@ -87,13 +89,13 @@ func (r *resolution) readIdentity(ctx context.Context, key Key, into client.Obje
 }
 
 // checkNamespace refuses the user's namespace unless it is known to match.
-func (r *resolution) checkNamespace(ctx context.Context, lender Key, selector *metav1.LabelSelector) error {
+func (r *resolution) checkNamespace(ctx context.Context, identity Key, selector *metav1.LabelSelector) error {
 	if selector == nil {
 		return nil
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
-		return outcome.Block(infrav1.InvalidIdentityReason, "%s: spec.namespaceSelector: %w; no namespace may use it until its owner corrects that", lender, err)
+		return outcome.Block(infrav1.InvalidIdentityReason, "%s: spec.namespaceSelector: %w; no namespace may use it until its owner corrects that", identity, err)
 	}
 	namespace := &metav1.PartialObjectMetadata{}
 	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
@@ -101,13 +103,13 @@ func (r *resolution) checkNamespace(ctx context.Context, lender Key, selector *m
 		return fmt.Errorf("read the labels of namespace %s: %w", r.namespace, err)
 	}
 	if !parsed.Matches(labels.Set(namespace.Labels)) {
-		return outcome.Block(infrav1.NamespaceNotAllowedReason, "the namespaceSelector of %s does not match namespace %s; ask its owner to admit the namespace, or use another identity",
-			lender, r.namespace)
+		return outcome.Block(infrav1.NamespaceNotAllowedReason, "the namespaceSelector of %s does not match namespace %s; ask its owner to allow the namespace, or use another identity",
+			identity, r.namespace)
 	}
 	return nil
 }
 
-// orMissing turns a failed read into the error for a missing object, if that is what it was.
+// orMissing returns missing if err is NotFound, and otherwise wraps err.
 func orMissing(err error, what any, missing error) error {
 	if client.IgnoreNotFound(err) == nil {
 		return missing
@@ -115,10 +117,11 @@ func orMissing(err error, what any, missing error) error {
 	return fmt.Errorf("read %s: %w", what, err)
 }
 
-// polled is for a missing Secret or ServiceAccount. No watch tells of one until it is held, so it is looked for often.
+// polled caps the retry delay for a missing Secret or ServiceAccount. Only held ones are watched, so
+// its creation sends no event.
 func polled(missing error) error { return outcome.Pace(missing, 0, 10*time.Second) }
 
-// CloudOf names the cloud that ref leads to, from the cache alone. It is empty until any Secret on the way is held.
+// CloudOf returns the ID of ref's cloud, using only the cache. It is empty until the Secret, if there is one, is held.
 func (s Source) CloudOf(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) string {
 	cached := func(key Key, into client.Object) bool {
 		return s.Cache.Get(ctx, key.ObjectKey, into, client.UnsafeDisableDeepCopy) == nil

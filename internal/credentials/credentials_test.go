@@ -56,7 +56,7 @@ type world struct {
 }
 
 var (
-	lent     = infrav1.OpenStackIdentityReference{Type: infrav1.IdentityTypeClusterIdentity, Name: "it", CloudName: "openstack", Region: "one"}
+	shared   = infrav1.OpenStackIdentityReference{Type: infrav1.IdentityTypeClusterIdentity, Name: "it", CloudName: "openstack", Region: "one"}
 	workload = infrav1.OpenStackIdentityReference{Type: infrav1.IdentityTypeWorkloadIdentity, Name: "it"}
 )
 
@@ -92,7 +92,7 @@ func (w *world) source() Source {
 
 func TestWhatIsHeldIsReadFromTheCacheAlone(t *testing.T) {
 	g, source := NewWithT(t), newWorld().source()
-	for _, ref := range []infrav1.OpenStackIdentityReference{lent, workload} {
+	for _, ref := range []infrav1.OpenStackIdentityReference{shared, workload} {
 		g.Expect(source.Open(t.Context(), "team", ref)).To(HaveField("Connection", Not(BeNil())))
 		g.Expect(source.CloudOf(t.Context(), "team", ref)).To(ContainSubstring("127.0.0.1"))
 	}
@@ -110,7 +110,7 @@ func TestAHoldThatTimesOutGivesNoConnection(t *testing.T) {
 	w.secret.Finalizers = nil
 	source := w.source()
 	source.Live, source.Client = source.Cache, unanswered{}
-	_, err := source.Open(t.Context(), "team", lent)
+	_, err := source.Open(t.Context(), "team", shared)
 	NewWithT(t).Expect(err).To(MatchError(context.DeadlineExceeded))
 }
 
@@ -124,10 +124,10 @@ func TestRefusalsGiveNoConnection(t *testing.T) {
 		"both scopes":                     {workload, func(w *world, _ *ref) { w.identity.Spec.TrustID = "t" }, infrav1.InvalidIdentityReason},
 		"no scope":                        {workload, func(w *world, _ *ref) { w.identity.Spec.ProjectID = "" }, infrav1.InvalidIdentityReason},
 		"no HTTPS":                        {workload, func(w *world, _ *ref) { w.provider.Spec.AuthURL = "http://127.0.0.1" }, infrav1.InvalidIdentityReason},
-		"a namespace that cannot be read": {lent, func(w *world, _ *ref) { w.lender.Spec.NamespaceSelector = &metav1.LabelSelector{} }, "TransientError"},
-		"a region that rewrites the URL":  {lent, func(_ *world, r *ref) { r.Region = "127.0.0.9/" }, infrav1.InvalidIdentityReason},
-		"another cloud's name":            {lent, func(_ *world, r *ref) { r.CloudName = "absent" }, infrav1.InvalidCredentialsReason},
-		"a cacert that is none":           {lent, func(w *world, _ *ref) { w.secret.Data[caKey] = []byte("confidential") }, "InvalidCACertificate"},
+		"a namespace that cannot be read": {shared, func(w *world, _ *ref) { w.lender.Spec.NamespaceSelector = &metav1.LabelSelector{} }, "TransientError"},
+		"a region that rewrites the URL":  {shared, func(_ *world, r *ref) { r.Region = "127.0.0.9/" }, infrav1.InvalidIdentityReason},
+		"another cloud's name":            {shared, func(_ *world, r *ref) { r.CloudName = "absent" }, infrav1.InvalidCredentialsReason},
+		"a cacert that is none":           {shared, func(w *world, _ *ref) { w.secret.Data[caKey] = []byte("confidential") }, "InvalidCACertificate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, w := NewWithT(t), newWorld()
@@ -143,7 +143,7 @@ func TestRefusalsGiveNoConnection(t *testing.T) {
 	}
 }
 
-func TestWhichGrantsAreHeld(t *testing.T) {
+func TestWhichRolesAreHeld(t *testing.T) {
 	for name, test := range map[string]struct {
 		change func(*world)
 		held   bool
@@ -158,9 +158,9 @@ func TestWhichGrantsAreHeld(t *testing.T) {
 	} {
 		w := newWorld()
 		test.change(w)
-		grants, err := w.source().grantsFor(t.Context(), w.source().Cache, KeyOf(&w.account))
-		if err != nil || (len(grants) == 2) != test.held {
-			t.Errorf("%s: got %d objects and error %v", name, len(grants), err)
+		objects, err := w.source().tokenRBAC(t.Context(), w.source().Cache, KeyOf(&w.account))
+		if err != nil || (len(objects) == 2) != test.held {
+			t.Errorf("%s: got %d objects and error %v", name, len(objects), err)
 		}
 	}
 }

@@ -17,12 +17,14 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
-// Nothing deletes a Secret. The admission plug-in OwnerReferencesPermissionEnforcement asks for that verb of whoever changes an owner.
+// The manager never deletes a Secret. It needs the verb because the admission plug-in
+// OwnerReferencesPermissionEnforcement requires it for a change of owner references.
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusteridentities;openstackidentityproviders;openstackworkloadidentities,verbs=get;list;watch;patch
 
-// Without escalate and bind, the API server lets the manager change a Role's finalizers, but grant nothing that it lacks.
+// Without escalate and bind, the manager can change a Role's finalizers, but cannot give anyone a
+// permission that it lacks.
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;patch
 
 const (
@@ -32,23 +34,25 @@ const (
 	moveLabelValue = "portcullis"
 )
 
-// mark is a part of a hold, besides the finalizer. It reports whether it changed the object.
-// Roles and bindings get none, since any other change to them counts as granting what they do.
-type mark func(client.Object) bool
+// edit adds a label or an owner reference to a held object, and reports whether it changed the object.
+// Roles and RoleBindings get only the finalizer, because the API server checks any other change to
+// them as an escalation.
+type edit func(client.Object) bool
 
-// watched brings an object into the cache.
+// watched adds the label that brings an object into the cache.
 func watched(object client.Object) bool {
 	return !labels.Set(object.GetLabels()).Has(infrav1.CredentialsLabel) && setLabel(object, infrav1.CredentialsLabel, "")
 }
 
-// moved has clusterctl take a Secret along with its namespace.
+// moved adds the label that makes clusterctl move a Secret with its namespace.
 func moved(object client.Object) bool {
 	return !labels.Set(object.GetLabels()).Has(clusterctlv1.ClusterctlMoveLabel) && setLabel(object, clusterctlv1.ClusterctlMoveLabel, moveLabelValue)
 }
 
-// lentBy makes an identity the owner of its Secret, which clusterctl then copies but leaves for the other namespaces.
-// The identity's finalizer must be in place, so that Release can undo this before the garbage collector acts on it.
-func lentBy(identity *infrav1alpha1.OpenStackClusterIdentity) mark {
+// ownedBy makes an identity the owner of its Secret, so that clusterctl copies the Secret but leaves
+// the original for other namespaces. The identity must have its finalizer already, so that Release can
+// remove the owner reference before the garbage collector acts on it.
+func ownedBy(identity *infrav1alpha1.OpenStackClusterIdentity) edit {
 	return func(secret client.Object) bool {
 		changed := setLabel(secret, infrav1.CredentialsLabel, Lent)
 		if isOwnedBy(secret, identity) || !identity.DeletionTimestamp.IsZero() {
@@ -71,17 +75,17 @@ func setLabel(object client.Object, key, value string) (changed bool) {
 	return !had || before != value
 }
 
-// IsHeld reports whether an object bears any part of a hold.
+// IsHeld reports whether an object has the finalizer or the label of a hold.
 func IsHeld(object client.Object) bool {
 	return controllerutil.ContainsFinalizer(object, infrav1.CredentialsFinalizer) || labels.Set(object.GetLabels()).Has(infrav1.CredentialsLabel)
 }
 
 // read goes to the API server only for a Secret or ServiceAccount that is not yet held.
-func (r *resolution) read(ctx context.Context, key Key, into client.Object, marks ...mark) error {
-	if r.Cache.Get(ctx, key.ObjectKey, into) == nil && !r.addHold(into, marks) {
+func (r *resolution) read(ctx context.Context, key Key, into client.Object, edits ...edit) error {
+	if r.Cache.Get(ctx, key.ObjectKey, into) == nil && !r.addHold(into, edits) {
 		return nil
 	}
-	return r.update(ctx, key, into, func() bool { return r.addHold(into, marks) })
+	return r.update(ctx, key, into, func() bool { return r.addHold(into, edits) })
 }
 
 // hold keeps an object that was read from the cache from being deleted before its users.
@@ -100,19 +104,19 @@ func (r *resolution) hold(ctx context.Context, object client.Object) error {
 }
 
 // addHold reports whether it changed the object. One that is being deleted can get no new finalizer.
-func (r *resolution) addHold(object client.Object, marks []mark) bool {
+func (r *resolution) addHold(object client.Object, edits []edit) bool {
 	if !r.holds || !object.GetDeletionTimestamp().IsZero() && !controllerutil.ContainsFinalizer(object, infrav1.CredentialsFinalizer) {
 		return false
 	}
 	changed := controllerutil.AddFinalizer(object, infrav1.CredentialsFinalizer)
-	for _, add := range marks {
+	for _, add := range edits {
 		changed = add(object) || changed
 	}
 	return changed
 }
 
-// update reads an object past the cache, and stores what change does to it.
-// Conflicts are usual: all the users of a new identity set out to hold it at once.
+// update reads an object from the API server, applies change and patches it. Conflicts are common,
+// because all the users of a new identity try to hold it at once.
 func (s Source) update(ctx context.Context, key Key, into client.Object, change func() bool) error {
 	return conflict.Retry(ctx, func() error {
 		reflect.ValueOf(into).Elem().SetZero() // Decoding merges.

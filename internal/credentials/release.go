@@ -18,16 +18,16 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// Behind returns what may have been held for the sake of an object: a cluster, a machine, or one of the Kinds.
+// Behind returns the objects that may be held because of this one, which is a cluster, a machine, or one of the Kinds.
 func (s Source) Behind(ctx context.Context, object client.Object) ([]Key, error) {
 	switch object := object.(type) {
 	case *infrav1alpha1.OpenStackClusterIdentity:
 		return []Key{secretOf(object)}, nil
 	case *infrav1alpha1.OpenStackWorkloadIdentity:
-		grants, err := s.heldGrants(ctx, object.Namespace)
-		return append(grants, providerOf(object), accountOf(object)), err
+		objects, err := s.heldRBAC(ctx, object.Namespace)
+		return append(objects, providerOf(object), accountOf(object)), err
 	case *rbacv1.Role, *rbacv1.RoleBinding:
-		return s.heldGrants(ctx, object.GetNamespace())
+		return s.heldRBAC(ctx, object.GetNamespace())
 	}
 	key, ok := namedBy(object)
 	if !ok {
@@ -41,11 +41,11 @@ func (s Source) Behind(ctx context.Context, object client.Object) ([]Key, error)
 	return append(further, key), err
 }
 
-func (s Source) heldGrants(ctx context.Context, namespace string) (held []Key, err error) {
-	for _, grants := range []client.ObjectList{&rbacv1.RoleList{}, &rbacv1.RoleBindingList{}} {
-		err = errors.Join(err, s.Cache.List(ctx, grants, client.InNamespace(namespace), client.UnsafeDisableDeepCopy), meta.EachListItem(grants, func(item runtime.Object) error {
-			if grant := item.(client.Object); IsHeld(grant) {
-				held = append(held, KeyOf(grant))
+func (s Source) heldRBAC(ctx context.Context, namespace string) (held []Key, err error) {
+	for _, list := range []client.ObjectList{&rbacv1.RoleList{}, &rbacv1.RoleBindingList{}} {
+		err = errors.Join(err, s.Cache.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy), meta.EachListItem(list, func(item runtime.Object) error {
+			if object := item.(client.Object); IsHeld(object) {
+				held = append(held, KeyOf(object))
 			}
 			return nil
 		}))
@@ -53,13 +53,14 @@ func (s Source) heldGrants(ctx context.Context, namespace string) (held []Key, e
 	return held, err
 }
 
-// Release undoes as much of the hold on an object as nothing needs any more. It reports whether
-// the object's deletion waits for a user that the cache cannot see, and so may never tell of.
-func (s Source) Release(ctx context.Context, key Key) (waitsUnseen bool, err error) {
+// Release removes the parts of an object's hold that are no longer needed. It returns true if the
+// object's deletion waits for a user outside the cache. No event announces that user's end, so the
+// caller must requeue.
+func (s Source) Release(ctx context.Context, key Key) (requeue bool, err error) {
 	object := key.newObject()
 	cached := s.Cache.Get(ctx, key.ObjectKey, object) == nil
 	used, err := s.usedInCache(ctx, key)
-	if err != nil || len(used) > 0 && !dropLenders(object, used) || cached && !IsHeld(object) {
+	if err != nil || len(used) > 0 && !dropUnusedOwners(object, used) || cached && !IsHeld(object) {
 		return false, err
 	}
 
@@ -71,7 +72,7 @@ func (s Source) Release(ctx context.Context, key Key) (waitsUnseen bool, err err
 		return false, err
 	}
 	patch := patchFrom(object)
-	changed := dropLenders(object, used)
+	changed := dropUnusedOwners(object, used)
 	if len(used) == 0 {
 		if err := s.disownSecrets(ctx, object); err != nil {
 			return false, err
@@ -83,7 +84,7 @@ func (s Source) Release(ctx context.Context, key Key) (waitsUnseen bool, err err
 	return false, client.IgnoreNotFound(s.Client.Patch(ctx, object, patch))
 }
 
-// Abandon takes off all that a hold put on, for when Portcullis itself is being removed.
+// Abandon removes a hold unconditionally, for when Portcullis itself is being removed.
 func Abandon(object *metav1.ObjectMeta) {
 	held := &metav1.PartialObjectMetadata{ObjectMeta: *object}
 	if held.Labels[infrav1.CredentialsLabel] == Lent {
@@ -102,8 +103,8 @@ func dropHold(object client.Object) {
 	}
 }
 
-// dropLenders removes the ClusterIdentities among a Secret's owners, but for those that are in use.
-func dropLenders(object client.Object, used []Key) (changed bool) {
+// dropUnusedOwners removes a Secret's owner references to ClusterIdentities that are not in use.
+func dropUnusedOwners(object client.Object, used []Key) (changed bool) {
 	_, isSecret := object.(*corev1.Secret)
 	return isSecret && dropOwners(object, func(ref metav1.OwnerReference) bool {
 		return ref.Kind == kindClusterIdentity && !slices.Contains(used, newKey(kindClusterIdentity, "", ref.Name))
@@ -122,11 +123,11 @@ func (s Source) disownSecrets(ctx context.Context, object client.Object) error {
 	if !ok {
 		return nil
 	}
-	lent, owned := &corev1.SecretList{}, []Key{secretOf(identity)}
-	if err := s.Cache.List(ctx, lent, client.MatchingLabels{infrav1.CredentialsLabel: Lent}, client.UnsafeDisableDeepCopy); err != nil {
+	shared, owned := &corev1.SecretList{}, []Key{secretOf(identity)}
+	if err := s.Cache.List(ctx, shared, client.MatchingLabels{infrav1.CredentialsLabel: Lent}, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	for _, secret := range lent.Items {
+	for _, secret := range shared.Items {
 		if isOwnedBy(&secret, identity) && KeyOf(&secret) != owned[0] {
 			owned = append(owned, KeyOf(&secret))
 		}

@@ -31,7 +31,7 @@ func (r *resolution) fromSecret(ctx context.Context, key Key) (Credentials, erro
 	return r.connect(secret)
 }
 
-// oneWord cannot end the part of a URL that it is put in.
+// oneWord matches text that cannot change a URL's structure when it is substituted into one.
 var oneWord = regexp.MustCompile(`^[\w-]*$`)
 
 // fromClusterIdentity keeps the Secret's content out of its errors, which tenants read.
@@ -46,7 +46,7 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 	if err := r.hold(ctx, identity); err != nil {
 		return Credentials{}, err
 	}
-	if err := r.read(ctx, secretOf(identity), secret, lentBy(identity)); err != nil {
+	if err := r.read(ctx, secretOf(identity), secret, ownedBy(identity)); err != nil {
 		return Credentials{}, orMissing(err, "the Secret of "+key.String(), polled(outcome.Block(infrav1.SecretNotFoundReason,
 			"the Secret of %s does not exist; ask the identity's owner to create it, or to correct spec.secretRef", key)))
 	}

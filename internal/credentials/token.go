@@ -17,19 +17,19 @@ import (
 )
 
 const (
-	// tokenSeconds is the shortest life that the API server grants.
+	// tokenSeconds is the shortest lifetime that the API server allows.
 	tokenSeconds int64 = 600
-	mintTimeout        = 30 * time.Second
+	tokenTimeout       = 30 * time.Second
 	// accountPrefix begins the user name of a ServiceAccount.
 	accountPrefix = "system:serviceaccount:"
 )
 
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 
-// tokensOf mints an account's tokens. None leaves the process if it would also open the API server.
+// tokensOf returns a source of an account's tokens. It withholds a token that the API server itself would accept.
 func (s Source) tokensOf(account Key, audience string) connection.TokenSource {
 	return func(ctx context.Context) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, mintTimeout)
+		ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 		defer cancel()
 
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{audience}, ExpirationSeconds: new(tokenSeconds)}}
@@ -44,7 +44,7 @@ func (s Source) tokensOf(account Key, audience string) connection.TokenSource {
 			return "", fmt.Errorf("check that the API server refuses the token of %s: %w", account, err)
 		}
 		if review.Status.Authenticated {
-			return "", outcome.Block(infrav1.InvalidIdentityReason, "the API server accepts tokens for the audience %q, so the cloud could act here as %s, and none is sent; "+
+			return "", outcome.Block(infrav1.InvalidIdentityReason, "the API server accepts tokens for the audience %q, so the cloud could use one to act as %s in this cluster; no token is sent until you "+
 				"give the %s an audience of its own", audience, account, kindProvider)
 		}
 		return request.Status.Token, nil
@@ -57,13 +57,13 @@ func (s Source) explainNoToken(account Key, err error) error {
 		return outcome.Block(infrav1.TokenRequestDeniedReason, "namespace %s is being deleted, so Kubernetes issues no token for %s; point identityRef at a ClusterIdentity for the same project",
 			account.Namespace, account)
 	case apierrors.IsForbidden(err):
-		grantee := "--user=" + s.Manager.Username
+		subjectFlag := "--user=" + s.Manager.Username
 		if name, isAccount := strings.CutPrefix(s.Manager.Username, accountPrefix); isAccount {
-			grantee = "--serviceaccount=" + name
+			subjectFlag = "--serviceaccount=" + name
 		}
 		return outcome.Block(infrav1.TokenRequestDeniedReason, "the manager may not create tokens for %[1]s; allow it with: "+
 			"kubectl -n %[2]s create role portcullis-token-%[3]s --verb=create --resource=serviceaccounts/token --resource-name=%[3]s && "+
-			"kubectl -n %[2]s create rolebinding portcullis-token-%[3]s --role=portcullis-token-%[3]s %[4]s", account, account.Namespace, account.Name, grantee)
+			"kubectl -n %[2]s create rolebinding portcullis-token-%[3]s --role=portcullis-token-%[3]s %[4]s", account, account.Namespace, account.Name, subjectFlag)
 	case apierrors.IsNotFound(err):
 		return accountMissing(account)
 	}

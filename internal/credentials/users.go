@@ -41,8 +41,8 @@ func namedBy(user client.Object) (Key, bool) {
 	return Named(user.GetNamespace(), *ref), true
 }
 
-// HeldBy returns the identity that a cluster or machine keeps from going, or the zero Key.
-// One that has been turned away, and has built nothing, keeps nothing.
+// HeldBy returns the identity that a cluster or machine holds, or the zero Key. One whose namespace is
+// not allowed, and that has built nothing, holds none.
 func HeldBy(user client.Object) Key {
 	claimed := controllerutil.ContainsFinalizer(user, infrav1.ClusterFinalizer) || controllerutil.ContainsFinalizer(user, infrav1.MachineFinalizer)
 	if !claimed && conditions.GetReason(user.(conditions.Getter), infrav1.OpenStackAuthenticationSucceededCondition) == infrav1.NamespaceNotAllowedReason {
@@ -52,7 +52,8 @@ func HeldBy(user client.Object) Key {
 	return key
 }
 
-// Through returns what an identityRef may name to make use of an object, as far as the cache knows.
+// Through returns the identities, or the Secret itself, through which an identityRef can use an
+// object. It reads the cache.
 func (s Source) Through(ctx context.Context, key Key) ([]Key, error) {
 	return s.through(ctx, s.Cache, key)
 }
@@ -80,12 +81,12 @@ func (s Source) through(ctx context.Context, reader client.Reader, key Key) ([]K
 	for _, identity := range all.Items {
 		needs := []Key{providerOf(&identity), accountOf(&identity)}
 		if key.Kind == kindRole || key.Kind == kindBinding {
-			grants, err := s.grantsFor(ctx, reader, accountOf(&identity))
+			objects, err := s.tokenRBAC(ctx, reader, accountOf(&identity))
 			if err != nil {
 				return nil, err
 			}
-			for _, grant := range grants {
-				needs = append(needs, KeyOf(grant))
+			for _, object := range objects {
+				needs = append(needs, KeyOf(object))
 			}
 		}
 		if slices.Contains(needs, key) {
@@ -101,13 +102,14 @@ func (s Source) usedInCache(ctx context.Context, key Key) ([]Key, error) {
 	held := map[Key]bool{}
 	for _, identity := range identities {
 		if err == nil {
-			err = noteHeld(ctx, s.Cache, held, client.MatchingFields{Index: identity.String()}, client.UnsafeDisableDeepCopy)
+			err = addHeld(ctx, s.Cache, held, client.MatchingFields{Index: identity.String()}, client.UnsafeDisableDeepCopy)
 		}
 	}
 	return slices.DeleteFunc(identities, func(identity Key) bool { return !held[identity] }), err
 }
 
-// usedAnywhere is the same for those that the cache has yet to see, or that --namespace hides from it.
+// usedAnywhere is usedInCache against the API server. It also finds users that are not yet cached, or
+// that --namespace hides.
 func (s Source) usedAnywhere(ctx context.Context, key Key) ([]Key, error) {
 	identities, err := s.through(ctx, s.Live, key)
 	if err != nil || len(identities) == 0 {
@@ -117,11 +119,11 @@ func (s Source) usedAnywhere(ctx context.Context, key Key) ([]Key, error) {
 	if slices.ContainsFunc(identities, func(identity Key) bool { return identity.Namespace != namespace }) {
 		namespace = ""
 	}
-	err = noteHeld(ctx, s.Live, held, client.InNamespace(namespace))
+	err = addHeld(ctx, s.Live, held, client.InNamespace(namespace))
 	return slices.DeleteFunc(identities, func(identity Key) bool { return !held[identity] }), err
 }
 
-func noteHeld(ctx context.Context, reader client.Reader, held map[Key]bool, options ...client.ListOption) error {
+func addHeld(ctx context.Context, reader client.Reader, held map[Key]bool, options ...client.ListOption) error {
 	for _, users := range []client.ObjectList{&infrav1.OpenStackClusterList{}, &infrav1.OpenStackMachineList{}} {
 		if err := reader.List(ctx, users, options...); err != nil {
 			return err

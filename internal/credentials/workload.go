@@ -37,20 +37,20 @@ func (r *resolution) fromWorkloadIdentity(ctx context.Context, key Key) (found C
 	return found, nil
 }
 
-// readAccount holds a ServiceAccount, and what lets the manager create its tokens.
+// readAccount holds a ServiceAccount, and the Roles and RoleBindings that let the manager create its tokens.
 func (r *resolution) readAccount(ctx context.Context, key Key) error {
 	account := &corev1.ServiceAccount{}
 	if err := r.read(ctx, key, account, watched); err != nil {
 		return orMissing(err, key, accountMissing(key))
 	}
 	r.versions = append(r.versions, string(account.UID))
-	grants, err := r.grantsFor(ctx, r.Cache, key)
+	objects, err := r.tokenRBAC(ctx, r.Cache, key)
 	if err != nil {
 		return err
 	}
-	for _, grant := range grants {
-		r.versions = append(r.versions, string(grant.GetUID()))
-		if err := r.hold(ctx, grant); err != nil {
+	for _, object := range objects {
+		r.versions = append(r.versions, string(object.GetUID()))
+		if err := r.hold(ctx, object); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func accountMissing(account Key) error {
 	return polled(outcome.Block(infrav1.IdentityNotFoundReason, "there is no %s; create it, or correct the identity's serviceAccountName", account))
 }
 
-// federationOf checks again what admission has, since an object can get past that.
+// federationOf repeats admission's checks, because an object can be stored without passing them.
 func federationOf(identity *infrav1alpha1.OpenStackWorkloadIdentity, provider *infrav1alpha1.OpenStackIdentityProvider, region string) (connection.Federation, error) {
 	authURL, err := connection.NormalAuthURL(provider.Spec.AuthURL)
 	switch {

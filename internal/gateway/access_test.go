@@ -20,14 +20,14 @@ func TestATokenIsGoodForOneClusterAndOnlyIfTheReviewSaysSo(t *testing.T) {
 	f.expectRefusal(f.do(call{path: "/clusters/shop/test/api"}), 401, refusal.Unauthenticated) // Though it is cached.
 
 	user := authenticationv1.UserInfo{Username: deployer}
-	for _, verdict := range []authenticationv1.TokenReviewStatus{
+	for _, status := range []authenticationv1.TokenReviewStatus{
 		{User: user, Audiences: []string{audience}},
 		{Authenticated: true, User: user},
 		{Authenticated: true, User: user, Audiences: []string{"https://kubernetes.default.svc"}},
 		{Authenticated: true, User: authenticationv1.UserInfo{Username: "shop:deployer"}, Audiences: []string{audience}},
 	} {
 		token := unsignedToken(audience, time.Hour)
-		f.management.judge(token, verdict)
+		f.management.setReview(token, status)
 		f.expectRefusal(f.do(call{token: token}), 401, refusal.Unauthenticated)
 	}
 	// An API server allows a minute's leeway.
@@ -83,7 +83,7 @@ func TestVerifiesATokenOnceForManyRequests(t *testing.T) {
 	f.Expect(f.keystone.seen()).To(HaveLen(1))
 }
 
-func TestAFailingVerifierIsNoVerdict(t *testing.T) {
+func TestAFailingVerifierIsNoRejection(t *testing.T) {
 	f := start(t)
 	f.management.fail(reviewsFail)
 	f.expectRefusal(f.do(call{}), 503, refusal.VerifierUnavailable)

@@ -39,7 +39,7 @@ const (
 	outcomeProxied outcome = "proxied"
 	outcomeRefused outcome = "refused"
 	outcomeCut     outcome = "cut"
-	// outcomeClosed is of a request that the caller or the cluster broke off, as most watches are.
+	// outcomeClosed means that the caller or the cluster broke the request off. Most watches end so.
 	outcomeClosed outcome = "closed"
 )
 
@@ -47,17 +47,17 @@ func (e *exchange) line(stage string) *auditLine {
 	now := time.Now()
 	line := &auditLine{
 		Time: now.UTC(), Stage: stage, ID: e.id, Source: e.source, Caller: e.callerName, Grants: e.grants,
-		Method: clip(e.request.Method, 16), Path: clip(e.request.URL.Path, 1024), Stream: e.stream, UserAgent: clip(e.request.UserAgent(), 128),
+		Method: truncate(e.request.Method, 16), Path: truncate(e.request.URL.Path, 1024), Stream: e.stream, UserAgent: truncate(e.request.UserAgent(), 128),
 		Code: e.code, Bytes: e.sent, Seconds: float64(now.Sub(e.began).Microseconds()) / 1e6,
 	}
 	if e.cluster.Name != "" {
-		line.Cluster, line.Path = e.cluster.String(), clip(e.path.Path, 1024)
+		line.Cluster, line.Path = e.cluster.String(), truncate(e.path.Path, 1024)
 	}
 	return line
 }
 
-// clip bounds what a stranger can have written.
-func clip(text string, most int) string { return text[:min(len(text), most)] }
+// truncate limits how much an unauthenticated caller can write to the log.
+func truncate(text string, most int) string { return text[:min(len(text), most)] }
 
 type auditLog struct {
 	mu  sync.Mutex

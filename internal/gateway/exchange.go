@@ -18,7 +18,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/upstream"
 )
 
-// exchange is one request and its answer. As the ResponseWriter, it sees what the audit line needs.
+// exchange is one request and its response. It wraps the ResponseWriter to record what the audit line needs.
 type exchange struct {
 	http.ResponseWriter
 	request *http.Request
@@ -36,14 +36,14 @@ type exchange struct {
 	grants     []string
 	cancel     context.CancelCauseFunc
 
-	// These are the handler's.
+	// Only the handler's goroutine uses these.
 	code int
 	sent int64
 
 	// These are shared with the tracker.
 	mu        sync.Mutex
 	caller    *caller.Caller
-	pass      directory.Pass
+	permit    directory.Permit
 	confirmAt time.Time
 	hijacked  net.Conn
 	cutFor    *refusal.Refusal
@@ -96,15 +96,15 @@ func (e *exchange) isOpenStream() bool {
 
 func (e *exchange) refuse(refused *refusal.Refusal) {
 	if e.request.ProtoMajor == 1 && e.request.ContentLength != 0 {
-		// Or the server would wait for the rest of the body, for as long as a stranger likes.
+		// Otherwise the server would wait for the rest of the body, for as long as the caller likes.
 		e.Header().Set("Connection", "close")
 		_ = http.NewResponseController(e.ResponseWriter).SetReadDeadline(time.Now().Add(time.Second))
 	}
 	refused.Write(e)
 }
 
-// cut ends the exchange from outside. Cancelling closes the cluster's side. The
-// deadlines free the handler from a caller who neither reads nor hangs up.
+// cut aborts the exchange from another goroutine. Cancelling closes the cluster's side. The deadlines
+// unblock the handler if the caller neither reads nor disconnects.
 func (e *exchange) cut(why *refusal.Refusal) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -117,7 +117,7 @@ func (e *exchange) cut(why *refusal.Refusal) {
 		_ = e.hijacked.SetDeadline(time.Now())
 		return
 	}
-	// There is a moment in which to say why, if nothing has been sent yet.
+	// Leave a second in which to send the refusal, if nothing has been sent yet.
 	control, soon := http.NewResponseController(e.ResponseWriter), time.Now().Add(time.Second)
 	_ = control.SetWriteDeadline(soon)
 	if e.request.ContentLength != 0 {
@@ -125,7 +125,7 @@ func (e *exchange) cut(why *refusal.Refusal) {
 	}
 }
 
-// finish returns why the exchange was cut, if it was. It cannot be after this.
+// finish returns why the exchange was cut, if it was. Later calls of cut do nothing.
 func (e *exchange) finish() *refusal.Refusal {
 	e.mu.Lock()
 	defer e.mu.Unlock()

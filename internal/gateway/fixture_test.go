@@ -101,7 +101,7 @@ func start(t *testing.T, changes ...func(*fixture)) *fixture {
 	t.Parallel()
 	f := &fixture{
 		WithT: NewWithT(t), t: t, maxStaleness: time.Minute, answers: http.NewServeMux(), stopped: make(chan error, 1),
-		management: &fakeManagement{verdicts: map[string]authenticationv1.TokenReviewStatus{}},
+		management: &fakeManagement{statuses: map[string]authenticationv1.TokenReviewStatus{}},
 		keystone:   &fakeKeystone{tokens: map[string]doc{}},
 	}
 	f.SetDefaultEventuallyTimeout(30 * time.Second)
@@ -113,7 +113,7 @@ func start(t *testing.T, changes ...func(*fixture)) *fixture {
 	t.Cleanup(keystone.Close)
 	k8s := must(NewManagementClient(&rest.Config{Host: management.URL}))
 	f.options = Options{Dialer: route.Direct{}, Audit: f, ClusterRequests: 100, Requests: 100}
-	f.callers = caller.Options{Management: k8s, Keystone: must(caller.NewKeystone(keystone.URL, nil)), VerdictLifetime: time.Hour, SourceRate: 1000, OverallRate: 1000}
+	f.callers = caller.Options{Management: k8s, Keystone: must(caller.NewKeystone(keystone.URL, nil)), CacheLifetime: time.Hour, SourceRate: 1000, OverallRate: 1000}
 	f.token = f.management.mint(deployer, audience, time.Hour)
 	for _, change := range changes {
 		change(f)

@@ -1,6 +1,6 @@
-// Package gateway serves every cluster that has opted in at one address, to the
-// holders of its grants. It admits a request, hands it to the cluster, and keeps
-// deciding it again for as long as it lasts.
+// Package gateway serves every cluster that has opted in at one address, to the subjects of its
+// ClusterAccessGrants. It authorizes a request, proxies it to the cluster, and authorizes it again
+// periodically until it ends.
 package gateway
 
 import (
@@ -31,7 +31,7 @@ type Options struct {
 
 	// TrustedProxies are the only peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
-	// ClusterRequests is how many requests, streams included, one cluster may have under way, and Requests how many all may.
+	// ClusterRequests limits the requests in flight to one cluster, streams included. Requests limits the total.
 	ClusterRequests, Requests int
 	// ShutdownDelay is how long to go on serving once unready, and ShutdownTimeout how long requests then have to finish.
 	ShutdownDelay, ShutdownTimeout time.Duration
@@ -73,7 +73,7 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 			e.refuse(cutFor)
 		}
 		g.record(e, outcomeCut, cutFor)
-		// A watch that ends is resumed, where one that breaks costs its client a whole list.
+		// End a watch cleanly at shutdown: its client then resumes it, whereas an abort makes the client list again.
 		broken = broken && (cutFor != shuttingDown || e.stream != watchStream)
 	case broken, refused != nil && (e.code != 0 || e.grants != nil && r.Context().Err() != nil):
 		g.record(e, outcomeClosed, nil)
@@ -85,11 +85,11 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		g.record(e, outcomeProxied, nil)
 	}
 	if broken {
-		panic(http.ErrAbortHandler) // So that part of an answer does not pass for the whole.
+		panic(http.ErrAbortHandler) // So that part of an answer is not mistaken for the whole.
 	}
 }
 
-// admit goes from what anyone may be told to what only a grant's holder may.
+// admit checks a request. The order matters: refusals that reveal something about a cluster come after authentication.
 func (g *Gateway) admit(e *exchange) (refused *refusal.Refusal) {
 	r := e.request
 	if e.source, refused = sourceOf(r, g.options.TrustedProxies); refused != nil {
@@ -112,16 +112,16 @@ func (g *Gateway) admit(e *exchange) (refused *refusal.Refusal) {
 	if refused = checkImpersonation(r); refused != nil { // Only now can the audit line say who tried.
 		return refused
 	}
-	if e.pass, refused = g.options.Directory.Decide(e.cluster, e.caller, e.source, time.Now()); refused != nil {
+	if e.permit, refused = g.options.Directory.Decide(e.cluster, e.caller, e.source, time.Now()); refused != nil {
 		return refused
 	}
-	e.grants = e.pass.Grants()
+	e.grants = e.permit.Grants()
 	return nil
 }
 
 // forward proxies an admitted request, and reports whether its answer broke off.
 func (g *Gateway) forward(e *exchange) (refused *refusal.Refusal, broken bool) {
-	request := &upstream.Request{Route: e.pass.Route, Path: e.path, ID: e.id, Caller: e.callerName, Source: e.source, Grants: e.grants, Stream: e.stream != ""}
+	request := &upstream.Request{Route: e.permit.Route, Path: e.path, ID: e.id, Caller: e.callerName, Source: e.source, Grants: e.grants, Stream: e.stream != ""}
 	ctx, cancel := context.WithCancelCause(e.request.Context())
 	defer cancel(nil)
 	e.cancel = cancel
@@ -145,7 +145,7 @@ func (g *Gateway) record(e *exchange, how outcome, why *refusal.Refusal) {
 	if why != nil {
 		line.Reason = string(why.Reason)
 		if why.Cause != nil {
-			line.Cause = clip(why.Cause.Error(), 512)
+			line.Cause = truncate(why.Cause.Error(), 512)
 		}
 	}
 	if e.isOpenStream() {

@@ -27,7 +27,7 @@ func NewManagementClient(config *rest.Config) (client.WithWatch, error) {
 	mapper.Add(authenticationv1.SchemeGroupVersion.WithKind("TokenReview"), meta.RESTScopeRoot)
 
 	config = rest.CopyConfig(config)
-	// Strangers are limited before they get here. A queue that they shared with known callers would starve those.
+	// Unknown tokens are rate-limited earlier. A client-side limit would let them starve known callers.
 	config.QPS, config.UserAgent = -1, "portcullis-gateway"
 	return client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
 }

@@ -49,7 +49,7 @@ const (
 type fakeManagement struct {
 	mu       sync.Mutex
 	events   []event // The resource version is their number.
-	verdicts map[string]authenticationv1.TokenReviewStatus
+	statuses map[string]authenticationv1.TokenReviewStatus
 	reviews  []authenticationv1.TokenReviewSpec
 	fault    fault
 }
@@ -90,12 +90,12 @@ func (m *fakeManagement) record(eventType string, object client.Object) {
 // mint returns a token that is accepted as a user's, for an audience.
 func (m *fakeManagement) mint(user, audience string, lifetime time.Duration) string {
 	token := unsignedToken(audience, lifetime)
-	m.judge(token, authenticationv1.TokenReviewStatus{Authenticated: true, User: authenticationv1.UserInfo{Username: user}, Audiences: []string{audience}})
+	m.setReview(token, authenticationv1.TokenReviewStatus{Authenticated: true, User: authenticationv1.UserInfo{Username: user}, Audiences: []string{audience}})
 	return token
 }
 
-func (m *fakeManagement) judge(token string, verdict authenticationv1.TokenReviewStatus) {
-	m.locked(func() { m.verdicts[token] = verdict })
+func (m *fakeManagement) setReview(token string, status authenticationv1.TokenReviewStatus) {
+	m.locked(func() { m.statuses[token] = status })
 }
 
 func (m *fakeManagement) reviewed() (reviews []authenticationv1.TokenReviewSpec) {
@@ -125,7 +125,7 @@ func (m *fakeManagement) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case resource == "tokenreviews":
 		review := &authenticationv1.TokenReview{}
 		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, nil, review)
-		m.locked(func() { m.reviews, review.Status = append(m.reviews, review.Spec), m.verdicts[review.Spec.Token] })
+		m.locked(func() { m.reviews, review.Status = append(m.reviews, review.Spec), m.statuses[review.Spec.Token] })
 		_ = json.NewEncoder(w).Encode(review)
 	case isWatch:
 		m.watch(w, r, resource)

@@ -31,7 +31,7 @@ var (
 	})
 
 	certificateExpiry = factory.NewGauge(prometheus.GaugeOpts{
-		Name: "portcullis_gateway_certificate_expiry_timestamp_seconds", Help: "When the certificate that is being served ends.",
+		Name: "portcullis_gateway_certificate_expiry_timestamp_seconds", Help: "When the certificate that is being served expires.",
 	})
 
 	auditFailures = factory.NewCounter(prometheus.CounterOpts{

@@ -16,10 +16,10 @@ var (
 	dottedPath  = refusal.New(refusal.BadRequest, `a path must have no segment "." or ".."`)
 )
 
-// splitPath parts a URL's path into the cluster and the path within it. That keeps
-// its escapes, so that the cluster reads just what the caller wrote.
+// splitPath splits a URL's path into the cluster and the path within it. The latter keeps its escapes,
+// so that the cluster gets exactly what the caller sent.
 func splitPath(u *url.URL) (cluster types.NamespacedName, within url.URL, _ *refusal.Refusal) {
-	if upstream.Climbs(u.Path) {
+	if upstream.HasDotSegment(u.Path) {
 		return cluster, within, dottedPath
 	}
 	rest, ok := strings.CutPrefix(u.EscapedPath(), "/clusters/")

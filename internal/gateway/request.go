@@ -15,8 +15,8 @@ import (
 // maxHeaderBytes includes the URL, which has the command of an exec.
 const maxHeaderBytes = 64 << 10
 
-// sourceOf returns the nearest address that is not a trusted proxy's. Whatever
-// X-Forwarded-For has to the left of that one, the caller may have made up.
+// sourceOf returns the nearest address that is not a trusted proxy's. The caller could have forged any
+// entry of X-Forwarded-For to the left of it.
 func sourceOf(r *http.Request, proxies []netip.Prefix) (netip.Addr, *refusal.Refusal) {
 	source := parseAddress(r.RemoteAddr)
 	trusted := func(p netip.Prefix) bool { return p.Contains(source) }
@@ -32,7 +32,7 @@ func sourceOf(r *http.Request, proxies []netip.Prefix) (netip.Addr, *refusal.Ref
 	return source, nil
 }
 
-// parseAddress takes one with or without a port.
+// parseAddress accepts an address with or without a port.
 func parseAddress(text string) netip.Addr {
 	withPort, err := netip.ParseAddrPort(text)
 	addr := withPort.Addr()
@@ -85,8 +85,8 @@ func bearerToken(r *http.Request) string {
 	return ""
 }
 
-// streamKind is what sort of long request one looks like, if any. Nothing about
-// access depends on it: every request is tracked, and cut, alike.
+// streamKind is the kind of a long-running request, and empty for others. Access does not depend on
+// it: every request is tracked and cut in the same way.
 type streamKind string
 
 const (
@@ -95,7 +95,7 @@ const (
 	upgradeStream streamKind = "upgrade"
 )
 
-var oldWatchPath = regexp.MustCompile(`^/(api|apis/[^/]+)/[^/]+/watch/`)
+var legacyWatchPath = regexp.MustCompile(`^/(api|apis/[^/]+)/[^/]+/watch/`)
 
 func streamKindOf(r *http.Request, path string) streamKind {
 	query := r.URL.Query()
@@ -107,7 +107,7 @@ func streamKindOf(r *http.Request, path string) streamKind {
 		return upgradeStream
 	case r.Method != http.MethodGet:
 		return ""
-	case isSet("watch"), oldWatchPath.MatchString(path):
+	case isSet("watch"), legacyWatchPath.MatchString(path):
 		return watchStream
 	case isSet("follow"):
 		return followStream

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 )
 
-// Serve answers on a listener, with the tls.crt and tls.key of a directory, which it
-// reloads. When the context ends it drains, and revocations act until the last.
+// Serve answers on a listener, with the tls.crt and tls.key of a directory, which it reloads. When the
+// context ends it drains. Revocations still apply while it does.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener, certDir string, tlsOptions ...func(*tls.Config)) error {
 	certificate, err := certwatcher.New(filepath.Join(certDir, "tls.crt"), filepath.Join(certDir, "tls.key"))
 	if err != nil {
@@ -31,7 +31,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener, certDir stri
 		TLSConfig:         &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12},
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       90 * time.Second,
-		// Up to here, a request that is too large still gets a Status and an audit line.
+		// Twice the gateway's own limit, so that a request somewhat over that still gets a Status and an audit line.
 		MaxHeaderBytes: 2 * maxHeaderBytes,
 		HTTP2:          &http.HTTP2Config{SendPingTimeout: 30 * time.Second, WriteByteTimeout: time.Minute},
 		ErrorLog:       log.New(serverLog{klog.FromContext(ctx)}, "", 0),
@@ -64,7 +64,8 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener, certDir stri
 	return group.Wait()
 }
 
-// serverLog takes net/http's messages. Most are about a client, and any scanner can cause them.
+// serverLog receives net/http's messages. Most are about a client and any scanner can cause them, so
+// they are logged at level 2.
 type serverLog struct{ klog.Logger }
 
 func (l serverLog) Write(line []byte) (int, error) {
@@ -76,7 +77,7 @@ func (l serverLog) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// Ready fails while requests are better sent to another replica.
+// Ready fails while this replica is shutting down or its directory is stale.
 func (g *Gateway) Ready(*http.Request) error {
 	if g.leaving.Load() {
 		return shuttingDown
@@ -102,7 +103,7 @@ func (g *Gateway) drain(ctx context.Context, server *http.Server) {
 	g.awaitHandlers(ctx)
 }
 
-// abandon cuts what is left, and gives it time for its audit lines.
+// abandon cuts the remaining requests, and waits briefly for their audit lines.
 func (g *Gateway) abandon(ctx context.Context, server *http.Server) {
 	for _, e := range g.tracker.all() {
 		e.cut(shuttingDown)

@@ -143,7 +143,7 @@ func trySend(to chan<- struct{}) {
 }
 
 func TestAStreamEndsWithItsToken(t *testing.T) {
-	quick := func(f *fixture) { f.callers.VerdictLifetime = time.Second }
+	quick := func(f *fixture) { f.callers.CacheLifetime = time.Second }
 	t.Run("it expires", func(t *testing.T) {
 		f := start(t)
 		token := f.management.mint(deployer, audience, 3*time.Second)
@@ -155,7 +155,7 @@ func TestAStreamEndsWithItsToken(t *testing.T) {
 		streams := f.openAll(f.token)
 		f.Eventually(func() int { return len(f.management.reviewed()) }).Should(BeNumerically(">", 4), "they should outlast the grace")
 		f.Expect(f.held.Load()).To(BeEquivalentTo(len(streams)))
-		f.management.judge(f.token, authenticationv1.TokenReviewStatus{})
+		f.management.setReview(f.token, authenticationv1.TokenReviewStatus{})
 		f.expectCut(refusal.Unauthenticated, streams...)
 		f.expectRefusal(f.do(call{}), 401, refusal.Unauthenticated)
 	})

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// reviewInterval is how often every request under way is decided again. Looking at
-	// them all needs no event for each way to lose access, and so can miss none.
+	// reviewInterval is how often every request in flight is authorized again. Polling needs no event for
+	// each way to lose access, and so cannot miss one.
 	reviewInterval = 250 * time.Millisecond
-	// verdictsOfGrace is how many lifetimes of a verdict a stream lasts without a new one.
-	verdictsOfGrace = 3
+	// graceLifetimes is how many cache lifetimes a stream survives while its token cannot be verified again.
+	graceLifetimes = 3
 )
 
 var (
@@ -88,20 +88,20 @@ func (g *Gateway) review(ctx context.Context, e *exchange, now time.Time) *refus
 	if e.caller.Expired(now) {
 		return caller.Expired
 	}
-	pass, refused := g.options.Directory.Decide(e.cluster, e.caller, e.source, now)
+	permit, refused := g.options.Directory.Decide(e.cluster, e.caller, e.source, now)
 	if refused == nil {
-		pass, refused = e.pass.Renew(pass)
+		permit, refused = e.permit.Renew(permit)
 	}
 	if refused != nil {
 		return refused
 	}
-	e.pass = pass
+	e.permit = permit
 
-	lifetime := g.options.Authenticator.VerdictLifetime()
+	lifetime := g.options.Authenticator.CacheLifetime()
 	switch age := now.Sub(e.caller.VerifiedAt); {
 	case e.stream == watchStream && g.closing.Load(): // It would never end, and its client resumes it elsewhere.
 		return shuttingDown
-	case age > verdictsOfGrace*lifetime:
+	case age > graceLifetimes*lifetime:
 		return unconfirmed
 	case age >= lifetime && now.After(e.confirmAt):
 		e.confirmAt = now.Add(lifetime / 5)
@@ -110,7 +110,7 @@ func (g *Gateway) review(ctx context.Context, e *exchange, now time.Time) *refus
 	return nil
 }
 
-// confirm verifies a token again. The next review sees whether it has lost a role.
+// confirm verifies a token again. The next review notices if the token has lost a role.
 func (g *Gateway) confirm(ctx context.Context, e *exchange) {
 	switch who, refused := g.options.Authenticator.Confirm(ctx, e.credential); {
 	case refused == nil:

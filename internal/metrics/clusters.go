@@ -14,7 +14,7 @@ type Access struct {
 	EnforcedBy, Reason           string
 	// PortLists is how many ports have a list of their own.
 	PortLists int
-	// Wanted stands for the wanted ranges, and InForce says that they are in force.
+	// Wanted identifies the wanted ranges, and InForce is true if they are in force.
 	Wanted  string
 	InForce bool
 }
@@ -32,7 +32,7 @@ type cluster struct {
 	differSince time.Time
 }
 
-// Record notes what a reconcile found and left, and when it began.
+// Record updates a cluster's series from its state before and after a reconcile, and the time that the reconcile began.
 func (c *Clusters) Record(key types.NamespacedName, before, after Access, began time.Time) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -64,7 +64,8 @@ func (c *Clusters) Record(key types.NamespacedName, before, after Access, began 
 	info.WithLabelValues(key.Namespace, key.Name, after.EnforcedBy, after.Reason).Set(1)
 }
 
-// timeChange does not count a new cluster's first list, or an edit that is undone before it is in force.
+// timeChange measures how long a change takes to be in force. It ignores a new cluster's first list,
+// and an edit that is undone first.
 func (c *cluster) timeChange(now Access, began time.Time) {
 	differs := c.inForce != "" && c.inForce != now.Wanted
 	if !differs {
@@ -85,7 +86,7 @@ func (c *Clusters) Drift(key types.NamespacedName, kind string) prometheus.Count
 	return drift.WithLabelValues(key.Namespace, key.Name, kind)
 }
 
-// RecordExpiry notes when a cluster's credentials end. The zero time is never.
+// RecordExpiry records when a cluster's credentials expire. The zero time is never.
 func (c *Clusters) RecordExpiry(key types.NamespacedName, at time.Time) {
 	if at.IsZero() {
 		credentialsExpiry.DeleteLabelValues(key.Namespace, key.Name)

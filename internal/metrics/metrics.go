@@ -45,7 +45,7 @@ var (
 	info       = clusterGauge("portcullis_api_access_info", "Always 1. The labels say what enforces the list, and the reason of APIAccessEnforced.",
 		"enforced_by", "reason")
 
-	credentialsExpiry = clusterGauge("portcullis_credentials_expiry_timestamp_seconds", "When the cluster's credentials end. Absent if they do not, or the cloud does not tell.")
+	credentialsExpiry = clusterGauge("portcullis_credentials_expiry_timestamp_seconds", "When the cluster's credentials expire. Absent if they do not, or if the cloud does not say.")
 )
 
 // These avoid "namespace" and "cluster", which Prometheus usually gives to the scraped pod.

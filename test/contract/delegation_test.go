@@ -44,7 +44,7 @@ var _ = Describe("An application credential", func() {
 		Expect(errorOf(r.logIn("application_credential", proof, nil))).To(beRefused(http.StatusNotFound, "Could not find Application Credential"))
 		Expect(errorOf(r.logInAs(owner, nil))).To(beRefused(http.StatusUnauthorized))
 		Expect(errorOf(r.rescope(token, nil))).To(beRefused(http.StatusNotFound))
-		Expect(listNetworks(c)).To(beBlocked("AuthenticationFailed", "dies with its user"))
+		Expect(listNetworks(c)).To(beBlocked("AuthenticationFailed", "when its user is deleted"))
 	})
 
 	It("cuts its token short, at a time with no zone, and then gets 401", func() {
@@ -56,7 +56,7 @@ var _ = Describe("An application credential", func() {
 
 		time.Sleep(time.Until(expiry))
 		Eventually(func() error { return errorOf(r.logIn("application_credential", proof, nil)) }).Should(beRefused(http.StatusUnauthorized))
-		Expect(listNetworks(c)).To(beBlocked("AuthenticationFailed", "ends when it expires"))
+		Expect(listNetworks(c)).To(beBlocked("AuthenticationFailed", "stops working when it expires"))
 	})
 })
 
@@ -73,7 +73,7 @@ var _ = Describe("A trust", func() {
 		return r.connect("username: %q, password: %q, trust_id: %q", trustee.name, trustee.password, trustID)
 	}
 
-	DescribeTable("lends its roles to its trustee alone, and dies with its trustor", func(impersonate bool) {
+	DescribeTable("delegates its roles to its trustee alone, and stops working when its trustor is deleted", func(impersonate bool) {
 		expiry := inWholeSeconds(48 * time.Hour)
 		id := r.newTrust(trustor, trustee, impersonate, expiry)
 		Expect(errorOf(r.logInAs(trustee, inProject(r.projectID)))).To(beRefused(http.StatusUnauthorized))
@@ -96,7 +96,7 @@ var _ = Describe("A trust", func() {
 		must(unseen.Network(ctx))
 		trustor.delete()
 		Expect(errorOf(r.logInAs(trustee, underTrust(id)))).To(beRefused(http.StatusUnauthorized))
-		Expect(listNetworks(unseen)).To(beBlocked("AuthenticationFailed", "dies with its trustor's"))
+		Expect(listNetworks(unseen)).To(beBlocked("AuthenticationFailed", "when its trustor or trustee is deleted"))
 	}, Entry("under the trustee's name", false), Entry("under the trustor's name", true))
 
 	It("ends when it expires or is deleted, whatever its token says", func() {
@@ -113,6 +113,6 @@ var _ = Describe("A trust", func() {
 		// Whether that token still works depends on Keystone's cache, so only a new login is judged.
 		time.Sleep(time.Until(expiry))
 		Eventually(func() error { return errorOf(r.logInAs(trustee, underTrust(id))) }).Should(beRefused(http.StatusUnauthorized))
-		Expect(listNetworks(connect(id))).To(beBlocked("AuthenticationFailed", "a trust ends when it expires"))
+		Expect(listNetworks(connect(id))).To(beBlocked("AuthenticationFailed", "a trust stops working when it expires"))
 	})
 })

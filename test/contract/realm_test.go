@@ -44,15 +44,15 @@ func newRealm(tokenLifetime time.Duration) *realm {
 	}
 	cloud := must(simulator.Start(simulator.Options{TLS: true, TokenLifetime: tokenLifetime}))
 	DeferCleanup(cloud.Close)
-	home := cloud.NewProject()
+	project := cloud.NewProject()
 	asMember := func(u simulator.User) member { return member{u.ID, u.Name, u.Password, u.Delete} }
 	return &realm{
-		authURL: cloud.AuthURL(), projectID: home.ID, caCert: cloud.CACert(),
-		newUser:     func() member { return asMember(home.AddUser()) },
+		authURL: cloud.AuthURL(), projectID: project.ID, caCert: cloud.CACert(),
+		newUser:     func() member { return asMember(project.AddUser()) },
 		newOutsider: func() member { return asMember(cloud.NewProject().User()) },
 		trustIssuer: func(issuer simulator.Issuer) func(string) member {
 			cloud.TrustIssuer(issuer)
-			return func(subject string) member { return asMember(*home.MapSubject(subject)) }
+			return func(subject string) member { return asMember(*project.MapSubject(subject)) }
 		},
 	}
 }

@@ -23,7 +23,7 @@ const (
 	maxRejected   = 4096
 )
 
-// rejection is a verdict on a token. Any other error means that there is none.
+// rejection is the error for an invalid token. Any other error means that the token could not be checked.
 type rejection string
 
 func (r rejection) Error() string { return string(r) }
@@ -41,26 +41,27 @@ var (
 	Expired = unauthenticated.Because(errExpired)
 )
 
-// Options say whom to ask, and how often.
+// Options configure the verifiers, the cache and the rate limits.
 type Options struct {
 	// Management creates TokenReviews.
 	Management client.Writer
 	// Keystone is nil unless its tokens are accepted.
 	Keystone *Keystone
-	// VerdictLifetime is how long a verifier's answer is used.
-	VerdictLifetime time.Duration
-	// SourceRate and OverallRate are the requests a second, from one source and from all, that may have an unknown token or none.
+	// CacheLifetime is how long a verifier's answer is reused.
+	CacheLifetime time.Duration
+	// SourceRate and OverallRate limit the requests a second that have an unknown token or none, from one
+	// source and from all.
 	SourceRate, OverallRate int
 }
 
 // Authenticator turns tokens into callers. It keeps only their hashes.
 type Authenticator struct {
 	options Options
-	// Requests with no token have limits of their own, so that scanners keep no new token out.
+	// Requests with no token have their own limits, so that scanners cannot lock out a new token.
 	limits, tokenless *limits
 	flights           singleflight.Group
-	// The verdicts are apart, so that bad tokens cannot push out good ones. An
-	// accepted token stays after its verdict is too old: it then passes the limits.
+	// The caches are separate, so that bad tokens cannot evict good ones. An accepted token stays cached
+	// after CacheLifetime, which exempts its next verification from the limits.
 	accepted, rejected *lru.Cache
 }
 
@@ -69,7 +70,7 @@ type rejectedToken struct {
 	at      time.Time
 }
 
-// NewAuthenticator returns one that knows no token yet.
+// NewAuthenticator returns an Authenticator with empty caches.
 func NewAuthenticator(options Options) *Authenticator {
 	return &Authenticator{
 		options:   options,
@@ -98,16 +99,16 @@ func NewCredential(token string, cluster types.NamespacedName) Credential {
 	return c
 }
 
-// VerdictLifetime is how long after Caller.VerifiedAt a token is verified again.
-func (a *Authenticator) VerdictLifetime() time.Duration { return a.options.VerdictLifetime }
+// CacheLifetime is how long after Caller.VerifiedAt a token is verified again.
+func (a *Authenticator) CacheLifetime() time.Duration { return a.options.CacheLifetime }
 
 // Authenticate returns the holder of a request's token. It takes at most five seconds.
 func (a *Authenticator) Authenticate(ctx context.Context, credential Credential, source netip.Addr) (*Caller, *refusal.Refusal) {
-	known, current := a.recall(credential)
+	known, current := a.cached(credential)
 	if current {
 		return known, nil
 	}
-	if credential.token == "" { // All of these have one hash, and must not share a flight's allowance.
+	if credential.token == "" { // These all have the same hash, so a single flight would count many as one against the limit.
 		if !a.tokenless.allow(source) {
 			return nil, rateLimited
 		}
@@ -121,8 +122,8 @@ func (a *Authenticator) Confirm(ctx context.Context, credential Credential) (*Ca
 	return a.resolve(ctx, credential, func() bool { return true })
 }
 
-// recall returns whose a token was, unless it has expired, and whether that verdict may still be used.
-func (a *Authenticator) recall(credential Credential) (_ *Caller, current bool) {
+// cached returns a token's cached caller, unless the token has expired, and whether that is within CacheLifetime.
+func (a *Authenticator) cached(credential Credential) (_ *Caller, current bool) {
 	found, ok := a.accepted.Get(credential.hash)
 	if !ok {
 		return nil, false
@@ -132,23 +133,24 @@ func (a *Authenticator) recall(credential Credential) (_ *Caller, current bool) 
 		a.accepted.Remove(credential.hash)
 		return nil, false
 	}
-	return c, now.Sub(c.VerifiedAt) < a.options.VerdictLifetime
+	return c, now.Sub(c.VerifiedAt) < a.options.CacheLifetime
 }
 
-// resolve lets the requests that arrive together with one token share one verification, and one allowance.
+// resolve verifies a token. Concurrent requests with the same token share one verification, which
+// counts once against the limits.
 func (a *Authenticator) resolve(ctx context.Context, credential Credential, allow func() bool) (*Caller, *refusal.Refusal) {
 	result, _, _ := a.flights.Do(credential.hash, func() (any, error) {
-		if c, current := a.recall(credential); current {
+		if c, current := a.cached(credential); current {
 			return c, nil
 		}
 		if !allow() {
 			return rateLimited, nil
 		}
-		if found, ok := a.rejected.Get(credential.hash); ok && time.Since(found.(rejectedToken).at) < a.options.VerdictLifetime {
+		if found, ok := a.rejected.Get(credential.hash); ok && time.Since(found.(rejectedToken).at) < a.options.CacheLifetime {
 			return found.(rejectedToken).refusal, nil
 		}
 
-		// The others must not fail because the first has hung up.
+		// The requests that share this verification must not fail because the first one disconnects.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), verifyTimeout)
 		defer cancel()
 		asked := time.Now()

@@ -32,7 +32,7 @@ type fixture struct {
 func inBubble(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f, expiry := &fixture{WithT: NewWithT(t), t: t}, time.Now().Add(time.Minute)
-		f.Authenticator = NewAuthenticator(Options{VerdictLifetime: 10 * time.Second, SourceRate: 1, OverallRate: 3, Keystone: &Keystone{
+		f.Authenticator = NewAuthenticator(Options{CacheLifetime: 10 * time.Second, SourceRate: 1, OverallRate: 3, Keystone: &Keystone{
 			url: "http://127.0.0.1", transport: keystoneFunc(func(r *http.Request) (*http.Response, error) {
 				f.asked++
 				w := httptest.NewRecorder()
@@ -62,7 +62,7 @@ func (f *fixture) ask(source, token string) refusal.Reason {
 	return refused.Reason
 }
 
-func TestAVerdictLastsItsLifetimeAndNotPastTheToken(t *testing.T) {
+func TestAVerificationLastsItsLifetimeAndNotPastTheToken(t *testing.T) {
 	inBubble(t, func(f *fixture) {
 		for _, step := range []struct{ seconds, asked int }{{0, 1}, {9, 1}, {1, 2}, {49, 3}} {
 			time.Sleep(time.Duration(step.seconds) * time.Second)

@@ -1,5 +1,5 @@
-// Package caller finds out whose a token is. It remembers verdicts briefly, and
-// limits how often strangers may ask.
+// Package caller authenticates bearer tokens. It caches the results briefly, and rate-limits requests
+// with unknown tokens.
 package caller
 
 import (
@@ -15,7 +15,7 @@ import (
 type Caller struct {
 	// Name is system:serviceaccount:<namespace>:<name> or keystone:<user ID>.
 	Name string
-	// ServiceAccount is set for one of those, and ProjectID and RoleIDs for a Keystone token with a project.
+	// ServiceAccount is set for a service account's token, and ProjectID and RoleIDs for a Keystone token with a project.
 	ServiceAccount types.NamespacedName
 	ProjectID      string
 	RoleIDs        []string

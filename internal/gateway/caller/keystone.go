@@ -17,14 +17,14 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
-// Keystone is the one that the operator registered. A token validates itself
-// there, so the gateway needs no credential for it.
+// Keystone validates tokens at the operator's Keystone. A token can validate itself there, so the
+// gateway needs no credential.
 type Keystone struct {
 	url       string
-	transport http.RoundTripper // And no client, which would take the token along a redirect.
+	transport http.RoundTripper // Not an http.Client, which would forward the token on a redirect.
 }
 
-// NewKeystone takes its URL, with or without /v3, and its authorities: nil means the system's.
+// NewKeystone takes Keystone's URL, with or without /v3, and its CA certificates: nil means the system's.
 func NewKeystone(address string, roots *x509.CertPool) (*Keystone, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {

@@ -14,7 +14,7 @@ const (
 	maxSources   = 16384
 )
 
-// limits ration the requests whose token has never been verified.
+// limits rate-limit the requests whose token has never been verified.
 type limits struct {
 	perSource int
 	overall   *rate.Limiter

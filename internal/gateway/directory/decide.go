@@ -14,14 +14,14 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
-// Pass lets a request through.
-type Pass struct {
+// Permit authorizes one request.
+type Permit struct {
 	Route  *route.Route
 	grants []*storedGrant
 }
 
-// Grants names those whose groups the request carries. There is at least one.
-func (p Pass) Grants() []string {
+// Grants names the grants whose groups the request impersonates. There is at least one.
+func (p Permit) Grants() []string {
 	names := make([]string, len(p.grants))
 	for i, g := range p.grants {
 		names[i] = g.Name
@@ -32,16 +32,16 @@ func (p Pass) Grants() []string {
 // Fresh refuses when a revocation could have gone unseen for too long.
 func (d *Directory) Fresh(now time.Time) *refusal.Refusal {
 	if now.Sub(d.AsOf()) > d.maxStaleness {
-		return refusal.New(refusal.Stale, "out of touch with the management cluster, so no grant can be checked; try again")
+		return refusal.New(refusal.Stale, "no recent contact with the management cluster, so no grant can be checked; try again")
 	}
 	return nil
 }
 
-// Decide gives a caller a pass to a cluster, or says why not. Only the subject of
-// a grant is told anything that depends on the cluster.
-func (d *Directory) Decide(cluster types.NamespacedName, who *caller.Caller, source netip.Addr, now time.Time) (Pass, *refusal.Refusal) {
+// Decide gives a caller a permit for a cluster, or a refusal. Only the subject of a grant learns
+// anything about the cluster.
+func (d *Directory) Decide(cluster types.NamespacedName, who *caller.Caller, source netip.Addr, now time.Time) (Permit, *refusal.Refusal) {
 	if refused := d.Fresh(now); refused != nil {
-		return Pass{}, refused
+		return Permit{}, refused
 	}
 	v := d.view(cluster)
 	var ready []*storedGrant
@@ -60,31 +60,31 @@ func (d *Directory) Decide(cluster types.NamespacedName, who *caller.Caller, sou
 
 	switch live := len(ready) > 0 || pending != nil; {
 	case !live && expired == nil:
-		return Pass{}, refusal.New(refusal.NoGrant, "%s has no ClusterAccessGrant for a cluster of this name", who.Name)
+		return Permit{}, refusal.New(refusal.NoGrant, "%s has no ClusterAccessGrant for a cluster of this name", who.Name)
 	case !live:
-		return Pass{}, refusal.New(refusal.GrantExpired, "the ClusterAccessGrant %s expired at %s", expired.Name, expired.Spec.ExpiresAt.UTC().Format(time.RFC3339))
+		return Permit{}, refusal.New(refusal.GrantExpired, "the ClusterAccessGrant %s expired at %s", expired.Name, expired.Spec.ExpiresAt.UTC().Format(time.RFC3339))
 	case v.gateway == nil:
-		return Pass{}, refusal.New(refusal.Disabled, "the cluster %s is not served here: it must exist, have spec.gateway.enabled on its OpenStackCluster, "+
+		return Permit{}, refusal.New(refusal.Disabled, "the cluster %s is not served here: it must exist, have spec.gateway.enabled on its OpenStackCluster, "+
 			"and have been reached by the manager; your ClusterAccessGrant's condition Ready says which is lacking", cluster)
 	case !slices.ContainsFunc(v.gateway.allowed, func(p netip.Prefix) bool { return p.Contains(source) }):
-		return Pass{}, refusal.New(refusal.AddressNotListed, "your address, %s, is not in spec.gateway.allowedCIDRs of the cluster %s", source, cluster)
+		return Permit{}, refusal.New(refusal.AddressNotListed, "your address, %s, is not in spec.gateway.allowedCIDRs of the cluster %s", source, cluster)
 	case v.route.Token == "" || !v.route.Target.IsValid() || !now.Before(v.route.ExpiresAt):
-		return Pass{}, refusal.New(refusal.NotReady, "the way to the cluster %s is not ready; see its OpenStackCluster's condition GatewayReady", cluster)
+		return Permit{}, refusal.New(refusal.NotReady, "the route to the cluster %s is not ready; see its OpenStackCluster's condition GatewayReady", cluster)
 	case len(ready) == 0:
-		return Pass{}, refusal.New(refusal.NotReady, "the ClusterAccessGrant %s is not yet in force as it is written; see its condition Ready", pending.Name)
+		return Permit{}, refusal.New(refusal.NotReady, "the ClusterAccessGrant %s is not yet in force as it is written; see its condition Ready", pending.Name)
 	}
-	return Pass{Route: v.route, grants: ready}, nil
+	return Permit{Route: v.route, grants: ready}, nil
 }
 
-// Renew returns the pass of a request that is under way, as of a later decision.
-// The workload cluster authorized it once, and any one binding may have been the
-// reason. So it ends when one is lost, even if the caller has others.
-func (p Pass) Renew(later Pass) (Pass, *refusal.Refusal) {
-	renewed := Pass{Route: p.Route, grants: make([]*storedGrant, len(p.grants))}
+// Renew updates the permit of a request in flight from a later decision. The workload cluster
+// authorized the request once, on the strength of any one binding. So the request ends when any
+// binding is lost, even if the caller has others.
+func (p Permit) Renew(later Permit) (Permit, *refusal.Refusal) {
+	renewed := Permit{Route: p.Route, grants: make([]*storedGrant, len(p.grants))}
 	for i, was := range p.grants {
 		at := slices.IndexFunc(later.grants, func(g *storedGrant) bool { return g.UID == was.UID })
 		if at < 0 || later.grants[at] != was && !grant.Within(was.bindings, later.grants[at].bindings) {
-			return Pass{}, refusal.New(refusal.GrantChanged, "the ClusterAccessGrant %s ended or was narrowed during the request", was.Name)
+			return Permit{}, refusal.New(refusal.GrantChanged, "the ClusterAccessGrant %s ended or was narrowed during the request", was.Name)
 		}
 		renewed.grants[i] = later.grants[at]
 	}

@@ -23,7 +23,8 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// LeastStaleness is the tightest bound that can be kept: a watch lasts whole seconds, and four must fit.
+// LeastStaleness is the smallest maxStaleness that works: four watch rounds must fit in it, and each
+// lasts whole seconds.
 const LeastStaleness = 4 * time.Second
 
 // Directory follows the management cluster.
@@ -36,7 +37,7 @@ type Directory struct {
 	routes   mirror[route.Route]
 	grants   mirror[storedGrant]
 	gateways mirror[gateway]
-	// views are joined from the three when first needed, and dropped on any change.
+	// views caches the join of the three mirrors for each cluster. Any change clears it.
 	views map[types.NamespacedName]*view
 }
 
@@ -86,7 +87,7 @@ func (d *Directory) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// AsOf returns a time before which no change has been missed: zero at first.
+// AsOf returns a time before which no change has been missed. It is zero until the first listings finish.
 func (d *Directory) AsOf() time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -110,7 +111,7 @@ func (d *Directory) view(cluster types.NamespacedName) *view {
 	}
 	v := &view{route: d.routes.items[d.namespace][route.SecretName(cluster)]}
 	if v.route != nil {
-		// A route may outlive its OpenStackCluster while the manager is down, and must not serve a namesake.
+		// A route may outlive its OpenStackCluster while the manager is down, and must not serve a new one of the same name.
 		if g := d.gateways.items[cluster.Namespace][v.route.Infrastructure]; g != nil && g.uid == v.route.InfrastructureUID {
 			v.gateway = g
 		}
@@ -120,14 +121,14 @@ func (d *Directory) view(cluster types.NamespacedName) *view {
 			v.grants = append(v.grants, viewedGrant{g, v.route != nil && slices.ContainsFunc(v.route.Grants, g.covers)})
 		}
 	}
-	if len(v.grants) > 0 { // Or callers could fill the map with names.
+	if len(v.grants) > 0 { // Otherwise callers could fill the map with made-up names.
 		slices.SortFunc(v.grants, func(a, b viewedGrant) int { return strings.Compare(a.Name, b.Name) })
 		d.views[cluster] = v
 	}
 	return v
 }
 
-// covers reports whether an entry is of this very grant, and has no binding that it does not give.
+// covers reports whether a route's entry is for this grant, by name and UID, and has no binding beyond the grant's.
 func (g *storedGrant) covers(entry route.Grant) bool {
 	return entry.Name == g.Name && entry.UID == g.UID && (slices.Equal(entry.Bindings, g.bindings) || grant.Within(entry.Bindings, g.bindings))
 }

@@ -20,12 +20,11 @@ import (
 
 const pageSize = 250
 
-// mirror keeps a little of each object of one kind.
+// mirror caches a few fields of each object of one kind.
 //
-// An informer cannot tell a quiet API server from one that hangs. A mirror can,
-// because it watches in short rounds. A round counts when the server ends it on
-// time, which shows that the watch was alive, and when a consistent read made
-// meanwhile has succeeded, which shows that the server was in touch with etcd.
+// It is not an informer, because an informer cannot tell a quiet API server from one that hangs. A
+// mirror watches in short rounds. A round proves freshness if the server ends it on time, so the watch
+// was alive, and a consistent read made meanwhile succeeds, so the server could reach etcd.
 type mirror[T any] struct {
 	directory *Directory
 	newList   func() client.ObjectList

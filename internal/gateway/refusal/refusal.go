@@ -1,5 +1,5 @@
-// Package refusal is how the gateway says no: to the caller as a Kubernetes
-// Status, and to the operator as a reason in the audit line and the metrics.
+// Package refusal describes why the gateway refuses a request: to the caller as a Kubernetes Status,
+// and to the operator as a reason in the audit line and the metrics.
 package refusal
 
 import (
@@ -76,7 +76,7 @@ var statusReasons = map[int]metav1.StatusReason{
 // Reasons lists them all.
 func Reasons() []Reason { return slices.Sorted(maps.Keys(codes)) }
 
-// Refusal is one answer.
+// Refusal is the response to a refused request.
 type Refusal struct {
 	Reason  Reason
 	Message string
@@ -96,7 +96,7 @@ func (r *Refusal) Because(cause error) *Refusal {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Write sends the refusal. One that will pass has Retry-After, which client-go obeys by itself.
+// Write sends the refusal. A temporary one has Retry-After, which client-go obeys.
 func (r *Refusal) Write(w http.ResponseWriter) {
 	code := codes[r.Reason]
 	status := metav1.Status{

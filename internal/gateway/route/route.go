@@ -43,7 +43,7 @@ const KeystonePrefix = "keystone:"
 // Path is where the gateway serves a Cluster.
 func Path(cluster types.NamespacedName) string { return "/clusters/" + cluster.String() }
 
-// Audience is what a service account's token needs to be good for a Cluster, and for no other.
+// Audience is the audience that a service account's token needs for a Cluster. It is valid for no other.
 func Audience(cluster types.NamespacedName) string { return "portcullis-gateway/" + cluster.String() }
 
 // Route tells the gateway how to reach a cluster, and which grants it is ready for.
@@ -70,13 +70,12 @@ type Route struct {
 	Grants []Grant `json:"grants,omitempty"`
 }
 
-// Grant is one whose group the route's token may impersonate.
+// Grant is a ClusterAccessGrant whose group the route's token may impersonate.
 type Grant struct {
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid"`
-	// Bindings are the most that the group has: one is listed before it is made,
-	// and until it is gone. While that is more than the grant's spec gives, the
-	// gateway does not assert the group.
+	// Bindings are an upper bound of the group's bindings: each is listed before it is created, and until
+	// it is deleted. While they exceed the grant's spec, the gateway does not impersonate the group.
 	Bindings []grant.Binding `json:"bindings"`
 }
 

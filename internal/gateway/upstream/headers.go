@@ -23,7 +23,8 @@ var (
 	callerHeader = extraHeader(route.CallerExtra)
 	sourceHeader = extraHeader(route.SourceExtra)
 
-	// A cluster belongs to a tenant. It gets no credential of the caller's, and no claim about the caller but ours.
+	// A cluster belongs to a tenant, so it gets none of the caller's credentials, and only the gateway's
+	// claims about the caller.
 	withheld         = []string{"Authorization", "Cookie", "X-Auth-Token", "X-Subject-Token", "X-Real-Ip", protocolHeader}
 	withheldPrefixes = []string{"Impersonate-", "X-Remote-", "X-Forwarded-"}
 )
@@ -32,8 +33,8 @@ func extraHeader(key string) string {
 	return http.CanonicalHeaderKey(authenticationv1.ImpersonateUserExtraHeaderPrefix + url.PathEscape(key))
 }
 
-// Subprotocols splits those of a WebSocket request into the encoded bearer
-// tokens, which is how a browser must send one, and the others.
+// Subprotocols splits a WebSocket request's subprotocols into encoded bearer tokens, which is how a
+// browser sends one, and the others.
 func Subprotocols(header http.Header) (tokens, others []string) {
 	for _, line := range header[protocolHeader] {
 		for protocol := range strings.SplitSeq(line, ",") {
@@ -48,7 +49,7 @@ func Subprotocols(header http.Header) (tokens, others []string) {
 	return tokens, others
 }
 
-// setHeaders runs after the headers named in Connection are gone, so that a caller cannot name ours.
+// setHeaders runs after the headers named in Connection are removed, so that a caller cannot have ours removed.
 func (r *Request) setHeaders(header http.Header) {
 	_, protocols := Subprotocols(header)
 	for _, name := range withheld {

@@ -35,7 +35,7 @@ func New(dialer route.Dialer) *Proxy {
 	return &Proxy{dialer: dialer, clusters: map[types.NamespacedName]*transports{}}
 }
 
-// Request is what the gateway has established about one.
+// Request is what the gateway has established about an admitted request.
 type Request struct {
 	Route *route.Route
 	// Path is within the cluster. Only its Path and RawPath count.
@@ -68,7 +68,7 @@ func (p *Proxy) Serve(w http.ResponseWriter, in *http.Request, r *Request) (refu
 			pr.Out.Host, pr.Out.Trailer = "", nil
 			r.setHeaders(pr.Out.Header)
 		},
-		ModifyResponse: r.vet,
+		ModifyResponse: r.checkResponse,
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
 			if !errors.As(err, &refused) {
 				// The cause stays with the operator: it would tell a tenant what listens at an address.
@@ -89,8 +89,8 @@ func (p *Proxy) Serve(w http.ResponseWriter, in *http.Request, r *Request) (refu
 // applicationPath is where the API server passes on the answers of a pod, a service or a node.
 var applicationPath = regexp.MustCompile(`^/api/v1/(nodes|namespaces/[^/]+/(pods|services))/[^/]+/proxy(/|$)`)
 
-// vet looks at an answer before the caller does.
-func (r *Request) vet(answer *http.Response) error {
+// checkResponse checks and cleans a response before the caller gets it.
+func (r *Request) checkResponse(answer *http.Response) error {
 	if answer.StatusCode == http.StatusUnauthorized && !applicationPath.MatchString(r.Path.Path) {
 		return refusal.New(refusal.RouteTokenRefused,
 			"your token is good, but the cluster %s refused the gateway's own; if that lasts, its administrator can have "+
@@ -101,12 +101,12 @@ func (r *Request) vet(answer *http.Response) error {
 		conn := answer.Body
 		context.AfterFunc(answer.Request.Context(), func() { conn.Close() })
 	}
-	// All clusters share the gateway's origin, so none may speak for it.
+	// All clusters share the gateway's origin, so none may set headers that apply to the whole origin.
 	for _, name := range []string{"Set-Cookie", "Alt-Svc", "Strict-Transport-Security", "Refresh", AuditIDHeader} {
 		delete(answer.Header, name)
 	}
 	if location := answer.Header.Get("Location"); location != "" {
-		// client-go takes its token along a redirect to any host.
+		// client-go sends its token after a redirect, to any host.
 		ours, ok := r.relocate(answer.Request.URL, location)
 		if !ok {
 			return refusal.New(refusal.ForeignRedirect, "the cluster %s answered with a redirect to somewhere else, where your token would have followed", r.Route.Key())
@@ -119,14 +119,14 @@ func (r *Request) vet(answer *http.Response) error {
 // relocate turns a location within the cluster into one under its path on the gateway.
 func (r *Request) relocate(asked *url.URL, location string) (_ string, ok bool) {
 	to, err := asked.Parse(location)
-	if err != nil || to.Scheme != asked.Scheme || to.Host != asked.Host || Climbs(to.Path) {
+	if err != nil || to.Scheme != asked.Scheme || to.Host != asked.Host || HasDotSegment(to.Path) {
 		return "", false
 	}
 	return route.Path(r.Route.Key()) + to.RequestURI(), true
 }
 
-// Climbs reports whether a decoded path has a segment that some server or client would resolve away.
-func Climbs(path string) bool {
+// HasDotSegment reports whether a decoded path has a segment "." or "..", which a server or client might resolve.
+func HasDotSegment(path string) bool {
 	return strings.Contains(path, ".") && slices.ContainsFunc(
 		strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' }),
 		func(segment string) bool { return segment == "." || segment == ".." })

@@ -14,8 +14,8 @@ import (
 
 const idleTimeout = 90 * time.Second
 
-// transports reach one cluster. No connection serves two: they may have the same
-// address on different networks, and do not trust each other's authorities.
+// transports reach one cluster. Clusters never share a connection: two may have the same address on
+// different networks, and they have different CAs.
 type transports struct {
 	route *route.Route
 	// shared speaks HTTP/2 if it can. An upgrade takes a connection for itself, and needs HTTP/1.1.
@@ -28,7 +28,7 @@ func (p *Proxy) transportsTo(to *route.Route) *transports {
 	defer p.mu.Unlock()
 	now, t := time.Now(), p.clusters[to.Key()]
 	if t == nil || t.route.Target != to.Target || t.route.ServerName != to.ServerName || !bytes.Equal(t.route.CA, to.CA) {
-		// What is forgotten finishes its requests, and its connections then idle out.
+		// A dropped transport finishes its requests, and its idle connections then time out.
 		for key, other := range p.clusters {
 			if now.Sub(other.usedAt) > idleTimeout {
 				delete(p.clusters, key)

@@ -17,16 +17,16 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
 
-// These three names are reserved: whatever has one is taken for ours, and mended.
+// These three names are reserved: an object with one of them is treated as ours, and corrected.
 var (
-	account        = place{kind: serviceAccounts, namespace: metav1.NamespaceSystem, name: "portcullis-gateway"}
-	accountRole    = place{kind: clusterRoles, name: "portcullis:gateway"}
-	accountBinding = place{kind: clusterRoleBindings, name: "portcullis:gateway"}
+	account        = objectRef{kind: serviceAccounts, namespace: metav1.NamespaceSystem, name: "portcullis-gateway"}
+	accountRole    = objectRef{kind: clusterRoles, name: "portcullis:gateway"}
+	accountBinding = objectRef{kind: clusterRoleBindings, name: "portcullis:gateway"}
 )
 
-const mostRules = 3
+const maxRules = 3
 
-// impersonation has no rule without a group, since an empty resourceNames means everyone.
+// impersonation returns no rules if there are no groups, because an empty resourceNames means everyone.
 func impersonation(groups []string) []rbacv1.PolicyRule {
 	if len(groups) == 0 {
 		return nil
@@ -39,16 +39,16 @@ func impersonation(groups []string) []rbacv1.PolicyRule {
 	}
 }
 
-// KeepAccount lets the gateway's account impersonate these groups and no
-// others. It returns the account's UID, which a token is good for.
+// KeepAccount lets the gateway's account impersonate these groups and no others. It returns the
+// account's UID, to which its tokens are bound.
 func (c *Cluster) KeepAccount(ctx context.Context, groups []string) (types.UID, error) {
-	if err := c.keepRole(ctx, impersonation(groups)); err != nil {
+	if err := c.ensureRole(ctx, impersonation(groups)); err != nil {
 		return "", err
 	}
 	link := binding{accountBinding, accountRole.name, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.namespace, Name: account.name}}
-	found, err := c.get(ctx, link.place)
+	found, err := c.get(ctx, link.objectRef)
 	if err == nil {
-		err = c.keepBinding(ctx, link, found)
+		err = c.ensureBinding(ctx, link, found)
 	}
 	if err != nil {
 		return "", err
@@ -59,9 +59,9 @@ func (c *Cluster) KeepAccount(ctx context.Context, groups []string) (types.UID, 
 	case found == nil:
 		found, err = c.create(ctx, account, corev1.ServiceAccount{ObjectMeta: account.metadata(), AutomountServiceAccountToken: new(false)})
 	case found.terminating():
-		err = stillHeld(account)
+		err = blockedByFinalizers(account)
 	case !found.labelled():
-		found, err = c.mend(ctx, account, found, map[string]any{})
+		found, err = c.patch(ctx, account, found, map[string]any{})
 	}
 	if err != nil {
 		return "", err
@@ -69,7 +69,7 @@ func (c *Cluster) KeepAccount(ctx context.Context, groups []string) (types.UID, 
 	return found.Metadata.UID, nil
 }
 
-func (c *Cluster) keepRole(ctx context.Context, rules []rbacv1.PolicyRule) error {
+func (c *Cluster) ensureRole(ctx context.Context, rules []rbacv1.PolicyRule) error {
 	role := rbacv1.ClusterRole{ObjectMeta: accountRole.metadata(), Rules: rules}
 	found, err := c.get(ctx, accountRole)
 	if err != nil {
@@ -92,7 +92,7 @@ func (c *Cluster) keepRole(ctx context.Context, rules []rbacv1.PolicyRule) error
 
 // RemoveAccount deletes the gateway's role and account, and so voids its tokens.
 func (c *Cluster) RemoveAccount(ctx context.Context) error {
-	for _, at := range []place{accountRole, accountBinding, account} {
+	for _, at := range []objectRef{accountRole, accountBinding, account} {
 		found, err := c.get(ctx, at)
 		if found != nil {
 			err = c.delete(ctx, at, found)
@@ -104,8 +104,8 @@ func (c *Cluster) RemoveAccount(ctx context.Context) error {
 	return nil
 }
 
-// Token returns a new token of the gateway's account, and how long it lasts.
-// The cluster's own date for its end is by another clock.
+// Token returns a new token of the gateway's account, and its lifetime. The expiry date in the reply
+// is not used, because the cluster's clock may differ from ours.
 func (c *Cluster) Token(ctx context.Context) (token string, lifetime time.Duration, err error) {
 	const (
 		seconds      = 3600
@@ -128,8 +128,8 @@ func (c *Cluster) Token(ctx context.Context) (token string, lifetime time.Durati
 	return token, time.Duration(min(issued.Spec.ExpirationSeconds, seconds)) * time.Second, nil
 }
 
-// Accepts reports whether a token that the cluster issued is still good there. Only
-// a restart, which ends the watches, changes the signing key, so it asks once for each of their starts.
+// Accepts reports whether the cluster still accepts a token that it issued. The signing key changes
+// only at a restart, which ends the watches, so Accepts asks only once each time the watches start.
 func (c *Cluster) Accepts(ctx context.Context, token string) (bool, error) {
 	if !c.mayHaveRestarted {
 		return token != c.refused, nil

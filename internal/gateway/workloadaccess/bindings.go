@@ -24,22 +24,22 @@ type Grants map[string][]grant.Binding
 
 // binding is a RoleBinding or a ClusterRoleBinding as it should be.
 type binding struct {
-	place
+	objectRef
 	role    string
 	subject rbacv1.Subject
 }
 
-// bindingOf has the role in the name, since a roleRef cannot be changed.
+// bindingOf puts the role in the binding's name, since a roleRef cannot be changed.
 func bindingOf(name string, b grant.Binding) binding {
-	at := place{kind: roleBindings, namespace: b.Namespace, name: grant.Group(name) + ":" + b.ClusterRole}
+	at := objectRef{kind: roleBindings, namespace: b.Namespace, name: grant.Group(name) + ":" + b.ClusterRole}
 	if b.Namespace == "" {
 		at.kind = clusterRoleBindings
 	}
 	return binding{at, b.ClusterRole, rbacv1.Subject{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: grant.Group(name)}}
 }
 
-// grantBehind reads a binding's name. A grant's has no colon.
-func grantBehind(bindingName string) (name string, ours bool) {
+// grantOf returns the grant that a binding's name refers to. A grant's name has no colon.
+func grantOf(bindingName string) (name string, ours bool) {
 	const longest = 600
 	rest, prefixed := strings.CutPrefix(bindingName, grant.Group(""))
 	name, _, hasRole := strings.Cut(rest, ":")
@@ -54,7 +54,7 @@ func (b binding) intact(found *object) bool {
 	return found.labelled() && found.RoleRef == b.roleRef() && found.Subjects == [2]rbacv1.Subject{b.subject}
 }
 
-// owns judges what has the binding's name. One that has lost its label still names the group.
+// owns reports whether the object with the binding's name is ours: it has our label, or still names our group.
 func (b binding) owns(found *object) bool {
 	return found.labelled() || slices.Contains(found.Subjects[:], b.subject)
 }
@@ -65,29 +65,29 @@ type Pruned struct {
 	Stuck  Grants
 	Faults map[string]error
 
-	intact sets.Set[place]
+	intact sets.Set[objectRef]
 }
 
-// Prune deletes every binding of ours that is not wanted. It finds them by
-// their label and, in case one has lost that, among those that there were before.
+// Prune deletes every binding of ours that is not wanted. It finds them by their label, and also by
+// the names in before, in case one has lost its label.
 func (c *Cluster) Prune(ctx context.Context, wanted, before Grants) (*Pruned, error) {
-	pruned := &Pruned{Stuck: Grants{}, Faults: map[string]error{}, intact: sets.New[place]()}
-	keep := map[place]binding{}
+	pruned := &Pruned{Stuck: Grants{}, Faults: map[string]error{}, intact: sets.New[objectRef]()}
+	keep := map[objectRef]binding{}
 	for name, bindings := range wanted {
 		for _, b := range bindings {
 			want := bindingOf(name, b)
-			keep[want.place] = want
+			keep[want.objectRef] = want
 		}
 	}
-	unwanted := map[place]*object{}
+	unwanted := map[objectRef]*object{}
 	for _, kind := range []kind{clusterRoleBindings, roleBindings} {
 		if err := c.listLabelled(ctx, kind, func(found *object) error {
-			at := place{kind: kind, namespace: found.Metadata.Namespace, name: found.Metadata.Name}
+			at := objectRef{kind: kind, namespace: found.Metadata.Namespace, name: found.Metadata.Name}
 			want, isWanted := keep[at]
-			switch _, ours := grantBehind(at.name); {
+			switch _, ours := grantOf(at.name); {
 			case !ours: // A copy under another name has the label too.
 			case !isWanted || found.RoleRef != want.roleRef():
-				return note(unwanted, at, found)
+				return addUnwanted(unwanted, at, found)
 			case want.intact(found):
 				pruned.intact.Insert(at)
 			}
@@ -99,14 +99,14 @@ func (c *Cluster) Prune(ctx context.Context, wanted, before Grants) (*Pruned, er
 	for name, bindings := range before {
 		for _, b := range bindings {
 			old := bindingOf(name, b)
-			if _, isWanted := keep[old.place]; isWanted || unwanted[old.place] != nil {
+			if _, isWanted := keep[old.objectRef]; isWanted || unwanted[old.objectRef] != nil {
 				continue
 			}
-			found, err := c.get(ctx, old.place)
+			found, err := c.get(ctx, old.objectRef)
 			if found != nil && old.owns(found) {
-				err = note(unwanted, old.place, found)
+				err = addUnwanted(unwanted, old.objectRef, found)
 			}
-			if err != nil && !errors.Is(err, answer(http.StatusBadRequest)) { // Nothing can have that name.
+			if err != nil && !errors.Is(err, statusError(http.StatusBadRequest)) { // Nothing can have that name.
 				return nil, err
 			}
 		}
@@ -116,12 +116,12 @@ func (c *Cluster) Prune(ctx context.Context, wanted, before Grants) (*Pruned, er
 
 func (c *Cluster) listLabelled(ctx context.Context, of kind, each func(*object) error) error {
 	return c.call(ctx, request{
-		purpose: "list " + of.name + "s", method: http.MethodGet, path: place{kind: of}.collection() + "?labelSelector=" + url.QueryEscape(Label),
+		purpose: "list " + of.name + "s", method: http.MethodGet, path: objectRef{kind: of}.collection() + "?labelSelector=" + url.QueryEscape(Label),
 	}, func(body *reply) error { return body.items(each) })
 }
 
-// note keeps only so much of a binding as its removal needs.
-func note(unwanted map[place]*object, at place, found *object) error {
+// addUnwanted records only the fields of a binding that its removal needs.
+func addUnwanted(unwanted map[objectRef]*object, at objectRef, found *object) error {
 	const most, longest = 20000, 1024
 	kept := &object{}
 	kept.Metadata.UID, kept.Metadata.ResourceVersion, kept.Metadata.Finalizers = found.Metadata.UID, found.Metadata.ResourceVersion, found.Metadata.Finalizers
@@ -132,19 +132,19 @@ func note(unwanted map[place]*object, at place, found *object) error {
 	if len(unwanted) >= most || len(at.namespace)+len(kept.Metadata.UID)+len(kept.Metadata.ResourceVersion)+len(kept.Metadata.Finalizers[0]) > longest {
 		return errors.New("the workload cluster's bindings are too many, or too large")
 	}
-	if !found.terminating() || found.Subjects[0].Name != "" { // Else it gives nothing, and is on its way out.
+	if !found.terminating() || found.Subjects[0].Name != "" { // Otherwise it is already being deleted, and has no subjects.
 		unwanted[at] = kept
 	}
 	return nil
 }
 
-func (c *Cluster) removeAll(ctx context.Context, unwanted map[place]*object, pruned *Pruned) error {
-	for _, at := range slices.SortedFunc(maps.Keys(unwanted), func(a, b place) int { return strings.Compare(a.path(), b.path()) }) {
+func (c *Cluster) removeAll(ctx context.Context, unwanted map[objectRef]*object, pruned *Pruned) error {
+	for _, at := range slices.SortedFunc(maps.Keys(unwanted), func(a, b objectRef) int { return strings.Compare(a.path(), b.path()) }) {
 		found := unwanted[at]
-		at.theirs = true
+		at.untrusted = true
 		switch err := c.remove(ctx, at, found); {
-		case answered(err):
-			name, _ := grantBehind(at.name)
+		case isStatusError(err):
+			name, _ := grantOf(at.name)
 			pruned.Stuck[name] = append(pruned.Stuck[name], grant.Binding{ClusterRole: found.RoleRef.Name, Namespace: at.namespace})
 			pruned.Faults[name] = outcome.Worst(pruned.Faults[name], err)
 		case err != nil:
@@ -155,37 +155,37 @@ func (c *Cluster) removeAll(ctx context.Context, unwanted map[place]*object, pru
 }
 
 // remove first empties a binding that a finalizer would keep in force.
-func (c *Cluster) remove(ctx context.Context, at place, found *object) (err error) {
+func (c *Cluster) remove(ctx context.Context, at objectRef, found *object) (err error) {
 	if found.Metadata.Finalizers[0] != "" {
-		if found, err = c.mend(ctx, at, found, map[string]any{"subjects": nil}); err != nil {
+		if found, err = c.patch(ctx, at, found, map[string]any{"subjects": nil}); err != nil {
 			return err
 		}
 	}
 	return c.delete(ctx, at, found)
 }
 
-// Bind makes or mends a grant's bindings, as far as it can. The fault is the
-// grant's own. An error is the connection's, and ends the work.
+// Bind creates or corrects as many of a grant's bindings as it can. A fault concerns only this grant.
+// An err concerns the connection, and the caller must stop.
 func (c *Cluster) Bind(ctx context.Context, pruned *Pruned, name string, bindings []grant.Binding) (fault, err error) {
 	faults, roles, absent := []error{pruned.Faults[name]}, sets.New[string](), sets.New[string]()
 	for _, b := range bindings {
 		roles.Insert(b.ClusterRole)
 		want := bindingOf(name, b)
-		if pruned.intact.Has(want.place) {
+		if pruned.intact.Has(want.objectRef) {
 			continue
 		}
 		switch err := c.bind(ctx, want); {
 		case errors.Is(err, errNoNamespace):
 			absent.Insert(b.Namespace)
-		case answered(err) || outcome.Is(err, outcome.Blocked):
+		case isStatusError(err) || outcome.Is(err, outcome.Blocked):
 			faults = append(faults, err)
 		case err != nil:
 			return nil, err
 		}
 	}
 	for _, role := range sets.List(roles) {
-		switch found, err := c.get(ctx, place{kind: clusterRoles, name: role}); {
-		case answered(err):
+		switch found, err := c.get(ctx, objectRef{kind: clusterRoles, name: role}); {
+		case isStatusError(err):
 			faults = append(faults, err)
 		case err != nil:
 			return nil, err
@@ -204,7 +204,7 @@ var errNoNamespace = errors.New("no such namespace")
 
 func (c *Cluster) bind(ctx context.Context, want binding) error {
 	if want.namespace != "" {
-		namespace, err := c.get(ctx, place{kind: namespaces, name: want.namespace})
+		namespace, err := c.get(ctx, objectRef{kind: namespaces, name: want.namespace})
 		if err != nil {
 			return err
 		}
@@ -212,37 +212,37 @@ func (c *Cluster) bind(ctx context.Context, want binding) error {
 			return errNoNamespace
 		}
 	}
-	found, err := c.get(ctx, want.place)
+	found, err := c.get(ctx, want.objectRef)
 	if err != nil {
 		return err
 	}
 	if found != nil && !want.owns(found) {
-		return outcome.Block(infrav1.NameTakenReason, "%s in the workload cluster is someone else's; delete it, or give the grant another name", want.place)
+		return outcome.Block(infrav1.NameTakenReason, "%s in the workload cluster is someone else's; delete it, or give the grant another name", want.objectRef)
 	}
-	return c.keepBinding(ctx, want, found)
+	return c.ensureBinding(ctx, want, found)
 }
 
-// keepBinding takes what has the binding's name, if anything has.
-func (c *Cluster) keepBinding(ctx context.Context, want binding, found *object) error {
+// ensureBinding creates a binding, or corrects or replaces the object that was found under its name.
+func (c *Cluster) ensureBinding(ctx context.Context, want binding, found *object) error {
 	switch {
 	case found == nil:
 	case want.intact(found):
 		return nil
 	case found.RoleRef == want.roleRef():
-		_, err := c.mend(ctx, want.place, found, map[string]any{"subjects": []rbacv1.Subject{want.subject}})
+		_, err := c.patch(ctx, want.objectRef, found, map[string]any{"subjects": []rbacv1.Subject{want.subject}})
 		return err
 	case found.terminating() && found.Subjects[0].Name == "":
-		return stillHeld(want.place)
+		return blockedByFinalizers(want.objectRef)
 	default:
-		if err := c.remove(ctx, want.place, found); err != nil {
+		if err := c.remove(ctx, want.objectRef, found); err != nil {
 			return err
 		}
 	}
 	// The two kinds have the same fields, and the path tells them apart.
-	_, err := c.create(ctx, want.place, rbacv1.RoleBinding{ObjectMeta: want.metadata(), RoleRef: want.roleRef(), Subjects: []rbacv1.Subject{want.subject}})
+	_, err := c.create(ctx, want.objectRef, rbacv1.RoleBinding{ObjectMeta: want.metadata(), RoleRef: want.roleRef(), Subjects: []rbacv1.Subject{want.subject}})
 	return err
 }
 
-func stillHeld(at place) error {
+func blockedByFinalizers(at objectRef) error {
 	return outcome.Block(infrav1.NameTakenReason, "%s in the workload cluster has been deleted, and cannot be made again until its finalizers are removed", at)
 }

@@ -1,9 +1,8 @@
-// Package workloadaccess keeps, in a workload cluster, the gateway's account and
-// the bindings of grants.
+// Package workloadaccess manages the gateway's account and the bindings of grants in a workload cluster.
 //
-// That cluster is a tenant's, and may answer anything. So requests go without
-// client-go, which reads replies of any size, and quotes them in its errors and
-// its log. Here every reply is bounded, and no error holds a word of one.
+// That cluster is a tenant's, and may answer anything. So this package avoids client-go, which reads
+// replies of any size and quotes them in its errors and its log. Here every reply is limited in size,
+// and no error quotes one.
 package workloadaccess
 
 import (
@@ -48,7 +47,7 @@ type Cluster struct {
 	unwatch  context.CancelFunc
 	// mayHaveRestarted is set as the watches start, until Accepts has had an answer.
 	mayHaveRestarted bool
-	// refused is the token that the answer was no to. Replacing it may take several tries.
+	// refused is the token that the cluster last refused. Replacing it may take several tries.
 	refused string
 	// named has the namespaces and ClusterRoles whose changes matter.
 	named atomic.Pointer[sets.Set[string]]
@@ -94,16 +93,16 @@ type request struct {
 	onlyMetadata          bool
 }
 
-// answer is a status code that is no success.
-type answer int
+// statusError is an HTTP status other than 2xx.
+type statusError int
 
-func (a answer) Error() string { return fmt.Sprintf("%d %s", int(a), http.StatusText(int(a))) }
+func (a statusError) Error() string { return fmt.Sprintf("%d %s", int(a), http.StatusText(int(a))) }
 
-const notFound = answer(http.StatusNotFound)
+const notFound = statusError(http.StatusNotFound)
 
-// answered reports whether the API is up, and turned down just this request.
-func answered(err error) bool {
-	_, ok := errors.AsType[answer](err)
+// isStatusError reports whether the API is up, and refused only this request.
+func isStatusError(err error) bool {
+	_, ok := errors.AsType[statusError](err)
 	return ok
 }
 
@@ -138,7 +137,7 @@ func (c *Cluster) send(ctx context.Context, r request) (io.ReadCloser, error) {
 		return response.Body, nil
 	}
 	response.Body.Close()
-	err = fmt.Errorf("asked to %s, the workload cluster answered %w", r.purpose, answer(response.StatusCode))
+	err = fmt.Errorf("asked to %s, the workload cluster answered %w", r.purpose, statusError(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
 		return nil, outcome.Block(infrav1.RefusedReason, "%w; renew the credentials in its kubeconfig Secret", err)
@@ -148,7 +147,7 @@ func (c *Cluster) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	return nil, err
 }
 
-// unreachable has only words of our own, which also stay the same from one attempt to the next.
+// unreachable describes a network error without quoting it, so that the message is the same on every attempt.
 func (c *Cluster) unreachable(err error) error {
 	cause := "the connection was cut; if the cluster is Restricted, see that --management-cidrs has the address that the manager connects from"
 	timeout, _ := errors.AsType[net.Error](err)
@@ -157,12 +156,12 @@ func (c *Cluster) unreachable(err error) error {
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
 		cause = "the connection was refused"
 	} else if timeout != nil && timeout.Timeout() || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH) {
-		cause = "it does not answer; the management cluster needs a route to it and, if it is Restricted, a place in --management-cidrs"
+		cause = "it does not answer; the management cluster needs a route to it and, if it is Restricted, its address in --management-cidrs"
 	}
 	return outcome.Mark(outcome.Failed, infrav1.UnreachableReason, fmt.Errorf("cannot reach the workload cluster's API at %s: %s", c.target, cause))
 }
 
-// call sends a request, and has its reply read in time.
+// call sends a request and reads its reply, within requestTimeout.
 func (c *Cluster) call(ctx context.Context, r request, read func(*reply) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -190,7 +189,7 @@ func (c *Cluster) do(ctx context.Context, r request) (*object, error) {
 }
 
 // get returns nil for an object that does not exist.
-func (c *Cluster) get(ctx context.Context, at place) (*object, error) {
+func (c *Cluster) get(ctx context.Context, at objectRef) (*object, error) {
 	found, err := c.do(ctx, request{purpose: "read " + at.String(), method: http.MethodGet, path: at.path()})
 	if errors.Is(err, notFound) {
 		return nil, nil
@@ -198,12 +197,12 @@ func (c *Cluster) get(ctx context.Context, at place) (*object, error) {
 	return found, err
 }
 
-func (c *Cluster) create(ctx context.Context, at place, body any) (*object, error) {
+func (c *Cluster) create(ctx context.Context, at objectRef, body any) (*object, error) {
 	return c.do(ctx, request{purpose: "create " + at.String(), method: http.MethodPost, path: at.collection(), body: body})
 }
 
-// delete spares an object that has changed since it was judged.
-func (c *Cluster) delete(ctx context.Context, at place, seen *object) error {
+// delete deletes an object, unless it has changed since it was read.
+func (c *Cluster) delete(ctx context.Context, at objectRef, seen *object) error {
 	options := map[string]any{"preconditions": map[string]any{"uid": seen.Metadata.UID, "resourceVersion": seen.Metadata.ResourceVersion}}
 	err := c.call(ctx, request{purpose: "delete " + at.String(), method: http.MethodDelete, path: at.path(), body: options}, func(*reply) error { return nil })
 	if errors.Is(err, notFound) {
@@ -212,8 +211,8 @@ func (c *Cluster) delete(ctx context.Context, at place, seen *object) error {
 	return err
 }
 
-// mend puts the label back and sets some fields, unless the object has changed since it was judged.
-func (c *Cluster) mend(ctx context.Context, at place, seen *object, fields map[string]any) (*object, error) {
+// patch restores the label and sets some fields, unless the object has changed since it was read.
+func (c *Cluster) patch(ctx context.Context, at objectRef, seen *object, fields map[string]any) (*object, error) {
 	fields["metadata"] = map[string]any{"labels": ourLabels(), "resourceVersion": seen.Metadata.ResourceVersion}
 	return c.do(ctx, request{purpose: "change " + at.String(), method: http.MethodPatch, path: at.path(), body: fields})
 }

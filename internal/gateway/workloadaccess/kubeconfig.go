@@ -70,7 +70,7 @@ func ReadKubeconfig(data []byte) (Admin, error) {
 	return admin, nil
 }
 
-// unreadable drops the parser's own words, which can quote a key.
+// unreadable replaces the parser's message, which can quote a private key.
 func unreadable(err error) error {
 	if _, corrupt := errors.AsType[base64.CorruptInputError](err); corrupt {
 		return errors.New("a field whose name ends in -data is not base64")

@@ -28,30 +28,30 @@ var (
 	roleBindings        = kind{"RoleBinding", rbacGroup, "rolebindings"}
 )
 
-// place is where an object is, or with no name a collection.
-type place struct {
+// objectRef names an object or, without a name, a collection.
+type objectRef struct {
 	kind            kind
 	namespace, name string
-	// theirs says that the name came from the workload cluster, and is not to be repeated.
-	theirs bool
+	// untrusted is true if the name came from the workload cluster, and so must not appear in messages.
+	untrusted bool
 }
 
-func (p place) collection() string {
+func (p objectRef) collection() string {
 	if p.namespace == "" {
 		return p.kind.group + "/" + p.kind.resource
 	}
 	return p.kind.group + "/namespaces/" + url.PathEscape(p.namespace) + "/" + p.kind.resource
 }
 
-func (p place) path() string { return p.collection() + "/" + url.PathEscape(p.name) }
+func (p objectRef) path() string { return p.collection() + "/" + url.PathEscape(p.name) }
 
-func (p place) metadata() metav1.ObjectMeta {
+func (p objectRef) metadata() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: p.name, Labels: ourLabels()}
 }
 
-func (p place) String() string {
+func (p objectRef) String() string {
 	switch {
-	case p.theirs:
+	case p.untrusted:
 		return "a " + p.kind.name + " that is no longer wanted"
 	case p.namespace == "":
 		return p.kind.name + " " + p.name
@@ -59,8 +59,8 @@ func (p place) String() string {
 	return p.kind.name + " " + p.namespace + "/" + p.name
 }
 
-// object is what is read of any kind. Each array is one longer than ours need,
-// and the decoder drops the rest, so that a small reply cannot fill much memory.
+// object holds the fields that are read of any kind. Each array has one more element than our objects
+// need, and the decoder drops the rest, so that a small reply cannot fill much memory.
 type object struct {
 	Metadata struct {
 		Name, Namespace, ResourceVersion string
@@ -73,7 +73,7 @@ type object struct {
 	RoleRef  rbacv1.RoleRef
 	Subjects [2]rbacv1.Subject
 
-	Rules           [mostRules + 1]rbacv1.PolicyRule
+	Rules           [maxRules + 1]rbacv1.PolicyRule
 	AggregationRule *struct{}
 }
 
@@ -105,7 +105,7 @@ func (r *reply) next(into any) error {
 
 var errNoList = errors.New("not a list")
 
-// items reads a list. One that lacks its items, or its end, is not taken for an empty one.
+// items reads a list. A list that is truncated or has no items field is an error, and never an empty list.
 func (r *reply) items(each func(*object) error) error {
 	if err := r.expect('{'); err != nil {
 		return err

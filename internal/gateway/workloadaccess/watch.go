@@ -10,17 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// How long after an event the cluster is looked at. One look then serves a
-// burst, and a cluster that never stops changing cannot keep a worker busy.
+// The debounce delays between an event and the reconcile. One reconcile then handles a burst, and a
+// cluster that never stops changing cannot keep a worker busy.
 const (
 	afterChange = 100 * time.Millisecond
 	afterEnd    = time.Second
 )
 
-// Watch has wake called whenever something that these grants rest on changes.
-// It keeps nothing: the caller reads the cluster after this call, and after
-// each wake. When one watch ends they all do, with a last wake, and the next
-// call starts them again. The first context bounds the start, and the second the watches.
+// Watch calls wake whenever an object that these grants depend on changes. It caches nothing: the
+// caller reads the cluster after this call, and after each wake. When one watch ends they all do, with
+// a last wake, and the next call starts them again. ctx bounds the start, and lifetime the watches.
 func (c *Cluster) Watch(ctx, lifetime context.Context, wanted Grants, wake func(after time.Duration)) error {
 	named := sets.New(accountRole.name)
 	for _, bindings := range wanted {
@@ -38,14 +37,14 @@ func (c *Cluster) Watch(ctx, lifetime context.Context, wanted Grants, wake func(
 	defer context.AfterFunc(ctx, unwatch)()
 	labelled := "&labelSelector=" + url.QueryEscape(Label)
 	for _, watch := range []struct {
-		of       place
+		of       objectRef
 		selector string
 	}{
-		{place{kind: serviceAccounts, namespace: account.namespace}, "&fieldSelector=" + url.QueryEscape("metadata.name="+account.name)},
-		{place{kind: clusterRoleBindings}, labelled},
-		{place{kind: roleBindings}, labelled},
-		{place{kind: clusterRoles}, ""},
-		{place{kind: namespaces}, ""},
+		{objectRef{kind: serviceAccounts, namespace: account.namespace}, "&fieldSelector=" + url.QueryEscape("metadata.name="+account.name)},
+		{objectRef{kind: clusterRoleBindings}, labelled},
+		{objectRef{kind: roleBindings}, labelled},
+		{objectRef{kind: clusterRoles}, ""},
+		{objectRef{kind: namespaces}, ""},
 	} {
 		events, err := c.openWatch(ctx, watch.of, watch.selector)
 		if err != nil {
@@ -66,7 +65,7 @@ func (c *Cluster) Watch(ctx, lifetime context.Context, wanted Grants, wake func(
 }
 
 // openWatch starts from now, so that what exists already is not sent.
-func (c *Cluster) openWatch(ctx context.Context, of place, selector string) (io.ReadCloser, error) {
+func (c *Cluster) openWatch(ctx context.Context, of objectRef, selector string) (io.ReadCloser, error) {
 	purpose := "watch " + of.kind.name + "s"
 	list, err := c.do(ctx, request{purpose: purpose, method: http.MethodGet, path: of.collection() + "?limit=1"})
 	if err != nil {

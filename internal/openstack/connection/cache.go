@@ -19,23 +19,22 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// idleLimit is longer than any usual sync period, and than the usual life of a token.
+	// idleLimit is how long an unused entry stays cached. It exceeds the usual sync period and token lifetime.
 	idleLimit     = 24 * time.Hour
 	sweepInterval = time.Minute
 )
 
 // Options are the manager's settings for every cloud.
 type Options struct {
-	// CACerts are the PEM roots for a cloud that is given none of its own. With neither,
-	// the system's are used.
+	// CACerts are the PEM roots for a cloud that has none of its own. If both are empty, the system's are used.
 	CACerts   []byte
 	UserAgent string
 	// MaxRequests bounds the requests in flight to each service of a cloud. Zero is no bound.
 	MaxRequests int
 }
 
-// Cache shares a Connection among all who hold the same credential. It has no
-// limit on size, so a large fleet cannot push out connections that are in use.
+// Cache shares a Connection among all callers with the same credential. It has no size limit, so a
+// large fleet cannot evict connections that are in use.
 type Cache struct {
 	options Options
 	now     func() time.Time
@@ -90,7 +89,7 @@ func (c *Cache) Get(cloud clouds.Cloud, caCert []byte) (*Connection, error) {
 }
 
 func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*Connection, error) {
-	roots, source := bytes.TrimSpace(caCert), federation.places().roots
+	roots, source := bytes.TrimSpace(caCert), federation.settingNames().roots
 	if len(roots) == 0 {
 		roots, source = bytes.TrimSpace(c.options.CACerts), "the manager's --ca-certs file"
 	}
@@ -118,7 +117,7 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 	connection := c.connections[key]
 	if connection == nil {
 		connection = &cached[*Connection]{value: &Connection{
-			cloud: cloud, federation: federation, places: federation.places(), view: key.view(),
+			cloud: cloud, federation: federation, settingNames: federation.settingNames(), view: key.view(),
 			base: base.value, slots: shared.value, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
 		}}
 		c.connections[key] = connection
@@ -127,8 +126,8 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 	return connection.value, nil
 }
 
-// sweep only forgets: whoever still holds a connection can go on using it,
-// and idle sockets close by themselves.
+// sweep drops idle entries and closes nothing: a caller that still has a connection can go on using
+// it, and idle sockets time out.
 func (c *Cache) sweep(now time.Time) {
 	if now.Sub(c.swept) < sweepInterval {
 		return
@@ -162,8 +161,7 @@ func newBaseTransport(config *tls.Config) *http.Transport {
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: requestTimeout,
 		MaxIdleConnsPerHost: 64,
-		// Below the 5 s for which Apache keeps an idle socket. A write that meets
-		// a closing socket fails, and is not sent again.
+		// Apache closes an idle socket after 5 s. A write sent on a closing socket fails and is not retried, so we close first.
 		IdleConnTimeout: 4 * time.Second,
 	}
 }

@@ -34,11 +34,11 @@ var (
 	glance   = service{name: "Glance", kind: "image", version: "v2"}
 	cinder   = service{name: "Cinder", kind: "block-storage", alias: "volumev3", version: "v3"}
 
-	// keystoneRecords is Keystone for what is not a login. As a service apart, it can
-	// neither take the logins' slots nor have them wait out its 429.
-	keystoneRecords = service{name: "Keystone", kind: "identity"}
+	// keystoneReads is Keystone for requests other than logins. It counts as a separate service, so that
+	// those requests neither use the logins' slots nor make logins back off after a 429.
+	keystoneReads = service{name: "Keystone", kind: "identity"}
 
-	services = []service{keystone, keystoneRecords, neutron, octavia, nova, glance, cinder}
+	services = []service{keystone, keystoneReads, neutron, octavia, nova, glance, cinder}
 )
 
 // versionSuffix matches the version that a catalog's URL may end in, and a project after it.
@@ -80,7 +80,7 @@ func (s *session) endpoint(svc service, cloud clouds.Cloud, settings clouds.Serv
 type catalog []tokens.CatalogEntry
 
 func (c catalog) find(svc service, iface, region string) string {
-	// The alias comes first: it names the version, where the type may lead to an unversioned root.
+	// The alias is tried first because its URL names the version. The type's URL may be an unversioned root.
 	return cmp.Or(c.findType(svc.alias, iface, region), c.findType(svc.kind, iface, region))
 }
 
@@ -102,16 +102,16 @@ func (c catalog) chooseRegion(wanted string) (string, error) {
 		return wanted, nil
 	case wanted != "":
 		return "", outcome.Block(infrav1.InvalidRegionReason, "the cloud has no region %q; set identityRef.region to one of %s",
-			wanted, clip(strings.Join(regions, ", ")))
+			wanted, truncate(strings.Join(regions, ", ")))
 	case len(regions) > 1:
 		return "", outcome.Block(infrav1.InvalidRegionReason, "the cloud has several regions; set identityRef.region to one of %s",
-			clip(strings.Join(regions, ", ")))
+			truncate(strings.Join(regions, ", ")))
 	}
 	return regions[0], nil
 }
 
-// regions leaves out those that hold only Keystone, which is often listed in a
-// region of its own, unless there are no others.
+// regions lists the catalog's regions. Keystone is often listed in a region of its own, which counts
+// only if there is no other.
 func (c catalog) regions() []string {
 	var regions, ofKeystone []string
 	for _, entry := range c {

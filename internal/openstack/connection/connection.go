@@ -22,30 +22,30 @@ import (
 type Connection struct {
 	cloud clouds.Cloud
 	// federation is zero unless the login is federated.
-	federation Federation
-	places     places
-	view       string
-	base       http.RoundTripper
-	slots      slots
-	userAgent  string
-	timeout    time.Duration
-	now        func() time.Time
+	federation   Federation
+	settingNames settingNames
+	view         string
+	base         http.RoundTripper
+	slots        slots
+	userAgent    string
+	timeout      time.Duration
+	now          func() time.Time
 
 	mu      sync.Mutex
 	source  TokenSource
-	expiry  *expiryLookup // the latest
+	expiry  *expiryLookup // the latest lookup
 	session *session
 	logins  singleflight.Group
 	failure loginFailure
-	// quietUntil is when each service that answered 429 may be asked again.
-	quietUntil map[service]time.Time
+	// backOffUntil is when each service that answered 429 may be asked again.
+	backOffUntil map[service]time.Time
 }
 
 // String keeps the credential out of a log that prints the connection.
 func (c *Connection) String() string { return "connection to " + c.cloud.Auth.URL }
 
-// View is the same for connections that reach the same endpoints and trust them
-// alike, so that what one reads of a project holds for the others.
+// View identifies the connection's endpoints and TLS trust. Connections with the same View can share
+// listings of a project.
 func (c *Connection) View() string { return c.view }
 
 // Network returns a client for Neutron.
@@ -73,9 +73,9 @@ func (c *Connection) Volume(ctx context.Context) (*gophercloud.ServiceClient, er
 	return c.client(ctx, cinder, c.cloud.Volume)
 }
 
-// client costs no request but the login. gophercloud's constructors are not
-// used because they do discovery, and ignore the context while they do. Each
-// caller gets its own value, and so may set a microversion on it.
+// client returns a new client, on which the caller may set a microversion. It sends no request except
+// a login. It avoids gophercloud's constructors, which run version discovery and ignore the context
+// meanwhile.
 func (c *Connection) client(ctx context.Context, svc service, settings clouds.Service) (*gophercloud.ServiceClient, error) {
 	session, err := c.currentSession(ctx)
 	if err != nil {
@@ -91,12 +91,12 @@ func (c *Connection) client(ctx context.Context, svc service, settings clouds.Se
 
 // newClient binds a transport to the connection and to the host of root.
 func (c *Connection) newClient(t *transport, root, resources string) (*gophercloud.ServiceClient, error) {
-	home, err := url.Parse(root)
-	if err != nil || home.Host == "" || home.Scheme != "http" && home.Scheme != "https" {
+	endpoint, err := url.Parse(root)
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
-			"the endpoint of %s is not an http or https URL; %s", t.service.name, c.places.endpointMend(t.service))
+			"the endpoint of %s is not an http or https URL; %s", t.service.name, c.settingNames.endpointFix(t.service))
 	}
-	t.connection, t.home = c, home
+	t.connection, t.endpoint = c, endpoint
 	provider := &gophercloud.ProviderClient{
 		HTTPClient: http.Client{
 			Transport:     t,

@@ -34,7 +34,7 @@ func newError(class outcome.Class, reason string, cause error, format string, ar
 
 // translate is the one place where a failed request gets its message, class and reason.
 func (t *transport) translate(err error) error {
-	svc, host := t.service, t.home.Host
+	svc, host := t.service, t.endpoint.Host
 	wrapper, fromTransport := errors.AsType[*url.Error](err)
 	if fromTransport {
 		err = wrapper.Err
@@ -47,18 +47,18 @@ func (t *transport) translate(err error) error {
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return newError(outcome.Blocked, infrav1.UntrustedCertificateReason, err,
-			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.places.roots))
+			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.settingNames.roots))
 	}
-	// What does not come from the transport comes from gophercloud's decoder.
+	// An error that is not the transport's comes from decoding the reply.
 	if !fromTransport {
 		return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
-			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointMend())
+			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointFix())
 	}
 	return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
-		"%s at %s is unavailable: %s; if this lasts, check the way there from the management cluster", svc.name, host, networkFault(err, t.secret))
+		"%s at %s is unavailable: %s; if this lasts, check the network path from the management cluster", svc.name, host, networkFault(err, t.secret))
 }
 
-// interrupted is the error of a caller whose own context ended.
+// interrupted returns the error for a caller whose own context ended.
 func interrupted(svc service, cause error) error {
 	return newError(outcome.Failed, infrav1.CloudUnavailableReason, cause, "stopped waiting for %s: %v", svc.name, cause)
 }
@@ -66,7 +66,7 @@ func interrupted(svc service, cause error) error {
 // certificateFault does not quote crypto/x509, whose messages hold the current time.
 func certificateFault(err error, roots string) string {
 	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return "is for another host; use the name that it was issued for, since no CA in " + roots + " can vouch for this one"
+		return "is for another host; use the host name that it was issued for; adding a CA to " + roots + " will not help"
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return "or its CA has expired or is not yet valid; ask the cloud's operator, and check " + roots
@@ -93,5 +93,5 @@ func networkFault(err error, secret clouds.Secret) string {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return tidy(withoutSecret(err.Error(), secret))
+	return sanitize(withoutSecret(err.Error(), secret))
 }

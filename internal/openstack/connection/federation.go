@@ -24,13 +24,13 @@ type Federation struct {
 	// AuthURL is Keystone's HTTPS address, with or without /v3.
 	AuthURL, Region            string
 	IdentityProvider, Protocol string
-	// Subject and Audience say whose token is sent, and for whom. They tell connections apart, and appear in errors.
+	// Subject and Audience are those of the exchanged token. They keep connections apart in the cache, and appear in errors.
 	Subject, Audience string
-	// The scope is one of these.
+	// Exactly one of ProjectID and TrustID gives the scope.
 	ProjectID, TrustID string
 }
 
-// TokenSource returns a new token of the other issuer. Its errors are passed on as they are.
+// TokenSource returns a new token from the other issuer. Its errors are passed on unchanged.
 type TokenSource func(context.Context) (string, error)
 
 // NormalAuthURL returns the root of Keystone's v3 API, if the URL is one that a
@@ -55,12 +55,12 @@ func NormalAuthURL(written string) (string, error) {
 	return (&url.URL{Scheme: "https", Host: parsed.Host}).String() + path + "/v3/", nil
 }
 
-// CloudID is the same as that of any credential for the cloud and region.
+// CloudID returns the same ID as the function CloudID does for any credential of this cloud and region.
 func (f Federation) CloudID() string {
 	return CloudID(clouds.Cloud{Auth: clouds.Auth{URL: f.AuthURL}, Region: f.Region})
 }
 
-// GetFederated is Get for a federated login. Each login asks anew the source that was given last.
+// GetFederated is Get for a federated login. Each login gets a new token from the source of the latest call.
 func (c *Cache) GetFederated(federation Federation, caCert []byte, source TokenSource) (*Connection, error) {
 	var err error
 	if federation.AuthURL, err = NormalAuthURL(federation.AuthURL); err != nil {
@@ -88,8 +88,8 @@ func (c *Cache) GetFederated(federation Federation, caCert []byte, source TokenS
 
 func (f Federation) inUse() bool { return f != Federation{} }
 
-// exchangeToken trades a new JWT for an unscoped token. That token cannot be kept
-// for a renewal, since what is made from it expires when it does.
+// exchangeToken trades a new JWT for an unscoped token. The unscoped token is not kept for renewals,
+// because a scoped token made from it expires when it does.
 func (c *Connection) exchangeToken(ctx context.Context) (unscoped clouds.Secret, userName string, err error) {
 	jwt, err := c.newJWT(ctx)
 	if err != nil {
@@ -122,33 +122,34 @@ func (c *Connection) newJWT(ctx context.Context) (clouds.Secret, error) {
 	defer cancel()
 	jwt, err := source(ctx)
 	if err != nil {
-		// As a cloudError, it is not taken for a fault of the service whose request set the login off.
+		// A cloudError passes through translate unchanged, so the service whose request triggered the login is not blamed.
 		return "", &cloudError{message: err.Error(), cause: err}
 	}
 	return clouds.Secret(jwt), nil
 }
 
-// refusal tells Apache, which judges the token and answers in HTML, from Keystone, which maps it to a user.
+// refusal diagnoses a refused exchange. Apache validates the JWT and answers in HTML; Keystone maps it
+// to a user and answers in JSON.
 func (f Federation) refusal(jwt clouds.Secret) refusal {
-	return func(status int, isJSON bool) verdict {
+	return func(status int, isJSON bool) diagnosis {
 		issuer, key := describeJWT(jwt)
 		switch {
 		case !isJSON:
-			return verdict{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
+			return diagnosis{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
 				"its web server refuses the service account's token; have the cloud's operator check that it accepts the audience %q and the issuer %q, "+
 					"that it can fetch that issuer's signing keys (this token's is %q), and that its clock is right", f.Audience, issuer, key)}
 		case status == http.StatusForbidden:
-			return verdict{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
+			return diagnosis{outcome.Blocked, infrav1.TokenRefusedReason, fmt.Sprintf(
 				"have the cloud's operator check that the identity provider %q is enabled, and has the issuer %q among its remote_ids", f.IdentityProvider, issuer)}
 		case status == http.StatusNotFound:
-			return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "check authURL, identityProvider and protocol in the OpenStackIdentityProvider"}
+			return diagnosis{outcome.Blocked, infrav1.AuthenticationFailedReason, "check authURL, identityProvider and protocol in the OpenStackIdentityProvider"}
 		}
-		return verdict{outcome.Blocked, infrav1.SubjectNotMappedReason, fmt.Sprintf(
+		return diagnosis{outcome.Blocked, infrav1.SubjectNotMappedReason, fmt.Sprintf(
 			"have the cloud's operator map the subject %q to a user who exists and is enabled, under the protocol %q of the identity provider %q", f.Subject, f.Protocol, f.IdentityProvider)}
 	}
 }
 
-// describeJWT reads, for a message, two facts that are no secret. It verifies nothing.
+// describeJWT returns a JWT's issuer and key ID, for messages. Neither is secret, and neither is verified.
 func describeJWT(jwt clouds.Secret) (issuer, keyID string) {
 	var fields struct{ Iss, Kid string }
 	for part := range strings.SplitSeq(string(jwt), ".") {
@@ -156,5 +157,5 @@ func describeJWT(jwt clouds.Secret) (issuer, keyID string) {
 			_ = json.Unmarshal(text, &fields)
 		}
 	}
-	return clip(cmp.Or(fields.Iss, "unknown")), clip(cmp.Or(fields.Kid, "unnamed"))
+	return truncate(cmp.Or(fields.Iss, "unknown")), truncate(cmp.Or(fields.Kid, "unnamed"))
 }

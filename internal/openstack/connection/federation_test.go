@@ -119,7 +119,7 @@ var _ = Describe("A federated login", func() {
 		}
 	})
 
-	It("follows no redirect, even at home", func(ctx context.Context) {
+	It("follows no redirect, even within its origin", func(ctx context.Context) {
 		for n, status := range []int{http.StatusFound, http.StatusTemporaryRedirect} {
 			cloud.onRequest(http.RedirectHandler("/elsewhere", status).ServeHTTP)
 			cloud.pass(loginBackOff)

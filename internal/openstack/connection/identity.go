@@ -7,10 +7,10 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
-// expiryPatience is how long Identity may be held up by a fact that it can do without.
-const expiryPatience = 2 * time.Second
+// expiryWait is how long Identity waits for the credential's expiry before it returns without it.
+const expiryWait = 2 * time.Second
 
-// Identity says where a credential leads.
+// Identity is the user, project and region of a credential.
 type Identity struct {
 	ProjectID, ProjectName string
 	// UserID and UserName are of the user who logged in, also under a trust that impersonates another.
@@ -18,15 +18,15 @@ type Identity struct {
 	TrustID, TrustorID string
 	// Method is Password, ApplicationCredential, Token or WorkloadIdentity.
 	Method string
-	// ExpiresAt is when the credential itself ends. It is zero if it does not, or if the cloud does not tell.
+	// ExpiresAt is when the credential itself expires. It is zero if it never does, or if the cloud does not say.
 	ExpiresAt time.Time
-	// ExpiryPending says that the cloud has been asked for that, and has yet to answer.
+	// ExpiryPending is true while the request for ExpiresAt has no answer yet.
 	ExpiryPending bool
 	// Region is the one in use, also when the catalog chose it.
 	Region string
 }
 
-// Identity logs in if need be. It alone asks when an application credential or a trust expires.
+// Identity logs in if necessary. It is the only method that asks when an application credential or a trust expires.
 func (c *Connection) Identity(ctx context.Context) (Identity, error) {
 	session, err := c.currentSession(ctx)
 	if err != nil {
@@ -54,8 +54,8 @@ func (c *Connection) Identity(ctx context.Context) (Identity, error) {
 	return identity, nil
 }
 
-// expiryLookup is one reading of an application credential or a trust. A token's
-// own expiry says nothing of theirs: a trust's token can outlast the trust.
+// expiryLookup is one request for the expiry of an application credential or a trust. The token's own
+// expiry is no substitute: a trust's token can outlast the trust.
 type expiryLookup struct {
 	session *session
 	// settled is closed when the answer has come, or is no longer worth waiting for.
@@ -66,7 +66,8 @@ type expiryLookup struct {
 	expiresAt          time.Time
 }
 
-// lookUpExpiry asks once for each login until it has an answer, and then no more, since neither kind can be edited.
+// lookUpExpiry sends one request for each login until one succeeds. The answer is then kept, because
+// an expiry cannot be edited.
 func (c *Connection) lookUpExpiry(ctx context.Context, session *session) *expiryLookup {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,8 +75,8 @@ func (c *Connection) lookUpExpiry(ctx context.Context, session *session) *expiry
 		return last
 	}
 	ctx = context.WithoutCancel(ctx)
-	patience, settle := context.WithTimeout(ctx, min(expiryPatience, c.timeout))
-	expiry := &expiryLookup{session: session, settled: patience.Done()}
+	waiting, settle := context.WithTimeout(ctx, min(expiryWait, c.timeout))
+	expiry := &expiryLookup{session: session, settled: waiting.Done()}
 	c.expiry = expiry
 	go func() {
 		defer settle()
@@ -87,9 +88,10 @@ func (c *Connection) lookUpExpiry(ctx context.Context, session *session) *expiry
 	return expiry
 }
 
-// readExpiry sends the token itself, so that a refusal, as by a credential's access rules, does not cost the session.
+// readExpiry sets the token header itself, so that a 401, as from a credential's access rules, does
+// not discard the session.
 func (c *Connection) readExpiry(ctx context.Context, session *session) (time.Time, error) {
-	client, err := c.newClient(&transport{service: keystoneRecords}, c.cloud.Auth.URL, "")
+	client, err := c.newClient(&transport{service: keystoneReads}, c.cloud.Auth.URL, "")
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -69,7 +69,7 @@ var _ = Describe("An identity", func() {
 			for range 2 {
 				Expect(connection.Identity(ctx)).To(HaveField("ExpiresAt", BeZero()))
 			}
-			Expect(connection.checkQuiet(keystone)).To(Succeed())
+			Expect(connection.checkBackOff(keystone)).To(Succeed())
 			Expect(cloud.logins.Load()).To(BeEquivalentTo(logins))
 			Expect(cloud.requests.Load()).To(BeEquivalentTo(logins))
 			cloud.pass(time.Hour)

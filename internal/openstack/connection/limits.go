@@ -15,10 +15,10 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
-// The bounds on how long a service is left alone after a 429, whatever it asks for.
+// The bounds of the back-off after a 429, whatever Retry-After says.
 const (
-	shortestQuiet = time.Second
-	longestQuiet  = 15 * time.Minute
+	minBackOff = time.Second
+	maxBackOff = 15 * time.Minute
 )
 
 // CloudID is the same for all credentials that lead to one region of one cloud.
@@ -63,17 +63,17 @@ func newSlots(limit int) slots {
 
 type backgroundKey struct{}
 
-// InBackground marks requests that must not hold up others, however many and slow they are.
+// InBackground returns a context whose requests have their own slots, so that they never delay other requests.
 func InBackground(ctx context.Context) context.Context {
 	return context.WithValue(ctx, backgroundKey{}, true)
 }
 
 // takeSlot waits until a request may be sent.
 func (t *transport) takeSlot(ctx context.Context) (release func(), err error) {
-	if err := t.connection.checkQuiet(t.service); err != nil {
+	if err := t.connection.checkBackOff(t.service); err != nil {
 		return nil, err
 	}
-	// A login is shared, so whoever set it off, a revocation may be waiting for it.
+	// A login is never a background request: it is shared, so a revocation may be waiting for it.
 	pool, limited := t.connection.slots[slotKind{t.service, ctx.Value(backgroundKey{}) != nil && t.service != keystone}]
 	if !limited {
 		return func() {}, nil
@@ -85,33 +85,33 @@ func (t *transport) takeSlot(ctx context.Context) (release func(), err error) {
 			return nil, interrupted(t.service, ctx.Err())
 		}
 		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil,
-			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.home.Host, pool.size)
+			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.endpoint.Host, pool.size)
 	}
-	if err := t.connection.checkQuiet(t.service); err != nil {
+	if err := t.connection.checkBackOff(t.service); err != nil {
 		pool.Release(1)
 		return nil, err
 	}
 	return func() { pool.Release(1) }, nil
 }
 
-// keepQuiet honours a 429 for all who share the credential. Clouds limit rates by
-// project or user, so one tenant's 429 does not hold up another's revocation.
-func (c *Connection) keepQuiet(svc service, header http.Header) {
-	until := c.now().Add(min(max(retryAfter(header, c.now()), shortestQuiet), longestQuiet))
+// backOff pauses this credential's requests to a service after a 429. Clouds limit rates by project or
+// user, so other credentials go on: one tenant's 429 must not delay another's revocation.
+func (c *Connection) backOff(svc service, header http.Header) {
+	until := c.now().Add(min(max(retryAfter(header, c.now()), minBackOff), maxBackOff))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.quietUntil == nil {
-		c.quietUntil = map[service]time.Time{}
+	if c.backOffUntil == nil {
+		c.backOffUntil = map[service]time.Time{}
 	}
-	if until.After(c.quietUntil[svc]) {
-		c.quietUntil[svc] = until
+	if until.After(c.backOffUntil[svc]) {
+		c.backOffUntil[svc] = until
 	}
 }
 
-func (c *Connection) checkQuiet(svc service) error {
+func (c *Connection) checkBackOff(svc service) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if left := c.quietUntil[svc].Sub(c.now()); left > 0 {
+	if left := c.backOffUntil[svc].Sub(c.now()); left > 0 {
 		return rateLimited(svc, left)
 	}
 	return nil
@@ -119,10 +119,10 @@ func (c *Connection) checkQuiet(svc service) error {
 
 func rateLimited(svc service, left time.Duration) error {
 	return outcome.Pace(newError(outcome.Failed, infrav1.RateLimitedReason, gophercloud.ErrUnexpectedResponseCode{Actual: http.StatusTooManyRequests},
-		"%s answered 429 Too Many Requests, and is left alone for as long as it asks; if this lasts, have the project's rate limit raised", svc.name), left, longestQuiet)
+		"%s answered 429 Too Many Requests, so requests to it pause for as long as it asks; if this lasts, have the project's rate limit raised", svc.name), left, maxBackOff)
 }
 
-// retryAfter reads seconds or a date, which is on the server's clock.
+// retryAfter parses Retry-After, which is a number of seconds or a date on the server's clock.
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {

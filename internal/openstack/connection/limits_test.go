@@ -111,7 +111,7 @@ var _ = Describe("A create", func() {
 		overtake(outcome.ErrOvertaken)
 		Eventually(result).Should(Receive(MatchError(context.Canceled)))
 
-		Expect(call(pass(ctx), neutron, http.MethodPost)).To(beMarked(outcome.Waiting, "Unanswered", "so as not to make two"))
+		Expect(call(pass(ctx), neutron, http.MethodPost)).To(beMarked(outcome.Waiting, "Unanswered", "to avoid a duplicate"))
 		cloud.onRequest(answer(http.StatusOK, emptyList))
 		release()
 		Eventually(func() error { return call(pass(ctx), neutron, http.MethodPost) }).Should(Succeed())

@@ -17,7 +17,7 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
-// tokenReply is what Keystone says of a token that it issues.
+// tokenReply is Keystone's description of a new token.
 type tokenReply struct {
 	IssuedAt  keystoneTime `json:"issued_at"`
 	ExpiresAt keystoneTime `json:"expires_at"`
@@ -38,8 +38,8 @@ type tokenReply struct {
 
 type named struct{ ID, Name string }
 
-// keystoneTime is in UTC, whether or not it says so. Even a token's expiry has no
-// zone when it is that of its application credential. What is not a time is zero.
+// keystoneTime is a time in UTC, with or without a zone. Keystone omits the zone from a token's expiry
+// when that comes from an application credential. A value that is not a time reads as zero.
 type keystoneTime struct{ time.Time }
 
 func (t *keystoneTime) UnmarshalJSON(data []byte) error {
@@ -77,13 +77,13 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 		return nil, c.noToken()
 	}
 	if reply.Project.ID == "" {
-		mend := "add auth.project_id to clouds.yaml"
+		fix := "add auth.project_id to clouds.yaml"
 		if auth.TrustID != "" {
-			mend = "use a trust that was made for one"
+			fix = "use a trust that has a project"
 		}
-		return nil, newError(outcome.Blocked, infrav1.AuthenticationFailedReason, nil, "the login leads to no project; %s", mend)
+		return nil, newError(outcome.Blocked, infrav1.AuthenticationFailedReason, nil, "the login is scoped to no project; %s", fix)
 	}
-	// Both ends of the token's life are on Keystone's clock, which may differ from ours.
+	// The lifetime is computed from two of Keystone's times, because its clock may differ from ours.
 	life := reply.ExpiresAt.Sub(reply.IssuedAt.Time)
 	if reply.IssuedAt.IsZero() {
 		life = reply.ExpiresAt.Sub(started)
@@ -101,10 +101,10 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 }
 
 func (c *Connection) noToken() error {
-	return newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "the reply to the login holds no token; check that %s is Keystone's", c.places.authURL)
+	return newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "the reply to the login holds no token; check that %s is Keystone's", c.settingNames.authURL)
 }
 
-// identityOf takes the name that was logged in with, since an impersonating trust's token describes only the trustor.
+// identityOf needs the login's user name, because the token of an impersonating trust describes only the trustor.
 func (c *Connection) identityOf(reply tokenReply, userName string) Identity {
 	if trustee := reply.Trust.Trustee.ID; trustee != "" && trustee != reply.User.ID {
 		reply.User.named, reply.User.PasswordExpiresAt = named{ID: trustee, Name: userName}, keystoneTime{}

@@ -9,29 +9,29 @@ import (
 
 const (
 	redacted = "[redacted]"
-	// maxSoughtBytes bounds the pattern that a secret is turned into.
-	maxSoughtBytes = 4096
-	// escapedPunctuation is punctuation as it is, or as JSON, Python, HTML or a URL writes it.
+	// maxSecretBytes bounds the pattern that a secret is turned into.
+	maxSecretBytes = 4096
+	// escapedPunctuation matches punctuation, either literal or escaped as in JSON, Python, HTML or a URL.
 	escapedPunctuation = `(?:\\[uUx][[:xdigit:]]+|\\[bfnrt]|&#?\w+;|%[[:xdigit:]]{2}|[[:^alnum:]])+`
 )
 
 var punctuation = regexp.MustCompile(`[[:^alnum:]]+`)
 
-// withoutSecret hides a secret in Keystone's words. Its schema errors quote the
-// request, so the secret may come back escaped.
+// withoutSecret redacts a secret from Keystone's message. Keystone's schema errors quote the request,
+// so the secret may come back escaped.
 func withoutSecret(text string, secret clouds.Secret) string {
 	if secret == "" {
 		return text
 	}
-	if len(secret) > maxSoughtBytes {
+	if len(secret) > maxSecretBytes {
 		return ""
 	}
 	echo := regexp.MustCompile(punctuation.ReplaceAllLiteralString(string(secret), escapedPunctuation))
 	return echo.ReplaceAllLiteralString(text, redacted)
 }
 
-// withoutToken hides a token in any reply, since a server's fault and a volume's
-// messages come with 200. A token has no character that would be escaped.
+// withoutToken redacts a token from any reply, even a 200: a server's fault or a volume's message can
+// quote one. A token has no character that would be escaped.
 func withoutToken(body []byte, token string) []byte {
 	if token == "" || !bytes.Contains(body, []byte(token)) {
 		return body

@@ -20,8 +20,8 @@ import (
 
 const maxQuotedRunes = 300
 
-// Octavia and Nova pass Neutron's faults on under their own status and without
-// its type, so these match the words too.
+// Octavia and Nova relay Neutron's errors with their own status and without the error's type, so these
+// patterns also match the message.
 var (
 	overQuota = regexp.MustCompile(`(?i)OverQuota|quota (exceeded|has been met)|exceeds.* quota\b|LimitExceeded|maximum number of .*exceeded`)
 	exhausted = regexp.MustCompile(`(?i)IpAddressGenerationFailure|IpAddressExhausted|no more (IP addresses|fixed IPs)|unable to find any IP address|enough available IPs|no fixed IP addresses available`)
@@ -33,75 +33,76 @@ var (
 	addresses = regexp.MustCompile(` at 0x[0-9a-f]+`)
 )
 
-// fault is what a service says of a request that it refused.
+// fault is the error in a service's reply.
 type fault struct {
 	Type        string `json:"type"`
 	Message     string `json:"message"`
 	FaultString string `json:"faultstring"`
 }
 
-type verdict struct {
+type diagnosis struct {
 	class  outcome.Class
 	reason string
-	mend   string
+	fix    string
 }
 
-// refusal judges a login that was turned down.
-type refusal func(status int, isJSON bool) verdict
+// refusal diagnoses a refused login.
+type refusal func(status int, isJSON bool) diagnosis
 
 func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) error {
 	isJSON := json.Valid(reply.Body) || reply.Method == http.MethodHead
 	fault := readFault(reply.Body)
-	verdict := t.judge(reply.Actual, isJSON, fault.Type+" "+fault.Message)
+	found := t.diagnose(reply.Actual, isJSON, fault.Type+" "+fault.Message)
 
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", t.service.name, reply.Actual, http.StatusText(reply.Actual)))
-	if said := tidy(withoutSecret(fault.Message, t.secret)); said != "" {
+	if said := sanitize(withoutSecret(fault.Message, t.secret)); said != "" {
 		message += ": " + said
 	}
-	if verdict.mend != "" {
-		message += "; " + verdict.mend
+	if found.fix != "" {
+		message += "; " + found.fix
 	}
 
-	// Callers take a 404 to mean that their resource is gone. One from a proxy means no such
-	// thing. Nor does any reply to a login that their request set off, and that may echo a secret.
+	// Callers read a 404 as "the resource is gone", so the status code is hidden where that would be
+	// wrong: in a proxy's 404, and in any reply to a login that their request triggered. The latter may
+	// also echo a secret.
 	var cause error = reply
 	if t.service == keystone || reply.Actual == http.StatusNotFound && !isJSON {
 		cause = nil
 	}
-	return newError(verdict.class, verdict.reason, cause, "%s", message)
+	return newError(found.class, found.reason, cause, "%s", message)
 }
 
-func (t *transport) judge(status int, isJSON bool, words string) verdict {
-	unavailable := verdict{outcome.Failed, infrav1.CloudUnavailableReason, "if this lasts, ask the cloud's operator"}
+func (t *transport) diagnose(status int, isJSON bool, words string) diagnosis {
+	unavailable := diagnosis{outcome.Failed, infrav1.CloudUnavailableReason, "if this lasts, ask the cloud's operator"}
 	switch {
 	case t.refusal != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound && isJSON):
 		return t.refusal(status, isJSON)
 	case status == http.StatusUnauthorized && t.connection.cloud.Auth.Method != clouds.ApplicationCredential:
-		return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so ask the cloud's operator"}
+		return diagnosis{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so ask the cloud's operator"}
 	case status == http.StatusUnauthorized:
-		return verdict{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so check the application credential's access rules, or ask the cloud's operator"}
+		return diagnosis{outcome.Blocked, infrav1.AuthenticationFailedReason, "it refuses a new token, so check the application credential's access rules, or ask the cloud's operator"}
 	case status >= 300 && status < 400:
-		return verdict{outcome.Blocked, infrav1.InvalidEndpointReason, "this redirect is not followed, so " + t.endpointMend()}
+		return diagnosis{outcome.Blocked, infrav1.InvalidEndpointReason, "this redirect is not followed, so " + t.endpointFix()}
 	case exhausted.MatchString(words):
-		return verdict{outcome.Blocked, infrav1.AddressesExhaustedReason, "free some addresses, or use another network"}
+		return diagnosis{outcome.Blocked, infrav1.AddressesExhaustedReason, "free some addresses, or use another network"}
 	case overQuota.MatchString(words):
-		return verdict{outcome.Blocked, infrav1.QuotaExceededReason, "free some of the project's resources, or have its quota raised"}
+		return diagnosis{outcome.Blocked, infrav1.QuotaExceededReason, "free some of the project's resources, or have its quota raised"}
 	case status == http.StatusForbidden:
-		return judgeForbidden(t.service, t.roles)
+		return diagnoseForbidden(t.service, t.roles)
 	case status == http.StatusNotImplemented:
-		return verdict{outcome.Blocked, infrav1.UnsupportedReason, "remove the setting, or use a provider that supports it"}
+		return diagnosis{outcome.Blocked, infrav1.UnsupportedReason, "remove the setting, or use a provider that supports it"}
 	case status >= 500:
 		return unavailable
 	case !isJSON:
-		return verdict{outcome.Failed, infrav1.CloudUnavailableReason, "the reply is not from its API, so if this lasts, " + t.endpointMend()}
+		return diagnosis{outcome.Failed, infrav1.CloudUnavailableReason, "the reply is not from its API, so if this lasts, " + t.endpointFix()}
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
-		return verdict{outcome.Blocked, infrav1.InvalidRequestReason, "correct the setting that it names"}
+		return diagnosis{outcome.Blocked, infrav1.InvalidRequestReason, "correct the setting that it names"}
 	case status == http.StatusNotFound:
-		return verdict{class: outcome.Failed, reason: infrav1.NotFoundReason}
+		return diagnosis{class: outcome.Failed, reason: infrav1.NotFoundReason}
 	case status == http.StatusConflict && t.service == octavia && busy.MatchString(words):
-		return verdict{class: outcome.Waiting, reason: infrav1.LoadBalancerBusyReason}
+		return diagnosis{class: outcome.Waiting, reason: infrav1.LoadBalancerBusyReason}
 	case status == http.StatusConflict:
-		return verdict{class: outcome.Failed, reason: infrav1.ConflictReason}
+		return diagnosis{class: outcome.Failed, reason: infrav1.ConflictReason}
 	}
 	return unavailable
 }
@@ -128,16 +129,16 @@ func readFault(body []byte) fault {
 	return found
 }
 
-// tidy makes the cloud's words one short line that is the same on every retry.
-func tidy(text string) string {
+// sanitize turns the cloud's message into one short line that is the same on every retry.
+func sanitize(text string) string {
 	text = markup.ReplaceAllString(text, " ")
 	text = requestIDs.ReplaceAllString(text, "")
 	text = addresses.ReplaceAllString(text, "")
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return clip(strings.TrimRight(strings.Join(words, " "), ". "))
+	return truncate(strings.TrimRight(strings.Join(words, " "), ". "))
 }
 
-func clip(text string) string {
+func truncate(text string) string {
 	if runes := []rune(text); len(runes) > maxQuotedRunes {
 		return string(runes[:maxQuotedRunes]) + "…"
 	}

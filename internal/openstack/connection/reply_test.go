@@ -67,7 +67,7 @@ var _ = Describe("A refusal", func() {
 	},
 		Entry(nil, balancer, "reader member", "MissingRole", "the role load-balancer_member is missing, as the token has only member, reader;"),
 		Entry(nil, network, "reader", "MissingRole", "the role member is missing, as the token has only reader;"),
-		Entry(nil, balancer, "reader", "MissingRole", "(2025.1 or later) wants member"),
+		Entry(nil, balancer, "reader", "MissingRole", "(2025.1 or later) needs member"),
 		Entry(nil, balancer, "load-balancer_member", "Forbidden", "need an administrator"),
 		Entry(nil, network, "Member", "Forbidden", "need an administrator"),
 	)
@@ -85,8 +85,8 @@ var _ = Describe("A refusal", func() {
 		}
 	},
 		Entry(nil, "", "the user has been deleted"),
-		Entry(nil, "application_credential_id: a, application_credential_secret: hunter3", "dies with its user"),
-		Entry(nil, "trust_id: t", "dies with its trustor's or trustee's user"),
+		Entry(nil, "application_credential_id: a, application_credential_secret: hunter3", "when its user is deleted"),
+		Entry(nil, "trust_id: t", "when its trustor or trustee is deleted"),
 		Entry(nil, "auth_type: token, token: hunter3", "cannot be renewed"),
 	)
 

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// loginBackOff keeps the clusters that share a wrong password from each trying it.
+	// loginBackOff is the pause after a failed login, so that clusters which share a wrong password do not each try it.
 	loginBackOff  = 5 * time.Second
 	renewalMargin = 5 * time.Minute
-	// expiryMargin is the end of a token's life, in which it is not used. Keystone rounds
-	// its times down, and a service passes the token on to others while it works.
+	// expiryMargin is how long before its expiry a token stops being used. Keystone rounds its times down,
+	// and a service forwards the token to others while it works.
 	expiryMargin = 30 * time.Second
 )
 
-// session is what one login gave.
+// session is the result of one login.
 type session struct {
 	token    string
 	identity Identity
@@ -32,12 +32,12 @@ type session struct {
 	octavia          versionCache
 }
 
-// refusedLogin marks an error as the login's, whichever request set that off.
+// refusedLogin wraps the error of a login, whichever request triggered it.
 type refusedLogin struct{ error }
 
 func (r refusedLogin) Unwrap() error { return r.error }
 
-// IsLoginRefused reports whether err means that the credentials do not work until somebody mends them.
+// IsLoginRefused reports whether err means that the credentials will not work until someone fixes them.
 func IsLoginRefused(err error) bool {
 	_, refused := errors.AsType[refusedLogin](err)
 	_, reason := outcome.Of(err)

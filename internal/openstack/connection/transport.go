@@ -22,28 +22,28 @@ const (
 
 var errTooLarge = errors.New("the reply is larger than 64 MiB")
 
-// transport carries the requests of one service. It adds the token itself, so
-// that gophercloud never holds one, and refuses to go anywhere but home.
+// transport sends the requests of one service. It adds the token itself, so that gophercloud never
+// holds one, and sends nothing outside the origin of its endpoint.
 type transport struct {
 	connection *Connection
 	service    service
-	home       *url.URL
+	endpoint   *url.URL
 
-	// These are for the words of an error: the roles of the client's token or, in a
-	// login, the secret that it sends and what a refusal of that means.
+	// These fields are used only in error messages: the token's roles or, for a login, the secret to
+	// redact and how to diagnose a refusal.
 	roles   []string
 	secret  clouds.Secret
 	refusal refusal
 }
 
-func (t *transport) endpointMend() string { return t.connection.places.endpointMend(t.service) }
+func (t *transport) endpointFix() string { return t.connection.settingNames.endpointFix(t.service) }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if origin(request.URL) != origin(t.home) {
+	if origin(request.URL) != origin(t.endpoint) {
 		closeBody(request)
 		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
-			"%s at %s sent a link or redirect to %s, where the token is not taken; %s",
-			t.service.name, origin(t.home), clip(origin(request.URL)), t.endpointMend())
+			"%s at %s sent a link or redirect to %s, which is another origin and so is not followed; %s",
+			t.service.name, origin(t.endpoint), truncate(origin(request.URL)), t.endpointFix())
 	}
 	if t.service.kind == keystone.kind {
 		return t.send(request, "")
@@ -78,15 +78,15 @@ func (t *transport) sendWithToken(request *http.Request) (*http.Response, error)
 	return response, err
 }
 
-// reply is a response that has been read to its end, or the lack of one.
+// reply is a fully read response, or an error.
 type reply struct {
 	*http.Response
 	body []byte
 	err  error
 }
 
-// send makes one request and reads the whole reply. gophercloud reads some
-// bodies where RetryFunc cannot see a failure, so none is left to happen there.
+// send makes one request and reads the whole reply. If gophercloud read the body from the network,
+// some read errors would bypass RetryFunc and go untranslated.
 func (t *transport) send(request *http.Request, token string) (*http.Response, error) {
 	if err := request.Context().Err(); err != nil {
 		closeBody(request)
@@ -96,16 +96,16 @@ func (t *transport) send(request *http.Request, token string) (*http.Response, e
 	if token != "" {
 		outgoing.Header.Set("X-Auth-Token", token)
 	}
-	carry := t.write
-	if isRead(request) || t.service == keystone { // A login leaves nothing behind.
-		carry = t.read
+	do := t.write
+	if isRead(request) || t.service == keystone { // A login creates nothing, so it can be cancelled like a read.
+		do = t.read
 	}
-	r := carry(outgoing)
+	r := do(outgoing)
 	switch {
 	case r.err != nil:
 		return nil, r.err
 	case r.StatusCode == http.StatusTooManyRequests:
-		return nil, cmp.Or(t.connection.checkQuiet(t.service), rateLimited(t.service, 0))
+		return nil, cmp.Or(t.connection.checkBackOff(t.service), rateLimited(t.service, 0))
 	}
 	r.Request, r.Body = request, io.NopCloser(bytes.NewReader(withoutToken(r.body, token)))
 	return r.Response, nil
@@ -139,14 +139,14 @@ func (t *transport) exchange(request *http.Request) (r reply) {
 	case r.err != nil:
 		r.err = cmp.Or(ctx.Err(), r.err)
 	case r.StatusCode == http.StatusTooManyRequests:
-		t.connection.keepQuiet(t.service, r.Header)
+		t.connection.backOff(t.service, r.Header)
 	}
 	t.service.count(ctx, r.Response, r.err)
 	return r
 }
 
 // followReadsOnly keeps net/http from repeating a redirected write, or from
-// turning it into a GET whose success would pass for the write's.
+// turning it into a GET whose success would be mistaken for the write's.
 func followReadsOnly(_ *http.Request, via []*http.Request) error {
 	if !isRead(via[0]) || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
@@ -169,7 +169,7 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + host
 }
 
-// closeBody keeps a RoundTripper's promise for a request that is not sent.
+// closeBody closes the body of a request that is not sent, as a RoundTripper must.
 func closeBody(request *http.Request) {
 	if request.Body != nil {
 		_ = request.Body.Close()

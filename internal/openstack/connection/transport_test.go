@@ -125,7 +125,7 @@ var _ = Describe("A request", func() {
 		Expect(elsewhere.requests.Load()).To(BeZero())
 	})
 
-	It("follows next links at home", func(ctx context.Context) {
+	It("follows next links within its origin", func(ctx context.Context) {
 		cloud.onRequest(func(w http.ResponseWriter, r *http.Request) {
 			page := `{"networks": [{"id": "b"}]}`
 			if r.URL.RawQuery == "" {

@@ -61,7 +61,7 @@ func (c *Connection) newestOctaviaVersion(ctx context.Context) ([]int, error) {
 		}
 	}
 	if newest == nil {
-		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "Octavia lists no API version; %s", c.places.endpointMend(octavia))
+		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil, "Octavia lists no API version; %s", c.settingNames.endpointFix(octavia))
 	}
 	return newest, nil
 }

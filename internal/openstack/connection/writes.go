@@ -16,24 +16,24 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// The resources that hold a list, as latewrites knows them.
+// The names, in package latewrites, of the resources that hold an allow-list.
 const (
 	Listeners          = "listeners"
 	SecurityGroupRules = "security-group-rules"
 )
 
-// lastCall is how long a write is still waited for once there is newer work.
-const lastCall = 250 * time.Millisecond
+// gracePeriod is how much longer a write is awaited after its reconcile has been superseded.
+const gracePeriod = 250 * time.Millisecond
 
-// write sends a request that changes something. The cloud carries it out whether
-// or not we wait, so it is never cancelled, and is noted if its answer is not seen.
+// write sends a request that changes something. The cloud applies it whether or not we wait, so it is
+// never cancelled. If its answer is not seen, it is recorded as unanswered.
 func (t *transport) write(request *http.Request) reply {
 	ctx, writer := request.Context(), latewrites.From(request.Context())
 	write := identify(request)
 	if !writer.Send(write) {
 		closeBody(request)
 		return reply{err: newError(outcome.Waiting, infrav1.UnansweredReason, nil,
-			"%s did not answer an earlier request to create it; waiting to see if that lands, so as not to make two", t.service.name)}
+			"%s did not answer an earlier request to create it; waiting to see if that takes effect, to avoid a duplicate", t.service.name)}
 	}
 	release, err := t.takeSlot(ctx)
 	if err != nil {
@@ -43,7 +43,7 @@ func (t *transport) write(request *http.Request) reply {
 
 	var sent atomic.Bool
 	detached := httptrace.WithClientTrace(context.WithoutCancel(ctx), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-	inDoubt := func(r reply) bool {
+	mayStillApply := func(r reply) bool {
 		if r.err != nil {
 			return sent.Load()
 		}
@@ -60,20 +60,20 @@ func (t *transport) write(request *http.Request) reply {
 	if !answered {
 		settle := writer.Unanswered(write, t.connection.timeout)
 		go func() {
-			if !inDoubt(<-replies) {
+			if !mayStillApply(<-replies) {
 				settle()
 			}
 		}()
 		return reply{err: interrupted(t.service, ctx.Err())}
 	}
-	if inDoubt(r) {
+	if mayStillApply(r) {
 		writer.Unanswered(write, 0)
 	}
 	return r
 }
 
-// await gives up only for newer work, which may be a revocation. A manager that
-// is shutting down waits, since its successor would not know of the write.
+// await stops waiting only if the reconcile is superseded, since the newer work may be a revocation. A
+// manager that is shutting down keeps waiting, because its successor would not know of the write.
 func await(ctx context.Context, replies <-chan reply) (reply, bool) {
 	select {
 	case r := <-replies:
@@ -86,7 +86,7 @@ func await(ctx context.Context, replies <-chan reply) (reply, bool) {
 	select {
 	case r := <-replies:
 		return r, true
-	case <-time.After(lastCall):
+	case <-time.After(gracePeriod):
 		return reply{}, false
 	}
 }
@@ -105,7 +105,8 @@ func identify(request *http.Request) latewrites.Write {
 			write.Resource = resource
 		}
 	}
-	// The cloud refuses the twin of a listener or a rule, so no list waits for a window to close.
+	// The cloud refuses a duplicate listener or rule, so those are safe to send again, and an allow-list
+	// never waits for an unanswered create.
 	write.Creates = request.Method == http.MethodPost && write.Resource == ""
 	return write
 }

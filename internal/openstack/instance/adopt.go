@@ -18,7 +18,7 @@ import (
 // Former is what CAPO recorded of an instance.
 type Former struct {
 	Server owner.Hint
-	// OnlyByID says that a namesake would be another node.
+	// OnlyByID forbids a search by name, because a server with the same name would be another node.
 	OnlyByID bool
 	// PortIDs are the annotation's, and Resources are from status. Both are in the order of the spec.
 	PortIDs   []string
@@ -36,12 +36,12 @@ func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted := server.Former{Hint: former.Server, Name: i.Name, Metadata: i.Metadata, Nearby: func(id string) (bool, error) {
+	wanted := server.Former{Hint: former.Server, Name: i.Name, Metadata: i.Metadata, OnNetwork: func(id string) (bool, error) {
 		networkID, known := i.networkOf(0)
 		if !known {
 			return true, nil
 		}
-		var groups []string // They tell two clusters on one network apart.
+		var groups []string // The groups distinguish two clusters on one network.
 		if len(i.ports()[0].SecurityGroups) == 0 {
 			groups = slices.DeleteFunc(slices.Concat(i.DefaultGroups, i.RequiredGroups), func(id string) bool { return id == "" })
 		}
@@ -74,7 +74,7 @@ func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (
 	return found, resources, i.adoptVolumes(ctx, t, serverID)
 }
 
-// networkOf returns the network of a port that the spec leaves on the cluster's.
+// networkOf returns the cluster's network for a port, unless the port's spec chooses its own.
 func (i Instance) networkOf(index int) (id string, known bool) {
 	if spec := i.ports()[index]; network.Given(spec.Network) || len(spec.FixedIPs) > 0 {
 		return "", false
@@ -82,7 +82,7 @@ func (i Instance) networkOf(index int) (id string, known bool) {
 	return i.Network.ID, true
 }
 
-// portHint does not insist on the port of a server that is gone.
+// portHint makes a port optional if its server is gone.
 func (f Former) portHint(index int, hasServer bool) owner.Hint {
 	hint := owner.Hint{Key: "ports", Expected: hasServer, Optional: !hasServer}
 	if index < len(f.PortIDs) {
@@ -95,7 +95,7 @@ func (f Former) portHint(index int, hasServer bool) owner.Hint {
 }
 
 func (i Instance) adoptVolumes(ctx context.Context, t *owner.Takeover, serverID string) error {
-	// Nova deletes a server's volumes with it, so a namesake of one that was in service is a copy.
+	// Nova deletes a server's volumes with it. If the server ran and is gone, a volume with the same name is a copy.
 	if !HasVolumes(i.Spec) || serverID == "" && i.KnownID != "" && i.History != owner.NeverRan {
 		return nil
 	}

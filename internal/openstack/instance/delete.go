@@ -48,7 +48,7 @@ func (i Instance) deleteServers(ctx context.Context, mayHaveVolumes bool) error 
 	errs := []error{err}
 	for _, s := range ours {
 		if mayHaveVolumes {
-			if err := i.sealVolumes(ctx, nova, s); err != nil {
+			if err := i.writeSelfIDs(ctx, nova, s); err != nil {
 				return err
 			}
 		}
@@ -57,21 +57,21 @@ func (i Instance) deleteServers(ctx context.Context, mayHaveVolumes bool) error 
 	return outcome.Worst(errs...)
 }
 
-// sealVolumes comes before the server goes, since only that shows whose a volume with no seal is.
-func (i Instance) sealVolumes(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
+// writeSelfIDs must run before the server is deleted: only the server proves that a volume without a self ID is ours.
+func (i Instance) writeSelfIDs(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) error {
 	builtWith, err := server.BuiltWith(ctx, nova, s)
 	if len(builtWith) == 0 {
 		return err
 	}
-	i.noteVolumes()
+	i.recordVolumes()
 	cinder, err := i.Cloud.Volume(ctx)
 	if err != nil {
 		return i.awaitCinder(err)
 	}
-	return volume.Seal(ctx, cinder, i.Owner, i.volumeProof(builtWith))
+	return volume.WriteSelfIDs(ctx, cinder, i.Owner, i.volumeProof(builtWith))
 }
 
-// askedForVolumes goes by the spec only if status does not say, since a bastion's spec can change.
+// askedForVolumes prefers status to the spec, because a bastion's spec can change.
 func (i Instance) askedForVolumes() bool {
 	if i.Status != nil && i.Status.VolumesRequested != nil {
 		return *i.Status.VolumesRequested
@@ -79,7 +79,7 @@ func (i Instance) askedForVolumes() bool {
 	return HasVolumes(i.Spec)
 }
 
-func (i Instance) noteVolumes() {
+func (i Instance) recordVolumes() {
 	if i.Status != nil {
 		i.Status.VolumesRequested = new(true)
 	}
@@ -89,5 +89,5 @@ func (i Instance) awaitCinder(err error) error {
 	if !errors.Is(err, connection.ErrNoService) {
 		return err
 	}
-	return outcome.Block(infrav1.WaitingForCinderReason, "deleting %s would leave its volumes behind, so that waits for Cinder: %w", i.Name, err)
+	return outcome.Block(infrav1.WaitingForCinderReason, "deleting %s would leave its volumes behind, so deletion waits for Cinder: %w", i.Name, err)
 }

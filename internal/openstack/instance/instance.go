@@ -20,7 +20,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Instance is a server that should exist, and its surroundings.
+// Instance describes a server that should exist, with its ports and volumes.
 type Instance struct {
 	Cloud *connection.Connection
 	Owner owner.Owner
@@ -28,7 +28,7 @@ type Instance struct {
 	// KnownID is the server's ID, if it has been seen.
 	KnownID string
 	History owner.History
-	// Status, if set, is where what must outlast a reconcile is noted.
+	// Status, if set, stores what must outlast a reconcile.
 	Status *infrav1.InstanceStatus
 	// Warn, if set, records an event.
 	Warn func(reason, note string)
@@ -60,8 +60,8 @@ func (i Instance) Find(ctx context.Context) (*servers.Server, error) {
 	return server.Find(ctx, nova, i.Owner, i.Name, i.serverProof())
 }
 
-// Create makes what the server needs and, once that is ready, the server. It
-// takes what an earlier call resolved, and returns what to give the next.
+// Create creates the volumes and ports and, once they are ready, the server. Pass it the resolved spec
+// that the previous call returned.
 func (i Instance) Create(ctx context.Context, resolved *infrav1.ResolvedMachineSpec) (id string, _ *infrav1.ResolvedMachineSpec, err error) {
 	if resolved == nil || resolved.FlavorID == "" || resolved.ImageID == "" || len(resolved.Ports) != len(i.ports()) {
 		if resolved, err = i.resolve(ctx); err != nil {
@@ -69,7 +69,7 @@ func (i Instance) Create(ctx context.Context, resolved *infrav1.ResolvedMachineS
 		}
 	}
 	if id, err = i.create(ctx, resolved); err != nil && !outcome.Is(err, outcome.Waiting) {
-		resolved = nil // The mend may be another image of the same name.
+		resolved = nil // Resolve again next time: the user may fix this by uploading another image of the same name.
 	}
 	return id, resolved, err
 }
@@ -136,7 +136,7 @@ func (i Instance) NoteMissingCinder(ctx context.Context) {
 	}
 }
 
-// beginVolumes lets no volume be made while the stored status says that there is none.
+// beginVolumes records that volumes are requested. If the stored status says otherwise, it waits until that is updated.
 func (i Instance) beginVolumes(ctx context.Context) error {
 	if !HasVolumes(i.Spec) {
 		return nil
@@ -145,7 +145,7 @@ func (i Instance) beginVolumes(ctx context.Context) error {
 		return err
 	}
 	asked := i.askedForVolumes()
-	if i.noteVolumes(); !asked {
+	if i.recordVolumes(); !asked {
 		return outcome.Wait(infrav1.WaitingForVolumeReason, "Cinder is in the catalog now, and the volumes come next")
 	}
 	return nil
@@ -232,7 +232,7 @@ func (i Instance) SyncPorts(ctx context.Context, before *infrav1.MachineResource
 		if before != nil && index < len(before.Ports) {
 			known = before.Ports[index]
 		}
-		at := slices.IndexFunc(attached, func(p port.Port) bool { return p.ID == known.ID || p.Plays(i.portName(index)) })
+		at := slices.IndexFunc(attached, func(p port.Port) bool { return p.ID == known.ID || p.HasSpecName(i.portName(index)) })
 		if at < 0 {
 			return nil, nil, outcome.Block(infrav1.PortMissingReason, "port %s is no longer attached to server %s; attach it again, or replace the server", i.portName(index), i.KnownID)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
 )
 
-// Preflight resolves the spec, and also checks the names that otherwise only the
-// create request would. It is for a caller about to give up a working server.
+// Preflight resolves the spec, and checks the names that would otherwise fail only at creation. Call
+// it before deleting a working server in order to replace it.
 func (i Instance) Preflight(ctx context.Context) (*infrav1.ResolvedMachineSpec, error) {
 	resolved, err := i.resolve(ctx)
 	if err != nil {

@@ -32,7 +32,7 @@ func (i Instance) volumeProof(builtWith []string) volume.Proof {
 func (i Instance) copies() owner.Copies {
 	copies := owner.Copies{Report: func(event string, ids []string) {
 		if i.Warn != nil {
-			i.Warn(event, fmt.Sprintf("Neither using nor deleting what has the metadata of %s but may be a copy; delete it yourself if it is not wanted: %s",
+			i.Warn(event, fmt.Sprintf("These have the metadata of %s but may be copies, so they are neither used nor deleted; delete them yourself if they are not wanted: %s",
 				i.Name, lookup.Some(ids)))
 		}
 	}}

@@ -38,7 +38,7 @@ func (i Instance) resolve(ctx context.Context) (*infrav1.ResolvedMachineSpec, er
 	return resolved, nil
 }
 
-// FlavorAndImage finds the two that the spec names.
+// FlavorAndImage finds the flavor and the image that the spec names.
 func (i Instance) FlavorAndImage(ctx context.Context) (flavor flavors.Flavor, img image.Image, err error) {
 	nova, err := i.Cloud.Compute(ctx)
 	if err != nil {

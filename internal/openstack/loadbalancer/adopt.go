@@ -34,18 +34,18 @@ func OnPort(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 // Former describes a load balancer that CAPO may have made.
 type Former struct {
 	owner.Hint
-	// NetworkID is where its address must be, and Address, if set, what it must be.
+	// NetworkID is the network that its VIP must be on. Address, if set, is what the VIP must be.
 	NetworkID, Address string
 }
 
 // Adopt finds the load balancer that CAPO made, or returns nil. AdoptParts marks it.
 func Adopt(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*loadbalancers.LoadBalancer, error) {
-	return owner.Inherit(t, o, owner.Heirloom[loadbalancers.LoadBalancer]{
-		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint, Label: label,
+	return owner.FindAdoptable(t, o, owner.Adoptable[loadbalancers.LoadBalancer]{
+		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint, Summarize: summary,
 		List: func(id, name string) ([]loadbalancers.LoadBalancer, error) {
 			return listBalancers(ctx, octavia, o, lookup.Where("id", id).With("name", name))
 		},
-		Placed: func(lb loadbalancers.LoadBalancer) bool {
+		Belongs: func(lb loadbalancers.LoadBalancer) bool {
 			return lb.VipNetworkID == want.NetworkID && (want.Address == "" || lb.VipAddress == want.Address) && !owner.NamesAnother(lb.Name, o.LoadBalancerName())
 		},
 		Parent: strings.TrimSpace("this cluster on network " + want.NetworkID + " " + want.Address),
@@ -74,11 +74,11 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		return false, err
 	}
 	for _, port := range want.Ports {
-		listener, err := owner.Inherit(t, o, owner.Heirloom[listeners.Listener]{
+		listener, err := owner.FindAdoptable(t, o, owner.Adoptable[listeners.Listener]{
 			Kind: "listener", Name: o.ListenerName(port),
-			List:  func(_, _ string) ([]listeners.Listener, error) { return allListeners, nil },
-			Label: func(l listeners.Listener) owner.Label { return owner.Label{ID: l.ID, Name: l.Name, Texts: l.Tags} },
-			Placed: func(l listeners.Listener) bool {
+			List:      func(_, _ string) ([]listeners.Listener, error) { return allListeners, nil },
+			Summarize: func(l listeners.Listener) owner.Summary { return owner.Summary{ID: l.ID, Name: l.Name, Texts: l.Tags} },
+			Belongs: func(l listeners.Listener) bool {
 				return l.ProvisioningStatus != statusDeleted && l.ProtocolPort == port && slices.Contains(l.Loadbalancers, listeners.LoadBalancerID{ID: lb.ID})
 			},
 		})
@@ -94,10 +94,10 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 			listens, poolHint.IDs = true, []string{listener.DefaultPoolID}
 			tag("listener", "listeners", listener.ID, withFound(listener.Tags, want.Found))
 		}
-		pool, err := owner.Inherit(t, o, owner.Heirloom[pools.Pool]{
+		pool, err := owner.FindAdoptable(t, o, owner.Adoptable[pools.Pool]{
 			Kind: "pool", Name: o.ListenerName(port), Hint: poolHint,
-			List:  func(_, _ string) ([]pools.Pool, error) { return allPools, nil },
-			Label: func(p pools.Pool) owner.Label { return owner.Label{ID: p.ID, Name: p.Name, Texts: p.Tags} },
+			List:      func(_, _ string) ([]pools.Pool, error) { return allPools, nil },
+			Summarize: func(p pools.Pool) owner.Summary { return owner.Summary{ID: p.ID, Name: p.Name, Texts: p.Tags} },
 		})
 		if err != nil {
 			return false, err
@@ -112,7 +112,7 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		if err != nil {
 			return false, fmt.Errorf("read the monitor of pool %s: %w", pool.Name, err)
 		}
-		if err := o.CheckUnclaimed("monitor", owner.Label{ID: monitor.ID, Texts: monitor.Tags}); err != nil {
+		if err := o.CheckUnclaimed("monitor", owner.Summary{ID: monitor.ID, Texts: monitor.Tags}); err != nil {
 			return false, err
 		}
 		tag("healthmonitor", "healthmonitors", monitor.ID, monitor.Tags)
@@ -135,7 +135,7 @@ func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *ow
 			if m.Name != o.ListenerName(m.ProtocolPort)+"-"+machine {
 				continue
 			}
-			if err := o.CheckUnclaimed("member", owner.Label{ID: m.ID, Texts: m.Tags}); err != nil {
+			if err := o.CheckUnclaimed("member", owner.Summary{ID: m.ID, Texts: m.Tags}); err != nil {
 				return err
 			}
 			tagger(octavia, t, o, balancerID)("member", "pools/"+pool.ID+"/members", m.ID, m.Tags)
@@ -144,8 +144,8 @@ func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *ow
 	return nil
 }
 
-// tagger returns a function that adds the mark to some tags, unless they have it.
-// The request holds nothing but the tags, so a listener keeps its list.
+// tagger returns a function that queues a write of the mark into a resource's tags, unless they have
+// it. The request holds only the tags, so a listener keeps its allow-list.
 func tagger(octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, balancerID string) func(kind, collection, id string, tags []string) {
 	return func(kind, collection, id string, tags []string) {
 		if o.Mark.On(tags...) {

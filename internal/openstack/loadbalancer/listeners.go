@@ -14,9 +14,9 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// foundTag starts a listener's tags of the form portcullis.found=Router:203.0.113.7/32.
-// They are the last known addresses that the cluster needs, for when status is
-// lost and discovery fails. The list alone would not tell them from the user's.
+// foundTag is the prefix of listener tags such as portcullis.found=Router:203.0.113.7/32. They record
+// the cluster's discovered addresses, for when status is lost and discovery fails. The allow-list
+// alone does not distinguish those from the user's ranges.
 const foundTag = "portcullis.found="
 
 // Listener is a listener as it was read.
@@ -33,7 +33,7 @@ type Listener struct {
 	Tags []string
 }
 
-// OwnedBy reports whether the listener bears a mark.
+// OwnedBy reports whether the listener has a mark.
 func (l Listener) OwnedBy(mark owner.Mark) bool { return mark.On(l.Tags...) }
 
 // Pending reports whether Octavia is at work on the listener, or on its pool.
@@ -58,7 +58,7 @@ func (l Listener) Found() []allowlist.Entry {
 	return entries
 }
 
-// Records reports whether the listener's record of discovered entries is just these.
+// Records reports whether the listener's tags record exactly these discovered entries.
 func (l Listener) Records(found []allowlist.Entry) bool {
 	return slices.Equal(l.Tags, withFound(l.Tags, found))
 }
@@ -85,7 +85,7 @@ func listListeners(ctx context.Context, octavia *gophercloud.ServiceClient, quer
 		if l.ProvisioningStatus == statusDeleted {
 			continue
 		}
-		allowed, _ := allowlist.FromOctavia(l.AllowedCIDRs) // One that cannot be read equals no wanted list.
+		allowed, _ := allowlist.FromOctavia(l.AllowedCIDRs) // An unreadable list equals no wanted list, so it is rewritten.
 		for _, balancer := range l.Loadbalancers {
 			byBalancer[balancer.ID] = append(byBalancer[balancer.ID], Listener{
 				ID: l.ID, PoolID: l.DefaultPoolID, Port: l.ProtocolPort, Disabled: !l.AdminStateUp,
@@ -96,7 +96,7 @@ func listListeners(ctx context.Context, octavia *gophercloud.ServiceClient, quer
 	return byBalancer, nil
 }
 
-// Receipt is Octavia's answer to a write that it has taken, and has yet to apply.
+// Receipt is Octavia's answer to a write that it has accepted but not yet applied.
 type Receipt struct {
 	ID string `json:"id"`
 	// UpdatedAt is on Octavia's own clock, in a form that sorts as text.
@@ -137,9 +137,9 @@ func DeleteListener(ctx context.Context, octavia *gophercloud.ServiceClient, bal
 	return refused(ctx, octavia, balancerID, "delete", l.Port, lookup.IgnoreGone(listeners.Delete(ctx, octavia, l.ID).Err))
 }
 
-// PoolWrittenSince reports whether a listener's pool, or a member or monitor of it, may have
-// been written after a write to the listener. That makes a failed listener ACTIVE, with no
-// rule applied. Octavia's times are whole seconds, so a write in the same second counts.
+// PoolWrittenSince reports whether a listener's pool, or a member or monitor of it, may have been
+// written after a write to the listener. Such a write turns a failed listener ACTIVE without applying
+// its list. Octavia's times are whole seconds, so a write in the same second counts.
 func PoolWrittenSince(ctx context.Context, octavia *gophercloud.ServiceClient, l Listener, write Receipt) (bool, error) {
 	if l.PoolID == "" {
 		return false, nil

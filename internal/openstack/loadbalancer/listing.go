@@ -10,8 +10,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
-// pageLimit goes with every listing. Without a limit, an Octavia that has none of
-// its own links to the page "limit=None", and then refuses that.
+// pageLimit is sent with every listing. Otherwise an Octavia with no default limit links to a next
+// page with "limit=None", and then rejects that request.
 const pageLimit = "1000"
 
 // list reads a collection, whose key is the last segment of its path.
@@ -19,13 +19,13 @@ func list[T any](ctx context.Context, octavia *gophercloud.ServiceClient, collec
 	return lookup.List[T](ctx, octavia, "lbaas/"+collection, path.Base(collection), query.With("limit", pageLimit))
 }
 
-// Balancer is what a load balancer has that bears on who can connect.
+// Balancer holds the fields of a load balancer that affect who can connect.
 type Balancer struct {
 	ID      string `json:"id"`
 	Status  string `json:"provisioning_status"`
 	Enabled bool   `json:"admin_state_up"`
 	PortID  string `json:"vip_port_id"`
-	// Groups, if there are any, take the place of the listeners' lists.
+	// Groups, if there are any, override the listeners' lists.
 	Groups []string `json:"vip_sg_ids"`
 }
 

@@ -1,10 +1,9 @@
-// Package loadbalancer keeps the Octavia load balancer in front of a cluster's
-// API, with its listeners, pools and monitors.
+// Package loadbalancer manages the Octavia load balancer in front of a cluster's API, with its
+// listeners, pools and monitors.
 //
-// Octavia takes one write at a time for each load balancer and applies it in
-// the background. So each function here makes at most one write and then
-// returns a waiting outcome. Its paging links drop the filters, so every
-// listing is checked again for parent and mark.
+// Octavia accepts one write at a time for each load balancer, and applies it in the background. So
+// each function here makes at most one write and then returns a Waiting error. Octavia's paging links
+// drop the filters, so each listed item is checked again for its parent and mark.
 package loadbalancer
 
 import (
@@ -25,7 +24,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// ProviderOVN cannot filter by source, and has an algorithm of its own.
+// ProviderOVN cannot filter by source address, and needs its own balancing algorithm.
 const ProviderOVN = "ovn"
 
 const (
@@ -47,7 +46,7 @@ type Spec struct {
 // Find returns the owner's load balancer, or nil.
 func Find(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, knownID string) (*loadbalancers.LoadBalancer, error) {
 	return owner.Find(o, owner.Search[loadbalancers.LoadBalancer]{
-		Kind: "load balancer", Name: o.LoadBalancerName(), KnownID: knownID, Label: label,
+		Kind: "load balancer", Name: o.LoadBalancerName(), KnownID: knownID, Summarize: summary,
 		List: func(name string) ([]loadbalancers.LoadBalancer, error) {
 			return listBalancers(ctx, octavia, o, lookup.Where("name", name))
 		},
@@ -70,7 +69,7 @@ func Create(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 		}
 	}
 	lb, err := loadbalancers.Create(ctx, octavia, opts).Extract()
-	// The amphora provider refuses this with a 500, which would pass for a transient fault.
+	// The amphora provider refuses this with a 500, which would be mistaken for a transient fault.
 	if err != nil && strings.Contains(err.Error(), "Port security must be enabled") {
 		return nil, outcome.Block(infrav1.InvalidRequestReason, "Octavia needs port security on the load balancer's network; turn it on for the network of subnet %s, "+
 			"or create the cluster without disablePortSecurity or with another network in apiServerLoadBalancer.network", spec.SubnetID)
@@ -97,10 +96,9 @@ func flavorID(ctx context.Context, octavia *gophercloud.ServiceClient, nameOrID 
 	return "", outcome.Block(infrav1.NoMatchReason, "spec.apiServerLoadBalancer.flavor: Octavia has no flavor %q; it has [%s]", nameOrID, lookup.Some(names))
 }
 
-// Usable says why a load balancer cannot serve, if it cannot. One that is
-// applying a change serves meanwhile.
+// Usable returns an error if a load balancer cannot serve traffic. One in PENDING_UPDATE can.
 func Usable(lb *loadbalancers.LoadBalancer) error {
-	if !lb.AdminStateUp { // That may be somebody's emergency stop, so it is not undone.
+	if !lb.AdminStateUp { // Someone may have disabled it in an emergency, so it is not enabled again.
 		return outcome.Block(infrav1.LoadBalancerDisabledReason, "load balancer %s has been disabled, and admits nobody; enable it when that is no longer wanted", lb.ID)
 	}
 	if lb.ProvisioningStatus == "PENDING_UPDATE" {
@@ -120,7 +118,7 @@ func writable(lb *loadbalancers.LoadBalancer) error {
 	return outcome.Wait(infrav1.LoadBalancerBusyReason, "load balancer %s is %s", lb.ID, lb.ProvisioningStatus)
 }
 
-// checkWritable says why a load balancer takes no write just now, if it does not.
+// checkWritable returns an error if a load balancer cannot accept a write now.
 func checkWritable(ctx context.Context, octavia *gophercloud.ServiceClient, id string) error {
 	lb, err := lookup.Get[loadbalancers.LoadBalancer](ctx, octavia, "lbaas/loadbalancers/"+id, "loadbalancer")
 	if err != nil {
@@ -129,7 +127,7 @@ func checkWritable(ctx context.Context, octavia *gophercloud.ServiceClient, id s
 	return writable(lb)
 }
 
-// explainBusy looks behind Octavia's 409, which is the same for a busy load balancer and a broken one.
+// explainBusy reads the load balancer after a 409, which Octavia returns both when it is busy and when it is in ERROR.
 func explainBusy(ctx context.Context, octavia *gophercloud.ServiceClient, id string, err error) error {
 	if !outcome.Is(err, outcome.Waiting) {
 		return err
@@ -137,9 +135,8 @@ func explainBusy(ctx context.Context, octavia *gophercloud.ServiceClient, id str
 	return cmp.Or(checkWritable(ctx, octavia, id), err)
 }
 
-// Delete removes the load balancers that bear the owner's mark, and returns nil
-// once they are gone. It leaves one that has a foreign listener or pool, which
-// would go with it.
+// Delete removes the load balancers that have the owner's mark, and returns nil once they are gone. It
+// refuses while one has a listener or pool that is not ours, which the cascade would delete.
 func Delete(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner) error {
 	all, err := listBalancers(ctx, octavia, o, lookup.Where("tags", string(o.Mark)))
 	if err != nil {
@@ -194,6 +191,6 @@ func listBalancers(ctx context.Context, octavia *gophercloud.ServiceClient, o ow
 	}), err
 }
 
-func label(lb loadbalancers.LoadBalancer) owner.Label {
-	return owner.Label{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
+func summary(lb loadbalancers.LoadBalancer) owner.Summary {
+	return owner.Summary{ID: lb.ID, Name: lb.Name, Texts: lb.Tags}
 }

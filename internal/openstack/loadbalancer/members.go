@@ -14,13 +14,13 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Member describes a machine's place in a load balancer's pools.
+// Member describes a machine's membership of a load balancer's pools.
 type Member struct {
 	BalancerID string
 	Pools      []infrav1.LoadBalancerPool
 	Machine    string
 	Address    infrav1.ResolvedFixedIP
-	// Postponed, if set, is returned in place of any write.
+	// Postponed, if set, is returned instead of making a write.
 	Postponed error `json:"-"`
 }
 
@@ -33,7 +33,7 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 			return err
 		}
 		name := o.ListenerName(int(pool.Port)) + "-" + want.Machine
-		// Octavia takes an address once, so one that somebody else has put there serves as well.
+		// Octavia allows one member for each address and port, so a member that someone else added counts too.
 		isWanted := func(m pools.Member) bool {
 			return m.Address == want.Address.IPAddress && m.ProtocolPort == int(pool.Port)
 		}
@@ -60,9 +60,8 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 	return nil
 }
 
-// Leave takes one step toward having no member with a machine's mark in the
-// cluster's pools, and returns nil once there is none. If postponed is set, it is
-// returned in place of any write.
+// Leave takes one step toward removing a machine's members from the cluster's pools, and returns nil
+// once none is left. If postponed is set, it is returned instead of making a write.
 func Leave(ctx context.Context, octavia *gophercloud.ServiceClient, cluster owner.Owner, balancerID string, machine owner.Mark, postponed error) error {
 	all, err := ownPools(ctx, octavia, cluster, balancerID)
 	if err != nil {

@@ -25,8 +25,8 @@ type Backends struct {
 	MonitorOptional bool
 }
 
-// SyncPools takes one step toward a monitored pool behind each listener and no
-// other pool of ours, and returns the pools once that is so.
+// SyncPools takes one step toward giving each listener a pool with a monitor, and deleting our other
+// pools. It returns the pools once that is done.
 func SyncPools(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner, want Backends) ([]infrav1.LoadBalancerPool, error) {
 	if err := checkWritable(ctx, octavia, want.BalancerID); err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func syncPool(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.O
 	if pool.ProvisioningStatus == statusError {
 		return outcome.Block(infrav1.PoolErrorReason, "pool %s is in ERROR; delete it to have it built again", pool.ID)
 	}
-	if listener.PoolID != pool.ID { // A pool outlives its listener, members and all.
+	if listener.PoolID != pool.ID { // The listener was recreated. Its pool survived, with its members.
 		return started("attach pool "+pool.Name, listeners.Update(ctx, octavia, listener.ID, listeners.UpdateOpts{DefaultPoolID: &pool.ID}).Err)
 	}
 	settings := monitors.UpdateOpts{
@@ -104,7 +104,7 @@ func syncPool(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.O
 	return nil
 }
 
-// started turns the answer to a write into an outcome.
+// started returns a write's error or, if the write was accepted, a Waiting error.
 func started(action string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)

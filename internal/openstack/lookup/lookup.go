@@ -12,7 +12,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// One returns the only match for the spec field at path. None or several block.
+// One returns the only match for the spec field at path. No match, or several, is a Blocked error.
 func One[T any](path, kind string, matches []T, id func(T) string) (T, error) {
 	var none T
 	switch len(matches) {
@@ -38,7 +38,7 @@ func Some(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }
 
-// IgnoreGone drops the error that says that a resource does not exist.
+// IgnoreGone returns nil for a 404, and any other error unchanged.
 func IgnoreGone(err error) error {
 	if gophercloud.ResponseCodeIs(err, 404) {
 		return nil

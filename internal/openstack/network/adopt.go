@@ -19,41 +19,41 @@ import (
 
 // Adopt finds the network and subnet that CAPO made. It returns nil unless both exist.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, networkHint, subnetHint owner.Hint) (*infrav1.NetworkStatusWithSubnets, error) {
-	network, err := owner.Inherit(t, o, owner.Heirloom[networks.Network]{
+	network, err := owner.FindAdoptable(t, o, owner.Adoptable[networks.Network]{
 		Kind: "network", Name: o.NetworkName(), Hint: networkHint,
 		List: func(id, name string) ([]networks.Network, error) {
 			return listNetworks(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
-		Label:  func(n networks.Network) owner.Label { return label(n.ID, n.Name, n.Description) },
-		Placed: func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
+		Summarize: func(n networks.Network) owner.Summary { return summary(n.ID, n.Name, n.Description) },
+		Belongs:   func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
 	})
 	if network == nil {
 		return nil, err
 	}
-	t.Describe(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
+	t.MarkDescription(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
 
-	subnet, err := owner.Inherit(t, o, owner.Heirloom[subnets.Subnet]{
+	subnet, err := owner.FindAdoptable(t, o, owner.Adoptable[subnets.Subnet]{
 		Kind: "subnet", Name: o.NetworkName(), Hint: subnetHint,
 		List: func(id, name string) ([]subnets.Subnet, error) {
 			return listSubnets(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
-		Label:  func(s subnets.Subnet) owner.Label { return label(s.ID, s.Name, s.Description) },
-		Placed: func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
+		Summarize: func(s subnets.Subnet) owner.Summary { return summary(s.ID, s.Name, s.Description) },
+		Belongs:   func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
 	})
 	if subnet == nil {
 		return nil, err
 	}
-	t.Describe(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
+	t.MarkDescription(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
 	return &infrav1.NetworkStatusWithSubnets{
 		NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: sorted(network.Tags)},
 		Subnets:       []infrav1.Subnet{subnetStatus(*subnet)},
 	}, nil
 }
 
-// AdoptRouter finds the router that CAPO made: one that is on the network, or as yet on none.
+// AdoptRouter finds the router that CAPO made. It must be attached to the network, or to no network yet.
 func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
 	elsewhere := map[string]bool{}
-	found, err := owner.Inherit(t, o, owner.Heirloom[router]{
+	found, err := owner.FindAdoptable(t, o, owner.Adoptable[router]{
 		Kind: "router", Name: o.NetworkName(), Hint: hint,
 		List: func(id, name string) ([]router, error) {
 			all, err := listRouters(ctx, neutron, o.InProject().With("id", id).With("name", name))
@@ -62,19 +62,19 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *own
 				if err != nil {
 					return nil, err
 				}
-				// A router that carries the nodes' traffic is never one with no interface.
+				// A router with no interface is accepted only by ID, or if none is expected: one in use has an interface.
 				elsewhere[r.ID] = (len(interfaces) > 0 || hint.Expected && id == "") &&
 					!slices.ContainsFunc(interfaces, func(p ports.Port) bool { return p.NetworkID == networkID })
 			}
 			return all, err
 		},
-		Label:  func(r router) owner.Label { return label(r.ID, r.Name, r.Description) },
-		Placed: func(r router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
+		Summarize: func(r router) owner.Summary { return summary(r.ID, r.Name, r.Description) },
+		Belongs:   func(r router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
 	})
 	if found == nil {
 		return nil, err
 	}
-	t.Describe(neutron, o.Mark, "router", found.ID, found.Description, o.Mark.Append(found.Description))
+	t.MarkDescription(neutron, o.Mark, "router", found.ID, found.Description, o.Mark.Append(found.Description))
 	return found.status(), nil
 }
 
@@ -82,10 +82,10 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *own
 func AdoptInterface(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, routerID, networkID string) error {
 	interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", routerID).With("network_id", networkID))
 	for _, port := range interfaces {
-		if err := o.CheckUnclaimed("port", label(port.ID, port.Name, port.Description)); err != nil {
+		if err := o.CheckUnclaimed("port", summary(port.ID, port.Name, port.Description)); err != nil {
 			return err
 		}
-		t.Describe(neutron, o.Mark, "port", port.ID, port.Description, o.Description("router interface"))
+		t.MarkDescription(neutron, o.Mark, "port", port.ID, port.Description, o.Description("router interface"))
 	}
 	return err
 }
@@ -105,14 +105,15 @@ func PortBehind(ctx context.Context, neutron *gophercloud.ServiceClient, o owner
 // FormerAddress describes a floating IP that CAPO may have made.
 type FormerAddress struct {
 	Role string
-	// Field is where the spec can name it. Named says that it does, and so that it is the user's.
+	// Field is the spec field that can name the address. Named is true if it does, which makes the address the user's.
 	Field string
 	Named bool
 	// Address is valid if the spec has it, in that field or as the endpoint.
 	Address netip.Addr
-	// PortID is where it must be, if it is attached and that is known.
+	// PortID, if known, is the only port that the floating IP may be attached to.
 	PortID string
-	// Stray, if set, tells the ports on which to look for it otherwise, by CAPO's description. The ID "" is none.
+	// Stray, if set, widens the search to floating IPs with CAPO's description, on the ports that it
+	// accepts. A detached one has the port ID "".
 	Stray func(portID string) bool
 }
 
@@ -145,7 +146,7 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 	}
 
 	ip := all[at]
-	switch err := o.CheckUnclaimed("floating IP", label(ip.FloatingIP, "", ip.Description)); {
+	switch err := o.CheckUnclaimed("floating IP", summary(ip.FloatingIP, "", ip.Description)); {
 	case err != nil:
 		return "", err
 	case want.Named, o.Mark.On(ip.Description):
@@ -157,7 +158,7 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 		return "", outcome.Block(infrav1.WrongParentReason, "floating IP %s is the %s, but is on port %s and not on %s, so nothing is adopted; correct the IDs in the annotation %s",
 			ip.FloatingIP, want.Role, ip.PortID, want.PortID, infrav1.AdoptAnnotation)
 	default:
-		t.Describe(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))
+		t.MarkDescription(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))
 	}
 	return ip.FloatingIP, nil
 }

@@ -14,7 +14,7 @@ import (
 type Attachment struct {
 	NetworkID string
 	FixedIPs  []infrav1.ResolvedFixedIP
-	// Filtered says that the network's ports have port security unless they ask otherwise.
+	// Filtered is true if the network's ports have port security by default.
 	Filtered bool
 }
 
@@ -53,7 +53,7 @@ func ResolveAttachment(ctx context.Context, neutron *gophercloud.ServiceClient, 
 	return at, err
 }
 
-// Filtered reports whether a network's ports have port security unless they ask otherwise.
+// Filtered reports whether a network's ports have port security by default.
 func Filtered(ctx context.Context, neutron *gophercloud.ServiceClient, networkID string) (bool, error) {
 	network, err := lookup.Get[struct {
 		PortSecurity *bool `json:"port_security_enabled"`

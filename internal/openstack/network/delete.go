@@ -16,11 +16,11 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// neutronsOwn are the owners of ports that Neutron removes with their network or interface.
-var neutronsOwn = []string{"network:dhcp", "network:distributed", "network:router_centralized_snat"}
+// automaticPortOwners are the device owners of ports that Neutron deletes with their network or interface.
+var automaticPortOwners = []string{"network:dhcp", "network:distributed", "network:router_centralized_snat"}
 
-// Delete removes the owner's networks and routers. While anything foreign is on
-// a network it changes nothing, so that whatever that is keeps its route.
+// Delete removes the owner's networks and routers. It changes nothing while a network has a port or
+// subnet that is not ours, so that the other resource keeps its route.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
 	allNetworks, err := listNetworks(ctx, neutron, o.InProject())
 	if err != nil {
@@ -72,7 +72,7 @@ func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 		switch {
 		case o.Mark.On(port.Description), isRouterInterface(port) && slices.Contains(ownRouters, port.DeviceID):
 			ours = append(ours, port)
-		case !slices.Contains(neutronsOwn, port.DeviceOwner):
+		case !slices.Contains(automaticPortOwners, port.DeviceOwner):
 			blockers = append(blockers, describePort(port))
 		}
 	}

@@ -27,7 +27,7 @@ type Floating struct {
 	PortID string
 	// Alternatives are ports that serve as well as PortID, if it is already on one.
 	Alternatives []string
-	// Former are ports of ours that it may be taken from, even if it is the user's.
+	// Former are ports of ours that the floating IP may be moved from, even if it is the user's.
 	Former []string
 }
 
@@ -71,11 +71,11 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 			Kind: "floating IP", Name: o.Description(want.Role), // The description stands in for a name.
 			List: func(description string) ([]floatingips.FloatingIP, error) {
 				all, err := listFloatingIPs(ctx, neutron, o.InProject().With("description", description))
-				return slices.DeleteFunc(all, func(ip floatingips.FloatingIP) bool { // Those of other roles bear the mark too.
+				return slices.DeleteFunc(all, func(ip floatingips.FloatingIP) bool { // Floating IPs of other roles have the mark too.
 					return !strings.HasSuffix(ip.Description, o.Description(want.Role))
 				}), err
 			},
-			Label: func(ip floatingips.FloatingIP) owner.Label { return label(ip.ID, "", ip.Description) },
+			Summarize: func(ip floatingips.FloatingIP) owner.Summary { return summary(ip.ID, "", ip.Description) },
 		})
 	}
 	found, err := listFloatingIPs(ctx, neutron, o.InProject().With("floating_ip_address", want.Address.String()))
@@ -88,8 +88,7 @@ func findFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, o o
 	return &found[0], nil
 }
 
-// DetachForeign frees a port of ours from the floating IPs that are neither the
-// owner's nor the one to keep. They stay in the project.
+// DetachForeign detaches from a port of ours every floating IP except the owner's and keep. They stay in the project.
 func DetachForeign(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, portID, keep string) error {
 	attached, err := listFloatingIPs(ctx, neutron, lookup.Where("port_id", portID))
 	if err != nil {
@@ -106,8 +105,8 @@ func DetachForeign(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	return nil
 }
 
-// DeleteFloatingIPs deletes those that bear the owner's mark. One that the user
-// has since named in the spec is theirs to keep, and only loses the mark.
+// DeleteFloatingIPs deletes the floating IPs that have the owner's mark. Those in keep, which the user
+// has since named in the spec, only lose the mark.
 func DeleteFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, keep ...string) error {
 	all, err := listFloatingIPs(ctx, neutron, o.InProject())
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
 )
 
-// Port is what a port has that bears on who can connect to it.
+// Port holds the fields of a port that affect who can connect to it.
 type Port struct {
 	ID        string    `json:"id"`
 	NetworkID string    `json:"network_id"`
@@ -45,7 +45,7 @@ func ProjectPorts(ctx context.Context, neutron *gophercloud.ServiceClient, proje
 	}})
 }
 
-// PrivateNetworks returns the IDs of the networks in sight that are neither shared nor external.
+// PrivateNetworks reports, for each visible network's ID, whether it is neither shared nor external.
 func PrivateNetworks(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string]bool, error) {
 	all, err := lister[struct {
 		ID       string `json:"id"`
@@ -59,7 +59,7 @@ func PrivateNetworks(ctx context.Context, neutron *gophercloud.ServiceClient) (m
 	return private, err
 }
 
-// FloatingIP is where a floating IP leads.
+// FloatingIP is a floating IP and what it forwards to.
 type FloatingIP struct {
 	Address     netip.Addr `json:"floating_ip_address"`
 	Description string     `json:"description"`
@@ -69,7 +69,7 @@ type FloatingIP struct {
 	Forwardings []Forwarding `json:"port_forwardings"`
 }
 
-// Forwarding leads one port of a floating IP, or a range of them, to a fixed address.
+// Forwarding maps one port of a floating IP, or a range of them, to a fixed address.
 type Forwarding struct {
 	Protocol string     `json:"protocol"`
 	Address  netip.Addr `json:"internal_ip_address"`
@@ -85,7 +85,7 @@ func ProjectFloatingIPs(ctx context.Context, neutron *gophercloud.ServiceClient,
 	return all, err
 }
 
-// RouterAddresses returns the external addresses of each router in sight, since a cluster may use another project's.
+// RouterAddresses returns the external addresses of every visible router, since a cluster may use another project's.
 func RouterAddresses(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string][]netip.Addr, error) {
 	all, err := listRouters(ctx, neutron, nil)
 	byID := map[string][]netip.Addr{}

@@ -48,7 +48,7 @@ func ensureNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 		List: func(name string) ([]networks.Network, error) {
 			return listNetworks(ctx, neutron, o.InProject().With("name", name))
 		},
-		Label: func(n networks.Network) owner.Label { return label(n.ID, n.Name, n.Description) },
+		Summarize: func(n networks.Network) owner.Summary { return summary(n.ID, n.Name, n.Description) },
 	})
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func ensureSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o own
 		List: func(string) ([]subnets.Subnet, error) {
 			return listSubnets(ctx, neutron, lookup.Where("network_id", networkID))
 		},
-		Label: func(s subnets.Subnet) owner.Label { return label(s.ID, s.Name, s.Description) },
+		Summarize: func(s subnets.Subnet) owner.Summary { return summary(s.ID, s.Name, s.Description) },
 	})
 	switch {
 	case err != nil:
@@ -115,6 +115,6 @@ func createSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o own
 	return subnet, nil
 }
 
-func label(id, name, description string) owner.Label {
-	return owner.Label{ID: id, Name: name, Texts: []string{description}}
+func summary(id, name, description string) owner.Summary {
+	return owner.Summary{ID: id, Name: name, Texts: []string{description}}
 }

@@ -1,5 +1,5 @@
-// Package network keeps a cluster's Neutron networks, subnets, routers and
-// floating IPs: it creates those that are ours, and finds those that are not.
+// Package network manages a cluster's Neutron networks, subnets, routers and floating IPs: it creates
+// those that are ours, and finds those that are not.
 package network
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Given reports whether a parameter names anything. Charts write empty ones.
+// Given reports whether a parameter names anything. Helm charts often render empty ones.
 func Given(param *infrav1.NetworkParam) bool {
 	return param != nil && len(lookup.Neutron(param.ID, param.Filter)) > 0
 }
@@ -87,7 +87,7 @@ func ResolveExternal(ctx context.Context, neutron *gophercloud.ServiceClient, o 
 	}
 	if o.Established && (param == nil || param.ID == "") {
 		router, err := findOwnRouter(ctx, neutron, o, "")
-		if err != nil && !outcome.Is(err, outcome.Blocked) { // A namesake matters only to EnsureRouter.
+		if err != nil && !outcome.Is(err, outcome.Blocked) { // Only EnsureRouter cares about another router of the same name.
 			return nil, err
 		}
 		if router != nil && router.GatewayInfo.NetworkID != "" {

@@ -23,7 +23,7 @@ type Gateway struct {
 	ExternalIPs       []infrav1.ExternalRouterIPParam
 }
 
-// EnsureRouter creates the owner's router, or gives it back its gateway.
+// EnsureRouter creates the owner's router, or restores its external gateway.
 func EnsureRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Gateway) (*infrav1.Router, error) {
 	found, err := findOwnRouter(ctx, neutron, o, want.KnownID)
 	if err != nil {
@@ -53,7 +53,7 @@ func EnsureRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o own
 func gatewayInfo(ctx context.Context, neutron *gophercloud.ServiceClient, want Gateway) (*routers.GatewayInfo, error) {
 	info := &routers.GatewayInfo{NetworkID: want.ExternalNetworkID}
 	for i, ip := range want.ExternalIPs {
-		// An ID is taken on trust: a tenant cannot list the external subnets.
+		// An ID is not checked, because a tenant cannot list the external subnets.
 		id := ip.Subnet.ID
 		if id == "" {
 			var err error
@@ -158,6 +158,6 @@ func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 		List: func(name string) ([]router, error) {
 			return listRouters(ctx, neutron, o.InProject().With("name", name))
 		},
-		Label: func(r router) owner.Label { return label(r.ID, r.Name, r.Description) },
+		Summarize: func(r router) owner.Summary { return summary(r.ID, r.Name, r.Description) },
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// History says whether an owner's server has run, and so whether anybody has had a reason to copy it or its volumes.
+// History says whether an owner's server has been in service. Only then would anyone have copied it or its volumes.
 type History int
 
 const (
@@ -19,16 +19,16 @@ const (
 	HasRun
 )
 
-// ErrCopiesNoted ends a pass, so that status has the copies before their originals go.
-var ErrCopiesNoted = outcome.Wait(infrav1.CopiesFoundReason, "recording the copies that are to be kept")
+// ErrCopiesRecorded ends a reconcile early, so that status records the copies before their originals are deleted.
+var ErrCopiesRecorded = outcome.Wait(infrav1.CopiesFoundReason, "recording the copies that are to be kept")
 
 // maxCopies is the limit of the list in status.
 const maxCopies = 64
 
-// Copies remembers the servers and volumes that bear an owner's mark but are not
-// shown to be its own. Once its original is gone, a copy could be taken for it.
+// Copies records the servers and volumes that have an owner's mark but are not proven to be its own.
+// Without the record, a copy could be mistaken for its original once that is deleted.
 type Copies struct {
-	// IDs, if set, is the list that is kept between reconciles.
+	// IDs, if set, points to the list in status.
 	IDs *[]string
 	// Report is called with new copies, and the reason of the event that announces them.
 	Report func(event string, ids []string)
@@ -37,7 +37,7 @@ type Copies struct {
 // Has reports whether a resource has been found to be a copy.
 func (c Copies) Has(id string) bool { return c.IDs != nil && slices.Contains(*c.IDs, id) }
 
-// Add notes copies, and reports whether the list has grown.
+// Add records copies, and reports whether the list has grown.
 func (c Copies) Add(event string, ids []string) (grown bool) {
 	ids = slices.DeleteFunc(slices.Clone(ids), c.Has)
 	if len(ids) == 0 {

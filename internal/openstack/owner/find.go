@@ -9,8 +9,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Label is what tells whose a resource is.
-type Label struct {
+// Summary holds the fields of a resource that identify it and its owner.
+type Summary struct {
 	ID, Name string
 	// Texts are where a mark would be: the description, or the tags.
 	Texts []string
@@ -22,8 +22,8 @@ type Search[T any] struct {
 	// KnownID is the ID in status, if there is one.
 	KnownID string
 	// List returns the project's resources of that name; with "", all of them.
-	List  func(name string) ([]T, error)
-	Label func(T) Label
+	List      func(name string) ([]T, error)
+	Summarize func(T) Summary
 }
 
 // Find returns the owner's resource, or nil if it is safe to create one.
@@ -44,23 +44,23 @@ func pick[T any](o Owner, search Search[T], name string) (*T, error) {
 	var found *T
 	var ours, unmarked []string
 	for i, item := range items {
-		label := search.Label(item)
+		summary := search.Summarize(item)
 		switch {
-		case o.Mark.On(label.Texts...) && label.ID == search.KnownID:
+		case o.Mark.On(summary.Texts...) && summary.ID == search.KnownID:
 			return &items[i], nil
-		case o.Mark.On(label.Texts...):
-			found, ours = &items[i], append(ours, label.ID)
-		case label.ID == search.KnownID && !Marked(label.Texts...):
+		case o.Mark.On(summary.Texts...):
+			found, ours = &items[i], append(ours, summary.ID)
+		case summary.ID == search.KnownID && !Marked(summary.Texts...):
 			return nil, outcome.Block(infrav1.MarkRemovedReason, "%s %s has lost its ownership mark; put %q back at the end of its description, or in its tags for Octavia",
-				search.Kind, label.ID, o.Mark)
-		case label.Name == search.Name && label.Name != "" && !Marked(label.Texts...):
-			unmarked = append(unmarked, label.ID)
+				search.Kind, summary.ID, o.Mark)
+		case summary.Name == search.Name && summary.Name != "" && !Marked(summary.Texts...):
+			unmarked = append(unmarked, summary.ID)
 		}
 	}
 	switch {
 	case len(ours) > 1:
 		slices.Sort(ours)
-		return nil, outcome.Block(infrav1.DuplicatesReason, "more than one %s bears this cluster's mark (%s); delete those that are not in use",
+		return nil, outcome.Block(infrav1.DuplicatesReason, "more than one %s has this cluster's mark (%s); delete those that are not in use",
 			search.Kind, strings.Join(ours, ", "))
 	case found == nil && len(unmarked) > 0:
 		return nil, outcome.Block(infrav1.NameTakenReason, "%s %s is named %s but has no ownership mark, so another provider probably made it; "+
@@ -70,7 +70,7 @@ func pick[T any](o Owner, search Search[T], name string) (*T, error) {
 	return found, nil
 }
 
-// Marked reports whether a description, or one of a list of tags, bears any owner's mark.
+// Marked reports whether a description, or one of a list of tags, has any owner's mark.
 func Marked(texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, markPrefix) })
 }

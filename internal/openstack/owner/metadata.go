@@ -2,17 +2,17 @@ package owner
 
 import "strings"
 
-// Metadata is the mark as Nova and Cinder keep it.
+// Metadata returns the mark as an item of Nova's or Cinder's metadata.
 func (m Mark) Metadata() map[string]string {
 	key, value, _ := strings.Cut(string(m), "=")
 	return map[string]string{key: value}
 }
 
-// MetadataLabel is the label of a resource of Nova or Cinder.
-func MetadataLabel(id, name string, metadata map[string]string) Label {
-	label := Label{ID: id, Name: name}
+// MetadataSummary summarizes a resource of Nova or Cinder.
+func MetadataSummary(id, name string, metadata map[string]string) Summary {
+	summary := Summary{ID: id, Name: name}
 	if value, ok := metadata[strings.TrimSuffix(markPrefix, "=")]; ok {
-		label.Texts = []string{markPrefix + value}
+		summary.Texts = []string{markPrefix + value}
 	}
-	return label
+	return summary
 }

@@ -1,6 +1,6 @@
-// Package owner names and marks the cloud resources that an object owns, and
-// finds them again. A name proves nothing, since two clusters can share one;
-// only the mark does. What lacks our mark is never changed or deleted.
+// Package owner names and marks the cloud resources that an object owns, and finds them again. Only
+// the mark proves ownership, since two clusters can use the same name. A resource without our mark is
+// never changed or deleted.
 package owner
 
 import (
@@ -22,8 +22,8 @@ const (
 	maxText = 255
 )
 
-// Mark is what an object's resources bear. Its format is stored in users'
-// clouds, and must never change.
+// Mark is the text in a tag, a description or metadata that says which object owns a resource. Its
+// format is stored in users' clouds, and must never change.
 type Mark string
 
 // NewMark derives the mark of an object from its random ID. The namespace and
@@ -33,7 +33,7 @@ func NewMark(namespace, name, id string) Mark {
 	return Mark(fmt.Sprintf("%s%x", markPrefix, sum[:16]))
 }
 
-// On reports whether a description, or one of a list of tags, bears the mark.
+// On reports whether a description, or one of a list of tags, has the mark.
 func (m Mark) On(texts ...string) bool {
 	return m != "" && slices.ContainsFunc(texts, func(text string) bool { return strings.HasSuffix(text, string(m)) })
 }
@@ -53,12 +53,11 @@ type Owner struct {
 	Mark Mark
 	// Namespace and Cluster name the Cluster API Cluster, as resource names do.
 	Namespace, Cluster string
-	// ProjectID narrows listings, which an administrator would see all of.
+	// ProjectID filters listings, which for an administrator would cover every project.
 	ProjectID string
 	// Tags are the user's, for every resource that takes tags.
 	Tags []string
-	// Established says that the resources have existed before, so that one that
-	// is not found by name may have been renamed.
+	// Established is true if the resources have existed before. One that is not found by name may then have been renamed.
 	Established bool
 }
 
@@ -81,7 +80,7 @@ func (o Owner) SecurityGroupName(role string) string {
 	return "k8s-cluster-" + o.Namespace + "-" + o.Cluster + "-secgroup-" + role
 }
 
-// Description is the marked description of the resource that plays a role.
+// Description returns the description, with the mark, of the resource that has a role.
 func (o Owner) Description(role string) string {
 	return o.Mark.Append(fmt.Sprintf("Portcullis %s of cluster %s/%s", role, o.Namespace, o.Cluster))
 }
@@ -89,8 +88,8 @@ func (o Owner) Description(role string) string {
 // MarkedTags are the tags of an Octavia resource.
 func (o Owner) MarkedTags() []string { return append(slices.Clone(o.Tags), string(o.Mark)) }
 
-// TagNeutron adds the user's tags to a Neutron resource that has the given
-// ones, and returns all that it then has. Neutron takes no tags at creation.
+// TagNeutron adds the user's tags to a Neutron resource's current ones, and returns the result.
+// Neutron accepts no tags at creation.
 func (o Owner) TagNeutron(ctx context.Context, neutron *gophercloud.ServiceClient, collection, id string, has []string) ([]string, error) {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(has, o.Tags))))
 	if len(all) == len(has) {

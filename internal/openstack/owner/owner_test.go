@@ -13,7 +13,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Users' clouds hold marks in this format. If this test fails, mend the code.
+// Users' clouds hold marks in this format. If this test fails, fix the code.
 func TestMarkFormat(t *testing.T) {
 	g := NewWithT(t)
 	const mark = "portcullis.v1=8ee53973da68fe8664b1144839acb4f1"
@@ -45,38 +45,40 @@ func TestAnyDescriptionFitsAndKeepsItsMark(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	mark := NewMark("team", "demo", "ID")
-	ours := func(id, name string) Label { return Label{ID: id, Name: name, Texts: []string{mark.Append("text")}} }
-	theirs := Label{ID: "theirs", Name: "net", Texts: []string{string(NewMark("team", "demo", "other"))}}
-	unmarked := Label{ID: "unmarked", Name: "net"}
+	ours := func(id, name string) Summary {
+		return Summary{ID: id, Name: name, Texts: []string{mark.Append("text")}}
+	}
+	theirs := Summary{ID: "theirs", Name: "net", Texts: []string{string(NewMark("team", "demo", "other"))}}
+	unmarked := Summary{ID: "unmarked", Name: "net"}
 
 	for name, test := range map[string]struct {
-		cloud        []Label
+		cloud        []Summary
 		knownID      string
 		established  bool
 		want, reason string
 	}{
 		"nothing":                               {},
-		"ours among namesakes":                  {cloud: []Label{theirs, unmarked, ours("a", "net")}, want: "a"},
-		"only another cluster's":                {cloud: []Label{theirs}},
-		"another cluster's, though in status":   {cloud: []Label{theirs}, knownID: "theirs"},
-		"only an unmarked namesake":             {cloud: []Label{unmarked}, reason: "NameTaken"},
-		"an unmarked one of another name":       {cloud: []Label{{ID: "x", Name: "other"}}, established: true},
-		"two of ours":                           {cloud: []Label{ours("a", "net"), ours("b", "net")}, reason: "Duplicates"},
-		"two of ours, one in status":            {cloud: []Label{ours("a", "net"), ours("b", "net")}, knownID: "b", want: "b"},
-		"the one in status has lost its mark":   {cloud: []Label{unmarked}, knownID: "unmarked", reason: "MarkRemoved"},
+		"ours among namesakes":                  {cloud: []Summary{theirs, unmarked, ours("a", "net")}, want: "a"},
+		"only another cluster's":                {cloud: []Summary{theirs}},
+		"another cluster's, though in status":   {cloud: []Summary{theirs}, knownID: "theirs"},
+		"only an unmarked namesake":             {cloud: []Summary{unmarked}, reason: "NameTaken"},
+		"an unmarked one of another name":       {cloud: []Summary{{ID: "x", Name: "other"}}, established: true},
+		"two of ours":                           {cloud: []Summary{ours("a", "net"), ours("b", "net")}, reason: "Duplicates"},
+		"two of ours, one in status":            {cloud: []Summary{ours("a", "net"), ours("b", "net")}, knownID: "b", want: "b"},
+		"the one in status has lost its mark":   {cloud: []Summary{unmarked}, knownID: "unmarked", reason: "MarkRemoved"},
 		"the one in status is gone":             {knownID: "a"},
-		"renamed, and in status":                {cloud: []Label{ours("a", "other")}, knownID: "a", want: "a"},
-		"renamed, after a move":                 {cloud: []Label{ours("a", "other")}, established: true, want: "a"},
-		"renamed, and its name taken meanwhile": {cloud: []Label{unmarked, ours("a", "other")}, knownID: "a", want: "a"},
+		"renamed, and in status":                {cloud: []Summary{ours("a", "other")}, knownID: "a", want: "a"},
+		"renamed, after a move":                 {cloud: []Summary{ours("a", "other")}, established: true, want: "a"},
+		"renamed, and its name taken meanwhile": {cloud: []Summary{unmarked, ours("a", "other")}, knownID: "a", want: "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			found, err := Find(Owner{Mark: mark, Established: test.established}, Search[Label]{
+			found, err := Find(Owner{Mark: mark, Established: test.established}, Search[Summary]{
 				Kind: "network", Name: "net", KnownID: test.knownID,
-				List: func(name string) ([]Label, error) {
-					return slices.DeleteFunc(slices.Clone(test.cloud), func(l Label) bool { return name != "" && l.Name != name }), nil
+				List: func(name string) ([]Summary, error) {
+					return slices.DeleteFunc(slices.Clone(test.cloud), func(l Summary) bool { return name != "" && l.Name != name }), nil
 				},
-				Label: func(l Label) Label { return l },
+				Summarize: func(l Summary) Summary { return l },
 			})
 			if test.reason == "" {
 				g.Expect(err).NotTo(HaveOccurred())
@@ -95,6 +97,6 @@ func TestFind(t *testing.T) {
 
 func TestFindDoesNotTakeAFailureForAbsence(t *testing.T) {
 	failure := errors.New("bad gateway")
-	_, err := Find(Owner{Established: true}, Search[Label]{Name: "net", List: func(string) ([]Label, error) { return nil, failure }})
+	_, err := Find(Owner{Established: true}, Search[Summary]{Name: "net", List: func(string) ([]Summary, error) { return nil, failure }})
 	NewWithT(t).Expect(err).To(MatchError(failure))
 }

@@ -18,10 +18,9 @@ const (
 	ReasonResourceMissing = infrav1.ResourceMissingReason
 )
 
-// Takeover gathers the marks that CAPO's resources lack, so that none is written
-// until every resource has been found.
+// Takeover collects the marks to write on CAPO's resources, so that none is written until every resource has been found.
 type Takeover struct {
-	// Deleting says that nothing will be built, so that a missing resource is only noted.
+	// Deleting is true if the object is being deleted. A missing resource is then recorded, and is no error.
 	Deleting bool
 	// Missing names those resources.
 	Missing []string
@@ -29,12 +28,12 @@ type Takeover struct {
 	marks []func(context.Context) error
 }
 
-// Later adds the writing of a mark.
+// Later queues a function that writes a mark.
 func (t *Takeover) Later(mark func(context.Context) error) { t.marks = append(t.marks, mark) }
 
-// Describe adds the writing of a Neutron resource's description, unless that bears
-// the mark already. The kind is spelt as in a request's body.
-func (t *Takeover) Describe(neutron *gophercloud.ServiceClient, mark Mark, kind, id, has, wanted string) {
+// MarkDescription queues a write of a Neutron resource's description, unless that already has the
+// mark. The kind is the key in the request's body, such as security_group.
+func (t *Takeover) MarkDescription(neutron *gophercloud.ServiceClient, mark Mark, kind, id, has, wanted string) {
 	if mark.On(has) {
 		return
 	}
@@ -48,7 +47,7 @@ func (t *Takeover) Describe(neutron *gophercloud.ServiceClient, mark Mark, kind,
 	})
 }
 
-// Mark writes the marks in order, and stops at the first that is not done.
+// Mark runs the queued writes in order, and stops at the first that does not finish.
 func (t *Takeover) Mark(ctx context.Context) error {
 	for _, mark := range t.marks {
 		if err := mark(ctx); err != nil {
@@ -62,41 +61,42 @@ func (t *Takeover) Mark(ctx context.Context) error {
 type Hint struct {
 	// IDs are tried in order. Any can be empty, or infrav1.AdoptNone.
 	IDs []string
-	// Expected says that it exists even if there is no ID, and Optional that it may not even if there is one.
+	// Expected means that the resource must exist even if no ID is known. Optional means that it may be
+	// missing even if one is.
 	Expected, Optional bool
-	// Key is where the annotation takes its ID, if it does.
+	// Key is the resource's key in the adopt annotation, if it has one.
 	Key string
 }
 
-// Heirloom describes the one resource of a kind that CAPO may have made for an owner.
-type Heirloom[T any] struct {
+// Adoptable describes the one resource of a kind that CAPO may have made for an owner.
+type Adoptable[T any] struct {
 	Kind, Name string
 	Hint
 	// List returns the project's resources with the ID or, if that is empty, with the name.
-	List  func(id, name string) ([]T, error)
-	Label func(T) Label
-	// Placed, if set, reports whether a resource is under the right Parent.
-	Placed func(T) bool
-	Parent string
+	List      func(id, name string) ([]T, error)
+	Summarize func(T) Summary
+	// Belongs, if set, reports whether a resource belongs to the expected parent, which Parent names in messages.
+	Belongs func(T) bool
+	Parent  string
 }
 
-// Inherit returns the resource that the owner may mark or has marked, or nil if there is none.
-func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
-	placed := func(item T) bool { return h.Placed == nil || h.Placed(item) }
+// FindAdoptable returns the resource that the owner may mark or has marked, or nil if there is none.
+func FindAdoptable[T any](t *Takeover, o Owner, h Adoptable[T]) (*T, error) {
+	belongs := func(item T) bool { return h.Belongs == nil || h.Belongs(item) }
 	ids := slices.DeleteFunc(slices.Clone(h.IDs), func(id string) bool { return id == "" || id == infrav1.AdoptNone })
 	for _, id := range slices.Compact(slices.Clone(ids)) {
 		items, err := h.List(id, "")
 		if err != nil {
 			return nil, fmt.Errorf("look for %s %s: %w", h.Kind, id, err)
 		}
-		at := slices.IndexFunc(items, func(item T) bool { return h.Label(item).ID == id })
+		at := slices.IndexFunc(items, func(item T) bool { return h.Summarize(item).ID == id })
 		if at < 0 {
 			continue
 		}
-		if err := o.CheckUnclaimed(h.Kind, h.Label(items[at])); err != nil {
+		if err := o.CheckUnclaimed(h.Kind, h.Summarize(items[at])); err != nil {
 			return nil, err
 		}
-		if !placed(items[at]) {
+		if !belongs(items[at]) {
 			return nil, outcome.Block(infrav1.WrongParentReason, "%s %s does not belong to %s, so nothing is adopted; correct the IDs in the annotation %s",
 				h.Kind, id, h.Parent, infrav1.AdoptAnnotation)
 		}
@@ -112,27 +112,27 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 	}
 	var found *T
 	var candidates []string
-	var anothers error
+	var ownedByAnother error
 	for i, item := range named {
-		switch label := h.Label(item); {
-		case label.Name != h.Name || !placed(item):
-		case o.Mark.On(label.Texts...):
+		switch summary := h.Summarize(item); {
+		case summary.Name != h.Name || !belongs(item):
+		case o.Mark.On(summary.Texts...):
 			return &named[i], nil
-		case Marked(label.Texts...):
-			anothers = o.CheckUnclaimed(h.Kind, label)
+		case Marked(summary.Texts...):
+			ownedByAnother = o.CheckUnclaimed(h.Kind, summary)
 		default:
-			found, candidates = &named[i], append(candidates, label.ID)
+			found, candidates = &named[i], append(candidates, summary.ID)
 		}
 	}
 	switch expected := (h.Expected || len(ids) > 0) && !h.Optional && !slices.Contains(h.IDs, infrav1.AdoptNone); {
 	case len(candidates) > 1:
 		slices.Sort(candidates)
 		return nil, outcome.Block(infrav1.AmbiguousReason, "more than one %s is named %s (%s), so nothing is adopted; rename those that are not this object's%s",
-			h.Kind, h.Name, strings.Join(candidates, ", "), h.orRecord("or give the right one's ID"))
+			h.Kind, h.Name, strings.Join(candidates, ", "), h.orAnnotate("or give the right one's ID"))
 	case found != nil || !expected:
 		return found, nil
-	case anothers != nil:
-		return nil, anothers
+	case ownedByAnother != nil:
+		return nil, ownedByAnother
 	}
 	what := strings.Join(strings.Fields(h.Kind+" "+h.Name+" "+strings.Join(slices.Compact(ids), " ")), " ")
 	if t.Deleting {
@@ -143,27 +143,27 @@ func Inherit[T any](t *Takeover, o Owner, h Heirloom[T]) (*T, error) {
 		what += " of " + h.Parent
 	}
 	return nil, outcome.Block(infrav1.ResourceMissingReason, "%s is not in project %s, so nothing is adopted and no other is built; check the credentials%s",
-		what, o.ProjectID, h.orRecord(`or give its ID or, to go on without it, "`+infrav1.AdoptNone+`"`))
+		what, o.ProjectID, h.orAnnotate(`or give its ID or, to go on without it, "`+infrav1.AdoptNone+`"`))
 }
 
-func (h Hint) orRecord(mend string) string {
+func (h Hint) orAnnotate(fix string) string {
 	if h.Key == "" {
 		return ""
 	}
-	return fmt.Sprintf(", %s under %s in the annotation %s", mend, h.Key, infrav1.AdoptAnnotation)
+	return fmt.Sprintf(", %s under %s in the annotation %s", fix, h.Key, infrav1.AdoptAnnotation)
 }
 
-// CheckUnclaimed blocks if a resource bears another owner's mark.
-func (o Owner) CheckUnclaimed(kind string, label Label) error {
-	if !Marked(label.Texts...) || o.Mark.On(label.Texts...) {
+// CheckUnclaimed returns a Blocked error if a resource has another owner's mark.
+func (o Owner) CheckUnclaimed(kind string, summary Summary) error {
+	if !Marked(summary.Texts...) || o.Mark.On(summary.Texts...) {
 		return nil
 	}
-	return outcome.Block(infrav1.OwnedByAnotherReason, "%s %s bears another object's ownership mark, so nothing is adopted or deleted; if this object is a copy, remove its finalizer and delete it. "+
-		"If it has adopted these resources before, restore the annotation %s that it had then, and erase status.ownerID", kind, label.ID, infrav1.OwnerIDAnnotation)
+	return outcome.Block(infrav1.OwnedByAnotherReason, "%s %s has another object's ownership mark, so nothing is adopted or deleted; if this object is a copy, remove its finalizer and delete it. "+
+		"If it has adopted these resources before, restore the annotation %s that it had then, and erase status.ownerID", kind, summary.ID, infrav1.OwnerIDAnnotation)
 }
 
-// NamesAnother reports whether a name is one that CAPO gives to a cluster's resource, but is not
-// the wanted one. An ID may lead to a resource that has been renamed, but not to another cluster's.
+// NamesAnother reports whether a name has CAPO's form but is another cluster's. A resource found by ID
+// may have been renamed, but must not belong to another cluster.
 func NamesAnother(name, wanted string) bool {
 	return name != wanted && strings.HasPrefix(name, "k8s-cluster")
 }

@@ -11,30 +11,30 @@ import (
 func TestInherit(t *testing.T) {
 	o := Owner{Mark: NewMark("ns", "a", "1")}
 	var (
-		plain     = Label{ID: "plain", Name: "net"}
-		twin      = Label{ID: "twin", Name: "net"}
-		renamed   = Label{ID: "renamed", Name: "other"}
-		misplaced = Label{ID: "misplaced", Name: "net"}
-		ours      = Label{ID: "ours", Name: "net", Texts: []string{string(o.Mark)}}
-		theirs    = Label{ID: "theirs", Name: "net", Texts: []string{string(NewMark("ns", "b", "1"))}}
+		plain     = Summary{ID: "plain", Name: "net"}
+		twin      = Summary{ID: "twin", Name: "net"}
+		renamed   = Summary{ID: "renamed", Name: "other"}
+		misplaced = Summary{ID: "misplaced", Name: "net"}
+		ours      = Summary{ID: "ours", Name: "net", Texts: []string{string(o.Mark)}}
+		theirs    = Summary{ID: "theirs", Name: "net", Texts: []string{string(NewMark("ns", "b", "1"))}}
 	)
 	ids := func(ids ...string) Hint { return Hint{IDs: ids} }
 	for name, c := range map[string]struct {
-		cloud         []Label
+		cloud         []Summary
 		hint          Hint
 		deleting      bool
 		found, reason string
 	}{
-		"nothing to adopt":                  {cloud: []Label{theirs, misplaced, renamed}},
-		"the only fit namesake":             {cloud: []Label{theirs, misplaced, plain}, found: "plain"},
-		"two namesakes":                     {cloud: []Label{plain, twin}, reason: infrav1.AmbiguousReason},
-		"one that is marked already":        {cloud: []Label{plain, twin, ours}, found: "ours"},
-		"an ID before a name":               {cloud: []Label{plain, renamed}, hint: ids("", "renamed", "plain"), found: "renamed"},
-		"a stale ID":                        {cloud: []Label{plain}, hint: ids("gone"), found: "plain"},
-		"an ID under the wrong parent":      {cloud: []Label{plain, misplaced}, hint: ids("misplaced"), reason: infrav1.WrongParentReason},
-		"an ID with another's mark":         {cloud: []Label{plain, theirs}, hint: ids("theirs"), reason: infrav1.OwnedByAnotherReason},
-		"the same, in a deletion":           {cloud: []Label{theirs}, hint: ids("theirs"), deleting: true, reason: infrav1.OwnedByAnotherReason},
-		"expected, and only another's":      {cloud: []Label{theirs}, hint: Hint{Expected: true}, reason: infrav1.OwnedByAnotherReason},
+		"nothing to adopt":                  {cloud: []Summary{theirs, misplaced, renamed}},
+		"the only fit namesake":             {cloud: []Summary{theirs, misplaced, plain}, found: "plain"},
+		"two namesakes":                     {cloud: []Summary{plain, twin}, reason: infrav1.AmbiguousReason},
+		"one that is marked already":        {cloud: []Summary{plain, twin, ours}, found: "ours"},
+		"an ID before a name":               {cloud: []Summary{plain, renamed}, hint: ids("", "renamed", "plain"), found: "renamed"},
+		"a stale ID":                        {cloud: []Summary{plain}, hint: ids("gone"), found: "plain"},
+		"an ID under the wrong parent":      {cloud: []Summary{plain, misplaced}, hint: ids("misplaced"), reason: infrav1.WrongParentReason},
+		"an ID with another's mark":         {cloud: []Summary{plain, theirs}, hint: ids("theirs"), reason: infrav1.OwnedByAnotherReason},
+		"the same, in a deletion":           {cloud: []Summary{theirs}, hint: ids("theirs"), deleting: true, reason: infrav1.OwnedByAnotherReason},
+		"expected, and only another's":      {cloud: []Summary{theirs}, hint: Hint{Expected: true}, reason: infrav1.OwnedByAnotherReason},
 		"expected, and missing":             {hint: Hint{Expected: true}, reason: infrav1.ResourceMissingReason},
 		"recorded, and missing":             {hint: ids("gone"), reason: infrav1.ResourceMissingReason},
 		"missing, with the user's leave":    {hint: Hint{IDs: []string{"none", "gone"}, Expected: true}},
@@ -42,15 +42,15 @@ func TestInherit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			takeover := &Takeover{Deleting: c.deleting}
-			label, err := Inherit(takeover, o, Heirloom[Label]{
+			summary, err := FindAdoptable(takeover, o, Adoptable[Summary]{
 				Kind: "network", Name: "net", Hint: c.hint,
-				List:   func(_, _ string) ([]Label, error) { return slices.Clone(c.cloud), nil },
-				Label:  func(l Label) Label { return l },
-				Placed: func(l Label) bool { return l.ID != misplaced.ID },
+				List:      func(_, _ string) ([]Summary, error) { return slices.Clone(c.cloud), nil },
+				Summarize: func(l Summary) Summary { return l },
+				Belongs:   func(l Summary) bool { return l.ID != misplaced.ID },
 			})
 			var found, reason string
-			if label != nil {
-				found = label.ID
+			if summary != nil {
+				found = summary.ID
 			}
 			if err != nil {
 				_, reason = outcome.Of(err)
@@ -58,7 +58,7 @@ func TestInherit(t *testing.T) {
 			if found != c.found || reason != c.reason {
 				t.Errorf("found %q with reason %q (%v); want %q with %q", found, reason, err, c.found, c.reason)
 			}
-			if noted := len(takeover.Missing) > 0; noted != (c.deleting && err == nil) {
+			if recorded := len(takeover.Missing) > 0; recorded != (c.deleting && err == nil) {
 				t.Errorf("noted as missing: %v", takeover.Missing)
 			}
 		})

@@ -12,13 +12,13 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
-// playsNote starts the description of an adopted port whose name is not the one
-// that the spec gives it. It is not renamed, so that CAPO can still find it.
-const playsNote = "portcullis.port="
+// specNamePrefix starts the description of an adopted port whose name differs from the spec's, and is
+// followed by the spec's name. The port is not renamed, so that CAPO can still find it.
+const specNamePrefix = "portcullis.port="
 
-// Plays reports whether the port is the one that a spec gives a name.
-func (p Port) Plays(name string) bool {
-	return p.Name == name || strings.HasPrefix(p.Description, playsNote+name+" ")
+// HasSpecName reports whether this is the port that the spec calls name.
+func (p Port) HasSpecName(name string) bool {
+	return p.Name == name || strings.HasPrefix(p.Description, specNamePrefix+name+" ")
 }
 
 // Former describes a port that CAPO may have made.
@@ -27,18 +27,18 @@ type Former struct {
 	Name string
 	// ServerID is empty if there is no server, and NetworkID if the spec chooses the network.
 	ServerID, NetworkID string
-	// OnlyByID says that there is neither a server nor a network to tell a namesake by.
+	// OnlyByID forbids a search by name, because there is no server or network to check a match against.
 	OnlyByID bool
 	Trunk    bool
 }
 
 // Adopt finds a port that CAPO made, with its trunk, or returns nil.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*Port, error) {
-	// From release 0.10, a bastion's ports had the namespace before their names.
+	// Since CAPO 0.10, the names of a bastion's ports start with the namespace.
 	isNamed := func(p Port) bool {
-		return p.Plays(want.Name) || want.ServerID != "" && p.Name == o.Namespace+"-"+want.Name
+		return p.HasSpecName(want.Name) || want.ServerID != "" && p.Name == o.Namespace+"-"+want.Name
 	}
-	found, err := owner.Inherit(t, o, owner.Heirloom[Port]{
+	found, err := owner.FindAdoptable(t, o, owner.Adoptable[Port]{
 		Kind: "port", Name: want.Name, Hint: want.Hint,
 		List: func(id, name string) ([]Port, error) {
 			if id == "" && want.OnlyByID {
@@ -49,13 +49,13 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 			}
 			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
-		Label: func(p Port) owner.Label {
+		Summarize: func(p Port) owner.Summary {
 			if isNamed(p) {
 				p.Name = want.Name
 			}
-			return owner.Label{ID: p.ID, Name: p.Name, Texts: []string{p.Description}}
+			return owner.Summary{ID: p.ID, Name: p.Name, Texts: []string{p.Description}}
 		},
-		Placed: func(p Port) bool {
+		Belongs: func(p Port) bool {
 			if p.DeviceID != "" {
 				return p.DeviceID == want.ServerID
 			}
@@ -68,9 +68,9 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	}
 	description := found.Description
 	if found.Name != want.Name {
-		description = playsNote + want.Name + " " + description
+		description = specNamePrefix + want.Name + " " + description
 	}
-	t.Describe(neutron, o.Mark, "port", found.ID, found.Description, o.Mark.Append(description))
+	t.MarkDescription(neutron, o.Mark, "port", found.ID, found.Description, o.Mark.Append(description))
 	if !want.Trunk {
 		return found, nil
 	}
@@ -81,11 +81,11 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if trunk == nil {
 		return found, nil
 	}
-	t.Describe(neutron, o.Mark, "trunk", trunk.ID, trunk.Description, o.Mark.Append(trunk.Description))
-	return found, o.CheckUnclaimed("trunk", owner.Label{ID: trunk.ID, Texts: []string{trunk.Description}})
+	t.MarkDescription(neutron, o.Mark, "trunk", trunk.ID, trunk.Description, o.Mark.Append(trunk.Description))
+	return found, o.CheckUnclaimed("trunk", owner.Summary{ID: trunk.ID, Texts: []string{trunk.Description}})
 }
 
-// OnNetwork reports whether a server has a port on a network that, if it is filtered, is in all the groups.
+// OnNetwork reports whether a server has a port on a network. A port with port security must also be in all the groups.
 func OnNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, serverID, networkID string, groups []string) (bool, error) {
 	all, err := list(ctx, neutron, lookup.Where("device_id", serverID))
 	return slices.ContainsFunc(all, func(p Port) bool {

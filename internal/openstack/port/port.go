@@ -1,4 +1,4 @@
-// Package port keeps the Neutron ports and trunks of a server.
+// Package port manages the Neutron ports and trunks of a server.
 package port
 
 import (
@@ -43,7 +43,9 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 		List: func(string) ([]Port, error) {
 			return list(ctx, neutron, o.InProject().With("name", spec.Name))
 		},
-		Label: func(p Port) owner.Label { return owner.Label{ID: p.ID, Name: p.Name, Texts: []string{p.Description}} },
+		Summarize: func(p Port) owner.Summary {
+			return owner.Summary{ID: p.ID, Name: p.Name, Texts: []string{p.Description}}
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -74,7 +76,7 @@ func OfServer(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.O
 // Change is what can change on a port that is in use. Other controllers add
 // address pairs and groups to nodes' ports, so nothing is removed that the spec did not put there.
 type Change struct {
-	// Pairs are wanted now, and PairsBefore were.
+	// Pairs are the address pairs in the spec now, and PairsBefore those of the last reconcile.
 	Pairs, PairsBefore []infrav1.AddressPair
 	// Groups must be on the port, if it is filtered.
 	Groups []string
@@ -121,7 +123,7 @@ func samePrefix(a, b string) bool {
 	return a == b || errFirst == nil && errSecond == nil && first == second
 }
 
-// Delete removes the ports that bear the owner's mark, and their trunks.
+// Delete removes the ports that have the owner's mark, and their trunks.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
 	all, err := list(ctx, neutron, lookup.Query{"fields": {"id", "name", "description"}}.With("project_id", o.ProjectID))
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// request is the body of a port's POST. A field that the spec leaves out is not
-// sent, since it may belong to an extension that the cloud lacks, or to administrators.
+// request is the body of a port's POST. A field that the spec omits is not sent, because it may need
+// an extension that the cloud lacks, or an administrator's role.
 type request map[string]any
 
 // ToPortCreateMap implements ports.CreateOptsBuilder.

@@ -13,14 +13,16 @@ import (
 // no mark: those of an owner's group are the owner's.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, role Role, hint owner.Hint) (*infrav1.SecurityGroupStatus, error) {
 	wantedName := o.SecurityGroupName(string(role))
-	g, err := owner.Inherit(t, o, owner.Heirloom[Group]{
+	g, err := owner.FindAdoptable(t, o, owner.Adoptable[Group]{
 		Kind: "security group", Name: wantedName, Hint: hint,
 		List: func(id, name string) ([]Group, error) {
 			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
 		},
-		Label: func(g Group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
+		Summarize: func(g Group) owner.Summary {
+			return owner.Summary{ID: g.ID, Name: g.Name, Texts: []string{g.Description}}
+		},
 		// A mistaken ID must not hand over a user's group, whose rules would be deleted.
-		Placed: func(g Group) bool {
+		Belongs: func(g Group) bool {
 			return g.Name == wantedName || g.Description == description(o, role) ||
 				g.Description == "Cluster API managed group" && !owner.NamesAnother(g.Name, wantedName)
 		},
@@ -29,6 +31,6 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if g == nil {
 		return nil, err
 	}
-	t.Describe(neutron, o.Mark, "security_group", g.ID, g.Description, description(o, role))
+	t.MarkDescription(neutron, o.Mark, "security_group", g.ID, g.Description, description(o, role))
 	return &infrav1.SecurityGroupStatus{ID: g.ID, Name: wantedName}, nil
 }

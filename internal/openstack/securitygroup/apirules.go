@@ -16,8 +16,8 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// foundNote ends the description of a rule for a discovered range, before its
-// source. It is the last known address, for when status is lost and discovery fails.
+// foundNote, followed by the source, ends the description of a rule for a discovered range. It records
+// the address for when status is lost and discovery fails.
 const foundNote = " portcullis.found="
 
 // ReadControlPlane returns the control plane's group, or nil if it has none.
@@ -57,8 +57,8 @@ type Change struct {
 func (c Change) IsEmpty() bool { return len(c.Missing)+len(c.Stray) == 0 }
 
 // Apply makes the change, and records the discovered entries in the rules that it adds.
-func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, found []allowlist.Entry, witness Witness) error {
-	witness(c.group.additions(c.Stray))
+func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, found []allowlist.Entry, onUnwanted Witness) error {
+	onUnwanted(c.group.additions(c.Stray))
 	for i, r := range c.Missing { // A user's long description leaves no room for the note.
 		if at := slices.IndexFunc(found, func(e allowlist.Entry) bool { return e.Prefix == r.Remote() }); at >= 0 && len(r.Description) < 200 {
 			c.Missing[i].Description += foundNote + string(found[at].Source)
@@ -70,37 +70,37 @@ func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, f
 	return nil
 }
 
-// APIChange gives the control plane's group the policy's rules that admit addresses to an API port, and no others.
+// APIChange returns the change that leaves the control plane's group with exactly the policy's address
+// rules for the API ports.
 func (p Policy) APIChange(g *Group) Change {
-	missing, stray := difference(g.Rules, p.rulesFor(ControlPlane, IDs{ControlPlane: g.ID, Worker: g.ID}))
+	missing, unwanted := difference(g.Rules, p.rulesFor(ControlPlane, IDs{ControlPlane: g.ID, Worker: g.ID}))
 	other := func(r Rule) bool { return !p.isAPIRule(r) }
-	return Change{Missing: slices.DeleteFunc(missing, other), Stray: slices.DeleteFunc(stray, other), group: g}
+	return Change{Missing: slices.DeleteFunc(missing, other), Stray: slices.DeleteFunc(unwanted, other), group: g}
 }
 
 func (p Policy) isAPIRule(r Rule) bool { return slices.ContainsFunc(p.APIPorts, r.admitsAddressesTo) }
 
-// changeAccess adds rules before it removes any, but lets no failure hold up a
-// revocation. After a passing fault, only a rule that overlaps a missing one stays
-// for the retry; at a full quota none does, which also makes room.
-func changeAccess(ctx context.Context, neutron *gophercloud.ServiceClient, missing, stray []Rule) error {
+// changeAccess adds rules before it deletes any, but a failed addition never delays a revocation.
+// After a transient error, an unwanted rule stays until the retry only if it overlaps a missing one.
+// At a full quota every unwanted rule is deleted, which also makes room.
+func changeAccess(ctx context.Context, neutron *gophercloud.ServiceClient, missing, unwanted []Rule) error {
 	addErr := addRules(ctx, neutron, missing)
 	if outcome.Is(addErr, outcome.Failed) {
-		stray = slices.DeleteFunc(stray, func(leaving Rule) bool {
+		unwanted = slices.DeleteFunc(unwanted, func(leaving Rule) bool {
 			return slices.ContainsFunc(missing, func(arriving Rule) bool { return arriving.Remote().Overlaps(leaving.Remote()) })
 		})
 	}
-	if err := deleteRules(ctx, neutron, stray); err != nil {
+	if err := deleteRules(ctx, neutron, unwanted); err != nil {
 		return outcome.Worst(addErr, err)
 	}
-	if outcome.Is(addErr, outcome.Blocked) && len(stray) > 0 {
+	if outcome.Is(addErr, outcome.Blocked) && len(unwanted) > 0 {
 		return addRules(ctx, neutron, missing)
 	}
 	return addErr
 }
 
-// CloseAPIPorts deletes the control plane's rules that open an API port and that
-// the policy does not ask for. It is the part of Ensure that cannot wait for
-// the rest to succeed.
+// CloseAPIPorts deletes the control plane's rules that open an API port and that the policy does not
+// ask for. Ensure does this too, but a revocation must not wait for the rest of Ensure to succeed.
 func CloseAPIPorts(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, knownID string) error {
 	g, err := find(ctx, neutron, o, ControlPlane, knownID)
 	if g == nil {

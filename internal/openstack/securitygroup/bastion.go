@@ -19,14 +19,14 @@ const SSHPort = 22
 // EnsureBastion creates the bastion's group, which admits SSH from the list and
 // nothing else. It returns the group's ID if the group exists, even with an error.
 // If it has just been created, nothing else of the bastion exists.
-func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, from allowlist.List, knownID string, witness Witness) (id string, created bool, err error) {
+func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, from allowlist.List, knownID string, onUnwanted Witness) (id string, created bool, err error) {
 	g, err := ensureGroup(ctx, neutron, o, Bastion, knownID)
 	if g == nil {
 		return "", false, err
 	}
-	missing, stray := difference(g.Rules, bastionRules(from, g.ID))
-	witness(g.additions(stray))
-	if err := outcome.Worst(err, changeAccess(ctx, neutron, missing, stray)); err != nil {
+	missing, unwanted := difference(g.Rules, bastionRules(from, g.ID))
+	onUnwanted(g.additions(unwanted))
+	if err := outcome.Worst(err, changeAccess(ctx, neutron, missing, unwanted)); err != nil {
 		return g.ID, g.justCreated, fmt.Errorf("group %s: %w", g.Name, err)
 	}
 	return g.ID, g.justCreated, nil
@@ -44,9 +44,9 @@ func bastionRules(from allowlist.List, groupID string) []Rule {
 	return all
 }
 
-// DeleteBastion removes the bastion's group, if it exists, after calling empty to
-// remove what is in it. The group is the first of the bastion to come and the last
-// to go, so without it there is nothing else. Neutron removes the rules that name it.
+// DeleteBastion calls empty to delete the bastion's other resources, and then deletes its group. The
+// group is created first and deleted last, so if it does not exist, nothing else does. Neutron deletes
+// the rules that refer to it.
 func DeleteBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string, empty func() error) error {
 	o.Established = false // One request, since most clusters have no bastion.
 	g, err := findOwn(ctx, neutron, o, Bastion, knownID)

@@ -9,8 +9,8 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// Expected says what rules some groups should have. It is kept for every cluster,
-// so it holds what the rules are made from. The zero value has no groups.
+// Expected describes the rules that a cluster's groups should have. One is kept in memory for every
+// cluster, so it stores the rules' inputs instead of the rules. The zero value has no groups.
 type Expected struct {
 	policy    Policy
 	nodes     IDs
@@ -21,7 +21,7 @@ type Expected struct {
 // IsZero reports whether there are no groups.
 func (e Expected) IsZero() bool { return e.nodes == nil && e.bastionID == "" }
 
-// AddNodes adds the groups that Ensure keeps.
+// AddNodes adds the groups that Ensure manages.
 func (e *Expected) AddNodes(policy Policy, ids IDs) {
 	if !policy.Bastion {
 		ids = IDs{ControlPlane: ids[ControlPlane], Worker: ids[Worker]}
@@ -29,7 +29,7 @@ func (e *Expected) AddNodes(policy Policy, ids IDs) {
 	e.policy, e.nodes = policy, ids
 }
 
-// AddBastion adds the group that EnsureBastion keeps.
+// AddBastion adds the group that EnsureBastion manages.
 func (e *Expected) AddBastion(from allowlist.List, id string) { e.sshFrom, e.bastionID = from, id }
 
 func (e Expected) byGroup() map[string][]Rule {
@@ -45,7 +45,7 @@ func (e Expected) byGroup() map[string][]Rule {
 	return rules
 }
 
-// Changes says in words how a project's groups, given by ID, differ from what is expected.
+// Changes describes how a project's groups, given by ID, differ from what is expected.
 func (e Expected) Changes(groups map[string]*Group) (added, removed []string) {
 	wanted := e.byGroup()
 	for _, id := range slices.Sorted(maps.Keys(wanted)) {
@@ -54,27 +54,27 @@ func (e Expected) Changes(groups map[string]*Group) (added, removed []string) {
 			removed = append(removed, fmt.Sprintf("security group %s was deleted", id))
 			continue
 		}
-		missing, stray := difference(g.Rules, wanted[id])
-		added = append(added, g.additions(stray)...)
+		missing, unwanted := difference(g.Rules, wanted[id])
+		added = append(added, g.additions(unwanted)...)
 		for _, r := range missing {
-			removed = append(removed, fmt.Sprintf("a rule (%s) was removed from security group %s", r.inWords(), g.Name))
+			removed = append(removed, fmt.Sprintf("a rule (%s) was removed from security group %s", r.describe(), g.Name))
 		}
 	}
 	return added, removed
 }
 
-// Witness is told of the rules that are about to be taken out of a group, in the words of Changes.
+// Witness is called before unwanted rules are deleted from a group. It gets them as Changes describes them.
 type Witness func(additions []string)
 
-func (g *Group) additions(stray []Rule) []string {
+func (g *Group) additions(unwanted []Rule) []string {
 	var words []string
-	for _, r := range stray {
-		words = append(words, fmt.Sprintf("rule %s (%s) was added to security group %s", r.ID, r.inWords(), g.Name))
+	for _, r := range unwanted {
+		words = append(words, fmt.Sprintf("rule %s (%s) was added to security group %s", r.ID, r.describe(), g.Name))
 	}
 	return words
 }
 
-func (r Rule) inWords() string {
+func (r Rule) describe() string {
 	m, what := r.match(), cmp.Or(r.Protocol, "any protocol")
 	if m.portMin != anyPort {
 		what += fmt.Sprintf(" %d", m.portMin)

@@ -40,7 +40,7 @@ func ProjectGroups(ctx context.Context, neutron *gophercloud.ServiceClient, proj
 	return byID, nil
 }
 
-// compacted shares the texts that most rules repeat, since a fleet's groups are all kept in memory.
+// compacted interns the strings that most rules repeat, since a fleet's groups are all kept in memory.
 func (g Group) compacted() *Group {
 	g.Rules = slices.Clone(g.Rules)
 	for i := range g.Rules {
@@ -52,9 +52,9 @@ func (g Group) compacted() *Group {
 	return &g
 }
 
-// OctaviasTemplates returns the cloud's default rules that end up in the group of a
-// load balancer's address. Every new group gets them, and Octavia deletes only those
-// whose protocol is spelt as a listener's is.
+// OctaviasTemplates returns the cloud's default rules that stay in the security group of a load
+// balancer's VIP. Every new group gets the default rules, and Octavia deletes only those whose
+// protocol is written "tcp".
 func OctaviasTemplates(ctx context.Context, neutron *gophercloud.ServiceClient) ([]Rule, error) {
 	all, err := lookup.List[struct {
 		Rule

@@ -59,7 +59,7 @@ func (r Rule) match() match {
 
 // Remote is the range that a rule names, which is everyone if it names none.
 func (r Rule) Remote() netip.Prefix {
-	if r.RemotePrefix != "" { // Most rules name none, and Parse takes pains over its errors.
+	if r.RemotePrefix != "" { // Most rules name none, and Parse's errors are costly to build.
 		if prefix, err := allowlist.Parse(r.RemotePrefix); err == nil {
 			return prefix
 		}
@@ -114,7 +114,7 @@ func protocolNumber(protocol, etherType string) string {
 
 // difference returns the wanted rules that are missing, and the existing ones
 // that are not wanted.
-func difference(existing, wanted []Rule) (missing, stray []Rule) {
+func difference(existing, wanted []Rule) (missing, unwanted []Rule) {
 	has, wants := map[match]bool{}, map[match]bool{}
 	for _, r := range existing {
 		has[r.match()] = true
@@ -128,8 +128,8 @@ func difference(existing, wanted []Rule) (missing, stray []Rule) {
 	}
 	for _, r := range existing {
 		if !wants[r.match()] {
-			stray = append(stray, r)
+			unwanted = append(unwanted, r)
 		}
 	}
-	return missing, stray
+	return missing, unwanted
 }

@@ -65,16 +65,16 @@ func TestApplyingTheDifferenceLeavesNone(t *testing.T) {
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		existing, wanted := rules.Draw(t, "existing"), rules.Draw(t, "wanted")
-		missing, stray := difference(existing, wanted)
+		missing, unwanted := difference(existing, wanted)
 		for _, r := range missing {
 			if slices.ContainsFunc(existing, func(other Rule) bool { return other.match() == r.match() }) {
 				t.Fatalf("Neutron would refuse %+v as a duplicate", r)
 			}
 			existing = append(existing, r)
 		}
-		existing = slices.DeleteFunc(existing, func(r Rule) bool { return slices.Contains(stray, r) })
-		if missing, stray = difference(existing, wanted); len(missing)+len(stray) > 0 {
-			t.Fatalf("still missing %+v, still stray %+v", missing, stray)
+		existing = slices.DeleteFunc(existing, func(r Rule) bool { return slices.Contains(unwanted, r) })
+		if missing, unwanted = difference(existing, wanted); len(missing)+len(unwanted) > 0 {
+			t.Fatalf("still missing %+v, still stray %+v", missing, unwanted)
 		}
 	})
 }
@@ -87,9 +87,9 @@ func TestRestrictingOnlyDeletesTheRulesThatAdmitEveryone(t *testing.T) {
 	policy.Restricted = true
 	restricted := policy.rulesFor(ControlPlane, ids)
 
-	missing, stray := difference(open, restricted)
+	missing, unwanted := difference(open, restricted)
 	g.Expect(missing).To(BeEmpty())
-	g.Expect(stray).To(HaveLen(4), "one for each port and family")
+	g.Expect(unwanted).To(HaveLen(4), "one for each port and family")
 	for _, r := range restricted {
 		if slices.ContainsFunc(policy.APIPorts, r.admitsAddressesTo) {
 			g.Expect(r.Remote()).To(BeElementOf(policy.Subnets))

@@ -1,4 +1,4 @@
-// Package securitygroup keeps a cluster's managed security groups and their rules.
+// Package securitygroup manages a cluster's security groups and their rules.
 package securitygroup
 
 import (
@@ -37,7 +37,7 @@ func (g *Group) Stateless() bool { return g.Stateful != nil && !*g.Stateful }
 
 // Ensure creates the owner's groups and gives them the policy's rules and no
 // others. It returns the groups that exist, even with an error.
-func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, witness Witness) (IDs, error) {
+func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, onUnwanted Witness) (IDs, error) {
 	roles := []Role{ControlPlane, Worker}
 	ids, found := IDs{}, map[Role]*Group{}
 	for _, role := range roles {
@@ -59,12 +59,12 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	}
 	var errs []error
 	for _, role := range roles {
-		missing, stray := difference(found[role].Rules, policy.rulesFor(role, remotes))
+		missing, unwanted := difference(found[role].Rules, policy.rulesFor(role, remotes))
 		if role == ControlPlane && policy.Clients != nil { // APIChange covers those.
-			missing, stray = slices.DeleteFunc(missing, policy.isAPIRule), slices.DeleteFunc(stray, policy.isAPIRule)
+			missing, unwanted = slices.DeleteFunc(missing, policy.isAPIRule), slices.DeleteFunc(unwanted, policy.isAPIRule)
 		}
-		witness(found[role].additions(stray))
-		if err := syncRules(ctx, neutron, missing, stray); err != nil {
+		onUnwanted(found[role].additions(unwanted))
+		if err := syncRules(ctx, neutron, missing, unwanted); err != nil {
 			errs = append(errs, fmt.Errorf("group %s: %w", found[role].Name, err))
 		}
 	}
@@ -96,11 +96,11 @@ func ensureGroup(ctx context.Context, neutron *gophercloud.ServiceClient, o owne
 }
 
 // syncRules adds before it deletes, so that traffic wanted throughout is never cut.
-func syncRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing, stray []Rule) error {
+func syncRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing, unwanted []Rule) error {
 	if err := addRules(ctx, neutron, missing); err != nil {
 		return err
 	}
-	return deleteRules(ctx, neutron, stray)
+	return deleteRules(ctx, neutron, unwanted)
 }
 
 func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing []Rule) error {
@@ -118,8 +118,8 @@ func addRules(ctx context.Context, neutron *gophercloud.ServiceClient, missing [
 	return nil
 }
 
-func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray []Rule) error {
-	for _, r := range stray {
+func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, unwanted []Rule) error {
+	for _, r := range unwanted {
 		if err := lookup.IgnoreGone(rules.Delete(ctx, neutron, r.ID).Err); err != nil {
 			return fmt.Errorf("delete rule %s: %w", r.ID, err)
 		}
@@ -127,7 +127,7 @@ func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, stray 
 	return nil
 }
 
-// Delete removes the groups that bear the owner's mark.
+// Delete removes the groups that have the owner's mark.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
 	all, err := list(ctx, neutron, o.InProject())
 	if err != nil {
@@ -168,15 +168,17 @@ func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner
 		Kind: "security group", Name: wantedName, KnownID: knownID,
 		List: func(name string) ([]Group, error) {
 			all, err := list(ctx, neutron, o.InProject().With("name", name))
-			return slices.DeleteFunc(all, func(g Group) bool { // The other roles' groups bear the mark too.
+			return slices.DeleteFunc(all, func(g Group) bool { // The other roles' groups have the mark too.
 				return g.ID != knownID && g.Name != wantedName && g.Description != description(o, role)
 			}), err
 		},
-		Label: func(g Group) owner.Label { return owner.Label{ID: g.ID, Name: g.Name, Texts: []string{g.Description}} },
+		Summarize: func(g Group) owner.Summary {
+			return owner.Summary{ID: g.ID, Name: g.Name, Texts: []string{g.Description}}
+		},
 	})
 }
 
-// findOwn is find for a caller that will create nothing, and so has no quarrel with a namesake.
+// findOwn is find for a caller that creates nothing, and so can ignore an unmarked group of the same name.
 func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	g, err := find(ctx, neutron, o, role, knownID)
 	if _, reason := outcome.Of(err); reason == infrav1.NameTakenReason {

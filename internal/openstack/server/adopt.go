@@ -19,25 +19,25 @@ type Former struct {
 	owner.Hint
 	// Name is empty if only an ID will do.
 	Name string
-	// Nearby reports whether a server that is found by name is on the right network.
-	Nearby func(id string) (bool, error)
+	// OnNetwork reports whether a server that was found by name is on the expected network.
+	OnNetwork func(id string) (bool, error)
 	// Metadata is written with the mark.
 	Metadata map[string]string
 }
 
 // Adopt finds the server that CAPO made, or returns nil.
 func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*servers.Server, error) {
-	found, err := owner.Inherit(t, o, owner.Heirloom[servers.Server]{
-		Kind: "server", Name: want.Name, Hint: want.Hint, Label: label,
+	found, err := owner.FindAdoptable(t, o, owner.Adoptable[servers.Server]{
+		Kind: "server", Name: want.Name, Hint: want.Hint, Summarize: summary,
 		List: func(id, name string) ([]servers.Server, error) {
 			if id == "" {
-				return namedNearby(ctx, nova, name, want.Nearby)
+				return namedOnNetwork(ctx, nova, name, want.OnNetwork)
 			}
 			known, err := get(ctx, nova, id) // An administrator can read any project's.
 			return slices.DeleteFunc(known, func(s servers.Server) bool { return s.TenantID != o.ProjectID }), err
 		},
 	})
-	if found == nil || o.Mark.On(label(*found).Texts...) {
+	if found == nil || o.Mark.On(summary(*found).Texts...) {
 		return found, err
 	}
 	if err := markable(found); err != nil {
@@ -54,31 +54,31 @@ func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, t *owner.Takeov
 	return found, nil
 }
 
-func namedNearby(ctx context.Context, nova *gophercloud.ServiceClient, name string, nearby func(id string) (bool, error)) ([]servers.Server, error) {
+func namedOnNetwork(ctx context.Context, nova *gophercloud.ServiceClient, name string, onNetwork func(id string) (bool, error)) ([]servers.Server, error) {
 	all, err := named(ctx, nova, name)
-	var near []servers.Server
+	var matches []servers.Server
 	for _, s := range all {
-		if s.Status == "BUILD" { // It has no ports to tell by.
+		if s.Status == "BUILD" { // It has no ports to check yet.
 			return nil, markable(&s)
 		}
-		if isNear, err := nearby(s.ID); err != nil {
+		if ok, err := onNetwork(s.ID); err != nil {
 			return nil, err
-		} else if isNear {
-			near = append(near, s)
+		} else if ok {
+			matches = append(matches, s)
 		}
 	}
-	return near, err
+	return matches, err
 }
 
-// TakesMetadata is false for the states in which Nova refuses it until a person acts.
+// TakesMetadata is false for the states in which Nova refuses metadata until a person acts.
 func TakesMetadata(status string) bool {
 	return !slices.Contains([]string{"ERROR", "RESCUE", "SHELVED", "SHELVED_OFFLOADED", "SOFT_DELETED", "VERIFY_RESIZE"}, status)
 }
 
-// markable says why Nova takes no metadata for a server, if it does not.
+// markable returns an error if Nova would refuse metadata for a server.
 func markable(s *servers.Server) error {
 	if !TakesMetadata(s.Status) {
-		return outcome.Block(infrav1.ServerNotMarkableReason, "server %s is %s, and Nova takes no metadata for it then; bring it back into service, or delete it yourself", s.ID, s.Status)
+		return outcome.Block(infrav1.ServerNotMarkableReason, "server %s is %s, and Nova accepts no metadata in that state; bring it back into service, or delete it yourself", s.ID, s.Status)
 	}
 	if s.Status == "BUILD" || s.TaskState != "" {
 		return outcome.Wait(infrav1.InstanceBusyReason, "waiting for Nova to finish its work on server %s", s.ID)

@@ -56,7 +56,7 @@ func ResolveGroup(ctx context.Context, nova *gophercloud.ServiceClient, path str
 	return found.ID, err
 }
 
-// CheckNames blocks unless the key pair, the zone and the server group exist. Any can be empty.
+// CheckNames returns a Blocked error unless the key pair, the zone and the server group exist. Any can be empty.
 func CheckNames(ctx context.Context, nova *gophercloud.ServiceClient, keyName, zone, groupID string) error {
 	missing := func(err error, what string) error {
 		if gophercloud.ResponseCodeIs(err, 404) {

@@ -1,5 +1,4 @@
-// Package server keeps Nova servers, and finds the flavors, server groups and
-// zones that they are made with.
+// Package server manages Nova servers, and finds the flavors, server groups and zones that they are made with.
 package server
 
 import (
@@ -50,7 +49,7 @@ type Spec struct {
 func Find(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) (*servers.Server, error) {
 	o.Established = false // A renamed server is found by its ID, so the project need never be listed.
 	return owner.Find(o, owner.Search[servers.Server]{
-		Kind: "server", Name: name, KnownID: proof.KnownID, Label: label,
+		Kind: "server", Name: name, KnownID: proof.KnownID, Summarize: summary,
 		List: func(name string) ([]servers.Server, error) {
 			if name == "" {
 				return nil, nil
@@ -61,8 +60,8 @@ func Find(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, n
 	})
 }
 
-// candidates returns the known server or else its namesakes, without the copies.
-func candidates(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) (_ []servers.Server, noted bool, _ error) {
+// candidates returns the known server or else the servers with the name, without the copies.
+func candidates(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) (_ []servers.Server, recorded bool, _ error) {
 	all, err := get(ctx, nova, proof.KnownID)
 	if err == nil && len(all) == 0 {
 		all, err = named(ctx, nova, name)
@@ -139,17 +138,17 @@ func blockDevices(spec Spec) []servers.BlockDevice {
 	return devices
 }
 
-// Running says why a server does not run, if it does not. The mend is how to get another.
-func Running(s *servers.Server, mend string) error {
+// Running returns an error unless a server is running. The fix tells the user how to get another.
+func Running(s *servers.Server, fix string) error {
 	switch s.Status {
 	case Active, "MIGRATING", "PASSWORD":
 		return nil
 	case "ERROR":
-		return outcome.Block(infrav1.InstanceErrorReason, "server %s is in ERROR: %s; %s", s.ID, faultOf(s), mend)
+		return outcome.Block(infrav1.InstanceErrorReason, "server %s is in ERROR: %s; %s", s.ID, faultOf(s), fix)
 	case "BUILD", "REBOOT", "HARD_REBOOT", "REBUILD", "RESIZE", "REVERT_RESIZE":
 		return outcome.Wait(infrav1.InstanceStartingReason, "server %s is in %s", s.ID, s.Status)
 	}
-	return outcome.Block(infrav1.InstanceNotRunningReason, "server %s is %s; start it, or %s", s.ID, s.Status, mend)
+	return outcome.Block(infrav1.InstanceNotRunningReason, "server %s is %s; start it, or %s", s.ID, s.Status, fix)
 }
 
 func faultOf(s *servers.Server) string {
@@ -161,20 +160,20 @@ func faultOf(s *servers.Server) string {
 
 // ToDelete returns the owner's servers.
 func ToDelete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, name string, proof Proof) ([]servers.Server, error) {
-	all, noted, err := candidates(ctx, nova, o, name, proof)
+	all, recorded, err := candidates(ctx, nova, o, name, proof)
 	if err != nil {
 		return nil, fmt.Errorf("look for the server: %w", err)
 	}
-	if noted {
-		return nil, owner.ErrCopiesNoted
+	if recorded {
+		return nil, owner.ErrCopiesRecorded
 	}
 	var ours []servers.Server
 	for _, s := range all {
 		switch {
-		case o.Mark.On(label(s).Texts...):
+		case o.Mark.On(summary(s).Texts...):
 			ours = append(ours, s)
 		case s.ID == proof.KnownID:
-			// Its ports and volumes are ours, but it is using them.
+			// The server still uses our ports and volumes, so deletion cannot go on.
 			return nil, outcome.Block(infrav1.MarkRemovedReason, "server %s lacks the ownership mark %s in its metadata, so it is not deleted; "+
 				"delete it yourself, or put the mark back", s.ID, o.Mark)
 		}
@@ -182,8 +181,8 @@ func ToDelete(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owne
 	return ours, nil
 }
 
-// BuiltWith returns the volumes that Nova is to delete with a server. Those of Create are
-// among them, and those that somebody attaches later are not.
+// BuiltWith returns the volumes that Nova will delete with a server: those that Create attached, and
+// not those that someone attached later.
 func BuiltWith(ctx context.Context, nova *gophercloud.ServiceClient, s servers.Server) ([]string, error) {
 	if len(s.AttachedVolumes) == 0 {
 		return nil, nil
@@ -246,4 +245,4 @@ func named(ctx context.Context, nova *gophercloud.ServiceClient, name string) ([
 	return lookup.List[servers.Server](ctx, nova, "servers/detail", "servers", lookup.Where("name", "^"+regexp.QuoteMeta(name)+"$"))
 }
 
-func label(s servers.Server) owner.Label { return owner.MetadataLabel(s.ID, s.Name, s.Metadata) }
+func summary(s servers.Server) owner.Summary { return owner.MetadataSummary(s.ID, s.Name, s.Metadata) }

@@ -15,17 +15,17 @@ import (
 // Adopt finds the volume that CAPO made with a name: the one that is attached to the
 // server or, if there is no server, the one that is free and has CAPO's description.
 func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, spec Spec, serverID string) error {
-	found, err := owner.Inherit(t, o, owner.Heirloom[volumes.Volume]{
-		Kind: "volume", Name: spec.Name, Label: label,
+	found, err := owner.FindAdoptable(t, o, owner.Adoptable[volumes.Volume]{
+		Kind: "volume", Name: spec.Name, Summarize: summary,
 		List: func(_, name string) ([]volumes.Volume, error) { return list(ctx, cinder, lookup.Where("name", name)) },
-		Placed: func(v volumes.Volume) bool {
+		Belongs: func(v volumes.Volume) bool {
 			if serverID == "" {
 				return len(v.Attachments) == 0 && v.Description == spec.Description && !derived(v)
 			}
 			return slices.ContainsFunc(v.Attachments, func(a volumes.Attachment) bool { return a.ServerID == serverID })
 		},
 	})
-	if found == nil || o.Mark.On(label(*found).Texts...) {
+	if found == nil || o.Mark.On(summary(*found).Texts...) {
 		return err
 	}
 	t.Later(func(ctx context.Context) error {

@@ -12,11 +12,12 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
-// sealKey is the item of metadata that holds a volume's own ID, which is the one thing that a
-// copy cannot share. The create request cannot know the ID, so it has the volume's name there.
-const sealKey = "portcullis.self"
+// selfIDKey is the metadata key that holds a volume's own ID, its "self ID". A copy inherits the value
+// but has another ID, which gives it away. The create request cannot know the ID, so it stores the
+// volume's name there.
+const selfIDKey = "portcullis.self"
 
-// Proof is what tells an owner's volume from a copy, if it has no seal yet.
+// Proof distinguishes an owner's volume from a copy while the volume has no self ID.
 type Proof struct {
 	History owner.History
 	Copies  owner.Copies
@@ -26,39 +27,39 @@ type Proof struct {
 	BuiltWith []string
 }
 
-// metadata is the mark and the seal.
+// metadata returns the mark and the self ID.
 func metadata(o owner.Owner, self string) map[string]string {
 	items := o.Mark.Metadata()
-	items[sealKey] = self
+	items[selfIDKey] = self
 	return items
 }
 
-func sealed(v volumes.Volume) bool { return v.Metadata[sealKey] == v.ID }
+func hasSelfID(v volumes.Volume) bool { return v.Metadata[selfIDKey] == v.ID }
 
 // derived reports whether Cinder made a volume from another, or from its snapshot or backup.
 func derived(v volumes.Volume) bool {
 	return v.SourceVolID != "" || v.SnapshotID != "" || v.BackupID != nil && *v.BackupID != "" || v.Metadata["src_backup_id"] != ""
 }
 
-// awaitsSeal reports whether a volume looks like one of the owner's that no server has used.
-func (p Proof) awaitsSeal(v volumes.Volume) bool {
+// awaitsSelfID reports whether a volume looks like a new one of the owner's, which no server has used.
+func (p Proof) awaitsSelfID(v volumes.Volume) bool {
 	if derived(v) || len(v.Attachments) > 0 || p.Copies.Has(v.ID) {
 		return false
 	}
-	if value, has := v.Metadata[sealKey]; has {
+	if value, has := v.Metadata[selfIDKey]; has {
 		return value == v.Name && p.History != owner.HasRun
 	}
 	return slices.Contains(p.Names, v.Name) && p.History == owner.NeverRan
 }
 
-// own returns the volumes that are shown to be the owner's, and notes the others that bear its mark.
-// Of those that await a seal, only the oldest of a name can be the original.
-func (p Proof) own(o owner.Owner, all []volumes.Volume) (ours []volumes.Volume, noted bool) {
+// own returns the volumes that are proven to be the owner's, and records the other marked ones as
+// copies. Among volumes of one name that await a self ID, only the oldest can be the original.
+func (p Proof) own(o owner.Owner, all []volumes.Volume) (ours []volumes.Volume, recorded bool) {
 	var unproven []volumes.Volume
 	for _, v := range all {
 		switch {
-		case !o.Mark.On(label(v).Texts...):
-		case sealed(v), slices.Contains(p.BuiltWith, v.ID):
+		case !o.Mark.On(summary(v).Texts...):
+		case hasSelfID(v), slices.Contains(p.BuiltWith, v.ID):
 			ours = append(ours, v)
 		default:
 			unproven = append(unproven, v)
@@ -67,7 +68,7 @@ func (p Proof) own(o owner.Owner, all []volumes.Volume) (ours []volumes.Volume, 
 	var copies []string
 	slices.SortStableFunc(unproven, func(a, b volumes.Volume) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, v := range unproven {
-		if p.awaitsSeal(v) && !slices.ContainsFunc(ours, func(own volumes.Volume) bool { return own.Name == v.Name }) {
+		if p.awaitsSelfID(v) && !slices.ContainsFunc(ours, func(own volumes.Volume) bool { return own.Name == v.Name }) {
 			ours = append(ours, v)
 		} else if v.Status != "deleting" {
 			copies = append(copies, v.ID)
@@ -76,13 +77,13 @@ func (p Proof) own(o owner.Owner, all []volumes.Volume) (ours []volumes.Volume, 
 	return ours, p.Copies.Add(infrav1.VolumeKeptEvent, copies)
 }
 
-func seal(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes.Volume) error {
-	if sealed(v) {
+func writeSelfID(ctx context.Context, cinder *gophercloud.ServiceClient, v volumes.Volume) error {
+	if hasSelfID(v) {
 		return nil
 	}
-	body, opts := map[string]any{"meta": map[string]string{sealKey: v.ID}}, &gophercloud.RequestOpts{OkCodes: []int{200}}
-	if _, err := cinder.Put(ctx, cinder.ServiceURL("volumes", v.ID, "metadata", sealKey), body, nil, opts); err != nil {
-		return fmt.Errorf("seal volume %s: %w", v.Name, err)
+	body, opts := map[string]any{"meta": map[string]string{selfIDKey: v.ID}}, &gophercloud.RequestOpts{OkCodes: []int{200}}
+	if _, err := cinder.Put(ctx, cinder.ServiceURL("volumes", v.ID, "metadata", selfIDKey), body, nil, opts); err != nil {
+		return fmt.Errorf("write the ID of volume %s into its metadata: %w", v.Name, err)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package volume keeps the Cinder volumes of a server.
+// Package volume manages the Cinder volumes of a server.
 package volume
 
 import (
@@ -25,19 +25,19 @@ type Spec struct {
 	ImageID string
 }
 
-// Ensure creates and seals a volume, and returns its ID once it can be attached.
+// Ensure creates a volume and writes its self ID. It returns the ID once the volume can be attached.
 func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, spec Spec, proof Proof) (string, error) {
-	o.Established = false // There is no other listing to try.
+	o.Established = false // Skip the search for a renamed volume.
 	found, err := owner.Find(o, owner.Search[volumes.Volume]{
-		Kind: "volume", Name: spec.Name, Label: label,
+		Kind: "volume", Name: spec.Name, Summarize: summary,
 		List: func(name string) ([]volumes.Volume, error) {
 			all, err := list(ctx, cinder, lookup.Where("name", name))
 			if err != nil {
 				return nil, err
 			}
 			ours, _ := proof.own(o, all)
-			// An unmarked namesake may be another provider's, unless it is a copy too.
-			return append(ours, slices.DeleteFunc(all, func(v volumes.Volume) bool { return derived(v) || owner.Marked(label(v).Texts...) })...), nil
+			// An unmarked volume of this name may be another provider's, unless it is a copy too.
+			return append(ours, slices.DeleteFunc(all, func(v volumes.Volume) bool { return derived(v) || owner.Marked(summary(v).Texts...) })...), nil
 		},
 	})
 	if err != nil {
@@ -55,7 +55,7 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 			return "", fmt.Errorf("create volume %s: %w", spec.Name, err)
 		}
 	}
-	if err := seal(ctx, cinder, *found); err != nil {
+	if err := writeSelfID(ctx, cinder, *found); err != nil {
 		return "", err
 	}
 	switch {
@@ -67,7 +67,7 @@ func Ensure(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owne
 	return "", outcome.Wait(infrav1.WaitingForVolumeReason, "volume %s is %s", spec.Name, found.Status)
 }
 
-// CheckType blocks unless a volume type, given by name or ID, exists or is empty.
+// CheckType returns a Blocked error if a volume type, given by name or ID, does not exist. An empty name passes.
 func CheckType(ctx context.Context, cinder *gophercloud.ServiceClient, name string) error {
 	if name == "" {
 		return nil
@@ -79,7 +79,7 @@ func CheckType(ctx context.Context, cinder *gophercloud.ServiceClient, name stri
 	return err
 }
 
-// cause returns Cinder's latest message about a volume, where it has and shows one.
+// cause returns Cinder's latest message about a volume, if there is one that can be read.
 func cause(ctx context.Context, cinder *gophercloud.ServiceClient, id string) string {
 	var body struct {
 		Messages []struct {
@@ -93,9 +93,9 @@ func cause(ctx context.Context, cinder *gophercloud.ServiceClient, id string) st
 	return ": " + strings.TrimSuffix(body.Messages[0].Text, ".")
 }
 
-// Seal puts the seal on those of the owner's volumes that lack it.
-func Seal(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof) error {
-	return each(ctx, cinder, o, proof, func(v volumes.Volume) error { return lookup.IgnoreGone(seal(ctx, cinder, v)) })
+// WriteSelfIDs writes the self ID on each of the owner's volumes that lacks it.
+func WriteSelfIDs(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner, proof Proof) error {
+	return each(ctx, cinder, o, proof, func(v volumes.Volume) error { return lookup.IgnoreGone(writeSelfID(ctx, cinder, v)) })
 }
 
 // Delete removes the owner's volumes, and returns nil once they are gone.
@@ -109,9 +109,9 @@ func each(ctx context.Context, cinder *gophercloud.ServiceClient, o owner.Owner,
 	if err != nil {
 		return fmt.Errorf("list volumes: %w", err)
 	}
-	ours, noted := proof.own(o, all)
-	if noted {
-		return owner.ErrCopiesNoted
+	ours, recorded := proof.own(o, all)
+	if recorded {
+		return owner.ErrCopiesRecorded
 	}
 	var errs []error
 	for _, v := range ours {
@@ -141,4 +141,4 @@ func list(ctx context.Context, cinder *gophercloud.ServiceClient, query lookup.Q
 	return lookup.List[volumes.Volume](ctx, cinder, "volumes/detail", "volumes", query)
 }
 
-func label(v volumes.Volume) owner.Label { return owner.MetadataLabel(v.ID, v.Name, v.Metadata) }
+func summary(v volumes.Volume) owner.Summary { return owner.MetadataSummary(v.ID, v.Name, v.Metadata) }

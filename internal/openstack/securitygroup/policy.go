@@ -31,7 +31,7 @@ type Policy struct {
 	// Restricted closes the API ports to all but the subnets, and RestrictedPorts some of them.
 	Restricted      bool
 	RestrictedPorts []int
-	// Clients, where the group enforces the lists, are admitted to each port too.
+	// Clients are further ranges to admit to each port. It is set only where the group enforces the lists.
 	Clients map[int][]netip.Prefix
 	// Bastion admits SSH from the bastion's group, once that exists.
 	Bastion bool
@@ -39,7 +39,7 @@ type Policy struct {
 	Subnets, BalancerSubnets []netip.Prefix
 }
 
-// rulesFor returns the rules that a role's group should have. Some may match alike.
+// rulesFor returns the rules that a role's group should have. Some may be duplicates.
 func (p Policy) rulesFor(role Role, ids IDs) []Rule {
 	nodes := []string{ids[ControlPlane], ids[Worker]}
 	all := fullEgress()
@@ -71,8 +71,8 @@ func (p Policy) rulesFor(role Role, ids IDs) []Rule {
 	return all
 }
 
-// apiRules admit the subnets in both modes, so that closing the API only ever
-// deletes a rule, which no quota can hold up.
+// apiRules admits the subnets whether the API is Open or Restricted. Restricting it then only deletes
+// a rule, which a full quota cannot block.
 func (p Policy) apiRules() []Rule {
 	var all []Rule
 	for i, port := range p.APIPorts {

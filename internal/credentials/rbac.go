@@ -9,16 +9,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// grantsFor returns the Roles that let the manager create an account's tokens, and their bindings, in a stable order.
-// The API server alone decides whether it may: these are only what must be held.
-func (s Source) grantsFor(ctx context.Context, reader client.Reader, account Key) ([]client.Object, error) {
+// tokenRBAC returns the Roles that let the manager create an account's tokens, and their RoleBindings,
+// in a stable order. They are only what must be held: the API server decides whether the manager may.
+func (s Source) tokenRBAC(ctx context.Context, reader client.Reader, account Key) ([]client.Object, error) {
 	bindings := &rbacv1.RoleBindingList{}
 	if err := reader.List(ctx, bindings, client.InNamespace(account.Namespace)); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(bindings.Items, func(a, b rbacv1.RoleBinding) int { return cmp.Compare(a.Name, b.Name) })
 
-	var grants []client.Object
+	var objects []client.Object
 	for _, binding := range bindings.Items {
 		if binding.RoleRef.Kind != kindRole || !s.bindsManager(&binding) {
 			continue
@@ -30,10 +30,10 @@ func (s Source) grantsFor(ctx context.Context, reader client.Reader, account Key
 		if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
 			return GrantsTokens(rule) && (len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, account.Name))
 		}) {
-			grants = append(grants, role, &binding)
+			objects = append(objects, role, &binding)
 		}
 	}
-	return grants, nil
+	return objects, nil
 }
 
 func (s Source) bindsManager(binding *rbacv1.RoleBinding) bool {
