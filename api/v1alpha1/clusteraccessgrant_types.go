@@ -2,62 +2,62 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// GrantFinalizer holds a ClusterAccessGrant until its bindings are gone. Its
-// holders are refused from the moment that it is deleted.
+// GrantFinalizer keeps a deleted ClusterAccessGrant until its bindings are removed. The gateway refuses its subjects as
+// soon as it is deleted.
 const GrantFinalizer = "clusteraccessgrant.infrastructure.cluster.x-k8s.io"
 
-// GrantRevokedAnnotation is put on a deleted grant that is still held, and ends it
-// too. `clusterctl move` copies such a grant as if it had never been deleted.
+// GrantRevokedAnnotation is put on a deleted grant that still has its finalizer. `clusterctl move` copies such a grant
+// without its deletion timestamp, so the annotation keeps it revoked.
 const GrantRevokedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/revoked"
 
 // ClusterAccessGrantSpec says who may do what in a cluster, and until when.
 type ClusterAccessGrantSpec struct {
-	// clusterName is a Cluster of this namespace. It need not exist yet, and cannot be changed.
+	// clusterName is the name of a Cluster in this namespace, which need not exist yet. It cannot be changed.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +required
 	ClusterName string `json:"clusterName"`
 
-	// subjects hold the grant.
+	// subjects are the service accounts and Keystone roles that get access.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +required
 	Subjects []GrantSubject `json:"subjects"`
 
-	// access is what they may do.
+	// access lists the roles that the subjects get in the workload cluster.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +required
 	Access []GrantAccess `json:"access"`
 
-	// expiresAt is when the grant ends. The object itself stays.
+	// expiresAt is when access ends. The expired object is not deleted.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
-// GrantSubject is a holder of a grant. Give exactly one field.
+// GrantSubject says who gets access. Set exactly one field.
 type GrantSubject struct {
-	// serviceAccount is one of this namespace. Whoever may mint its token holds the grant.
+	// serviceAccount is a ServiceAccount in this namespace. Anyone who may create its tokens gets access.
 	// +optional
 	ServiceAccount *ServiceAccountSubject `json:"serviceAccount,omitempty"`
 
-	// keystoneRole is everyone who has a role in a project, in the Keystone that the gateway was given.
+	// keystoneRole matches every user who has a role in a project, in the Keystone that the gateway is configured with.
 	// +optional
 	KeystoneRole *KeystoneRoleSubject `json:"keystoneRole,omitempty"`
 }
 
 // ServiceAccountSubject is a service account of the management cluster.
 type ServiceAccountSubject struct {
-	// name is the service account's.
+	// name is the ServiceAccount's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +required
 	Name string `json:"name"`
 }
 
-// KeystoneRoleSubject is a role in a project. Both are IDs, since a name can pass to someone else.
+// KeystoneRoleSubject is a role in a project. Both are given by ID, because a name can be reused.
 type KeystoneRoleSubject struct {
 	// projectID is the project that the token is scoped to.
 	// +kubebuilder:validation:MinLength=1
@@ -80,7 +80,7 @@ type GrantAccess struct {
 	// +required
 	ClusterRole string `json:"clusterRole"`
 
-	// namespaces of the workload cluster get a RoleBinding each, once they exist.
+	// namespaces are where the role applies in the workload cluster. Each gets a RoleBinding once it exists.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=63
@@ -94,15 +94,15 @@ type GrantAccess struct {
 
 // ClusterAccessGrantStatus says whether a grant works.
 type ClusterAccessGrantStatus struct {
-	// conditions has Ready, which is True when the workload cluster has just the
-	// grant's bindings, and the gateway has been told.
+	// conditions holds Ready, which is True when the workload cluster has exactly the bindings of this grant and they are
+	// published to the gateway.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// group is the name that the grant's bindings and the workload cluster's audit log have for its holders.
+	// group is the group that the subjects act as. It appears in the workload cluster's bindings and audit log.
 	// +optional
 	Group string `json:"group,omitempty"`
 }

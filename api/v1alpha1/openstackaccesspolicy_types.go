@@ -7,21 +7,23 @@ const CompliantCondition = "Compliant"
 
 // OpenStackAccessPolicySpec has the operator's rules for some namespaces.
 type OpenStackAccessPolicySpec struct {
-	// namespaceSelector picks namespaces by their labels. Absent or {}, it picks all.
+	// namespaceSelector selects the namespaces that the policy applies to. If it is absent or {}, the policy applies to all.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// alwaysAllow are admitted to every Restricted cluster there, but not to its URL on the gateway.
+	// alwaysAllow lists ranges that are added to every Restricted cluster in those namespaces. They are not added to a
+	// cluster's gateway list.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	// +optional
 	AlwaysAllow []DescribedRange `json:"alwaysAllow,omitempty"`
 
-	// requireAllowList refuses a new Open cluster, and the opening of a Restricted one.
+	// requireAllowList refuses to create an Open cluster, or to change a Restricted cluster to Open.
 	// +optional
 	RequireAllowList bool `json:"requireAllowList,omitempty"`
 
-	// shortestPrefix refuses a new range that is wider than this, in any list, an enabled gateway's too.
+	// shortestPrefix refuses a new range that is wider than this. It applies to the lists of clusters, ports and enabled
+	// gateways, and to OpenStackAllowLists.
 	// +optional
 	ShortestPrefix *ShortestPrefix `json:"shortestPrefix,omitempty"`
 }
@@ -41,29 +43,29 @@ type ShortestPrefix struct {
 	IPv6 int32 `json:"ipv6,omitempty"`
 }
 
-// OpenStackAccessPolicyStatus says where alwaysAllow is in force. It also reports what was
-// there before the policy, or came with a move, and violates it. Nobody is cut off for that.
+// OpenStackAccessPolicyStatus says where alwaysAllow is in force. It also reports objects that violate the policy because
+// they predate it or arrived with clusterctl move. Those objects keep working.
 type OpenStackAccessPolicyStatus struct {
-	// conditions has Compliant, and InForce, which names the clusters where alwaysAllow is not, and why.
+	// conditions holds Compliant and InForce. InForce names each cluster where alwaysAllow is not in force, and says why.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// clusters is how many Restricted clusters the policy's namespaces have.
+	// clusters is the number of Restricted clusters in the policy's namespaces.
 	// +optional
 	Clusters *int32 `json:"clusters,omitempty"`
 
-	// inForce is in how many of them alwaysAllow is in force.
+	// inForce is the number of those clusters where alwaysAllow is in force.
 	// +optional
 	InForce *int32 `json:"inForce,omitempty"`
 
-	// violationCount is how many violations there are.
+	// violationCount is the total number of violations.
 	// +optional
 	ViolationCount *int32 `json:"violationCount,omitempty"`
 
-	// violations are the first of them.
+	// violations lists the first 100 violations.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
@@ -84,7 +86,7 @@ type PolicyViolation struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// message names the field and the mend.
+	// message names the field and says how to fix it.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -2,20 +2,20 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// InForceCondition is True when a list or a policy selects at least one cluster, and
-// each has APIAccessEnforced True for just its unexpired entries. It is Unknown
-// when nothing is known to be wrong, but some cluster's APIAccessEnforced is Unknown.
+// InForceCondition is True when a list or a policy selects at least one cluster, and every selected cluster enforces
+// exactly its unexpired entries. It is Unknown when nothing is known to be wrong, but some cluster's APIAccessEnforced is
+// Unknown.
 const InForceCondition = "InForce"
 
 // OpenStackAllowListSpec has ranges, and the clusters that admit them. Give
 // exactly one of clusterName and clusterSelector.
 type OpenStackAllowListSpec struct {
-	// clusterName is one Cluster of this namespace.
+	// clusterName selects one Cluster in this namespace, by name.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ClusterName string `json:"clusterName,omitempty"`
 
-	// clusterSelector picks Clusters of this namespace by their labels; {} picks all.
+	// clusterSelector selects Clusters in this namespace by their labels; {} selects all.
 	// +optional
 	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 
@@ -33,22 +33,22 @@ type DescribedRange struct {
 	// +required
 	CIDR string `json:"cidr"`
 
-	// description says whose the range is, or why it is admitted.
+	// description says who uses the range, or why it is admitted.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Description string `json:"description,omitempty"`
 }
 
-// AllowListEntry is a range that is admitted, perhaps for a time.
+// AllowListEntry is an admitted range, with an optional expiry.
 type AllowListEntry struct {
 	DescribedRange `json:",inline"`
 
-	// expiresAt is when the range is withdrawn. The entry itself stays in the list.
+	// expiresAt is when the range stops being admitted. The expired entry stays in the list.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
-	// addedBy is who asked for the entry, as their client reported it. The API
-	// server's audit log is the proof.
+	// addedBy is who added the entry, as reported by their client. It is not verified: use the API server's audit log for
+	// proof.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	AddedBy string `json:"addedBy,omitempty"`
@@ -56,24 +56,24 @@ type AllowListEntry struct {
 
 // OpenStackAllowListStatus says where a list is in force.
 type OpenStackAllowListStatus struct {
-	// conditions has InForce, which names the clusters where the list is not, and why.
+	// conditions holds InForce, which names each cluster where the list is not in force, and says why.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// clusters is how many clusters the list selects.
+	// clusters is the number of clusters that the list selects.
 	// +optional
 	Clusters *int32 `json:"clusters,omitempty"`
 
-	// inForce is in how many of them it is in force.
+	// inForce is the number of those clusters where the list is in force.
 	// +optional
 	InForce *int32 `json:"inForce,omitempty"`
 }
 
-// OpenStackAllowList adds ranges to the allow-lists of the Restricted clusters
-// that it selects. It never makes a cluster Restricted, nor Open.
+// OpenStackAllowList adds ranges to the allow-lists of the Restricted clusters that it selects. It never changes whether a
+// cluster is Open or Restricted.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=openstackallowlists,scope=Namespaced,categories=cluster-api,shortName=osal

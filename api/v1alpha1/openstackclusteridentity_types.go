@@ -2,13 +2,13 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// OpenStackClusterIdentitySpec lends one Secret to some namespaces.
+// OpenStackClusterIdentitySpec names a Secret, and the namespaces that may use it.
 type OpenStackClusterIdentitySpec struct {
 	// secretRef is a Secret with the key clouds.yaml and, for a private certificate authority, the key cacert.
 	// +required
 	SecretRef SecretReference `json:"secretRef"`
 
-	// namespaceSelector picks, by their labels, the namespaces that may use the identity. Absent or {}, it picks all.
+	// namespaceSelector selects the namespaces that may use the identity. If it is absent or {}, all may.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }
@@ -28,7 +28,7 @@ type SecretReference struct {
 	Namespace string `json:"namespace"`
 }
 
-// OpenStackClusterIdentity lends credentials to namespaces that cannot read them.
+// OpenStackClusterIdentity lets clusters in other namespaces use a credentials Secret without being able to read it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=openstackclusteridentities,scope=Cluster,categories=cluster-api,shortName=osci

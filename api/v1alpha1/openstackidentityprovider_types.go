@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// OpenStackIdentityProviderSpec says where service-account tokens are exchanged for Keystone's.
+// OpenStackIdentityProviderSpec says where service-account tokens are exchanged for Keystone tokens.
 type OpenStackIdentityProviderSpec struct {
 	// authURL is Keystone's HTTPS address, with or without /v3.
 	// +kubebuilder:validation:MinLength=1
@@ -10,7 +10,8 @@ type OpenStackIdentityProviderSpec struct {
 	// +required
 	AuthURL string `json:"authURL"`
 
-	// caBundle has the PEM certificates to trust for this cloud. Without it, those of the manager's --ca-certs are trusted, or else the system's.
+	// caBundle has the PEM certificates to trust for this cloud. It defaults to the manager's --ca-certs or, without that
+	// flag, to the system's certificates.
 	// +kubebuilder:validation:MaxLength=262144
 	// +optional
 	CABundle []byte `json:"caBundle,omitempty"`
@@ -20,7 +21,7 @@ type OpenStackIdentityProviderSpec struct {
 	// +optional
 	Region string `json:"region,omitempty"`
 
-	// identityProvider is the ID that Keystone knows this management cluster by.
+	// identityProvider is the ID of the Keystone identity provider that stands for this management cluster.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +required
@@ -33,13 +34,14 @@ type OpenStackIdentityProviderSpec struct {
 	// +optional
 	Protocol string `json:"protocol,omitempty"`
 
-	// audience is the only audience of the tokens that are sent to the cloud. It must not be one that the API server accepts.
+	// audience is the audience of the tokens that are sent to the cloud. It must not be one that the management cluster's API
+	// server accepts.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	// +required
 	Audience string `json:"audience"`
 
-	// namespaceSelector picks, by their labels, the namespaces that may use the provider. Absent or {}, it picks all.
+	// namespaceSelector selects the namespaces that may use the provider. If it is absent or {}, all may.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }
@@ -58,7 +60,7 @@ type OpenStackIdentityProvider struct {
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec says where tokens go, and whose.
+	// spec describes the cloud, and says which namespaces may use it.
 	// +required
 	Spec OpenStackIdentityProviderSpec `json:"spec"`
 }

@@ -8,7 +8,8 @@ type OpenStackWorkloadIdentitySpec struct {
 	// +required
 	ProviderRef ProviderReference `json:"providerRef"`
 
-	// serviceAccountName is a ServiceAccount in the same namespace. Both the author and the manager must be allowed to create its tokens.
+	// serviceAccountName is a ServiceAccount in the same namespace. The manager, and whoever creates this object or edits its
+	// spec, must be allowed to create the account's tokens.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +required
@@ -20,7 +21,8 @@ type OpenStackWorkloadIdentitySpec struct {
 	// +optional
 	ProjectID string `json:"projectID,omitempty"`
 
-	// trustID is a trust whose trustee is that user. It can be replaced by another.
+	// trustID is a Keystone trust to act under. Its trustee must be the user that Keystone maps the account to. It can be
+	// changed to another trust.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +optional

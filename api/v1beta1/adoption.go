@@ -9,8 +9,8 @@ const (
 	// AdoptNone, in place of an ID in AdoptAnnotation, says that the resource may be missing.
 	AdoptNone = "none"
 
-	// AdoptedAnnotation is written by the controller once adoption is complete,
-	// and makes AdoptAnnotation inert. Its value is the object's mark.
+	// AdoptedAnnotation is written by the controller once adoption is complete. AdoptAnnotation is ignored from then on. The
+	// value is the object's ownership mark.
 	AdoptedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopted"
 
 	// AdoptedCondition is True once those resources bear the object's mark. It is

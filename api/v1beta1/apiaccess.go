@@ -2,8 +2,8 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// JudgedByAnnotation is on the leader's Lease. It has the identity of the latest holder
-// to have judged every cluster. Until the present one has, a status that says True may be the last leader's.
+// JudgedByAnnotation is on the leader's Lease. A leader writes its identity there once it has judged every cluster. Until
+// then, a status that says True may have been written by the previous leader.
 const JudgedByAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/judged-by"
 
 // APIAccessMode says whether everyone may connect to the API.
@@ -38,9 +38,8 @@ type APIAccessStatus struct {
 	// +optional
 	EnforcedBy APIAccessEnforcer `json:"enforcedBy,omitempty"`
 
-	// entries are the ranges that are admitted, each with its source. A range
-	// with several sources appears once for each, as far as there is room, and
-	// always at least once.
+	// entries are the admitted ranges, each with its source. A range with several sources appears once for each source. If
+	// status would grow too large, repeats are omitted, but every range appears at least once.
 	// +listType=atomic
 	// +optional
 	Entries []APIAccessEntry `json:"entries,omitempty"`
@@ -50,7 +49,7 @@ type APIAccessStatus struct {
 	// +optional
 	Skipped []SkippedAPIAccessEntry `json:"skipped,omitempty"`
 
-	// omitted is how many items are left out of entries and skipped, to keep status small.
+	// omitted is the number of items left out of entries and skipped to keep status small.
 	// +optional
 	Omitted int32 `json:"omitted,omitempty"`
 
@@ -66,25 +65,24 @@ type APIAccessStatus struct {
 	// +optional
 	ExposedNodeIPs []string `json:"exposedNodeIPs,omitempty"`
 
-	// listeners say how the last write to each restricted listener ended. Octavia
-	// shows a list whether or not it applied it, so a list that is not Confirmed
-	// here is sent again.
+	// listeners record the result of the last write to each restricted listener. Octavia shows a list even if it failed to
+	// apply it, so the manager sends the list again until it is Confirmed here.
 	// +listType=atomic
 	// +optional
 	Listeners []ListenerAccessStatus `json:"listeners,omitempty"`
 
-	// unansweredWrite is true while an older list that got no answer could still land.
+	// unansweredWrite is true while the cloud might still apply an older list, because the request that sent it got no answer.
 	// +optional
 	UnansweredWrite bool `json:"unansweredWrite,omitempty"`
 
-	// managerLease is the Lease, as namespace/name, of the manager that judges this
-	// cluster. While nobody holds it, APIAccessEnforced is not kept up to date. It
-	// is absent if the manager runs without leader election.
+	// managerLease is the leader-election Lease of the manager that reconciles this cluster, as namespace/name. While no
+	// manager holds the Lease, APIAccessEnforced may be out of date. The field is absent if the manager runs without leader
+	// election.
 	// +optional
 	ManagerLease string `json:"managerLease,omitempty"`
 }
 
-// ListenerState is how far the last write to a listener has got.
+// ListenerState is the progress of the last write to a listener.
 // +kubebuilder:validation:Enum=Owed;Sent;Failed;Confirmed
 type ListenerState string
 
@@ -99,7 +97,7 @@ const (
 	ListenerConfirmed ListenerState = "Confirmed"
 )
 
-// ListenerAccessStatus says how the last write to a listener ended.
+// ListenerAccessStatus records the result of the last write to a listener.
 type ListenerAccessStatus struct {
 	// port is the listener's port.
 	// +optional
@@ -109,8 +107,9 @@ type ListenerAccessStatus struct {
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// state is Owed, Sent, Failed or Confirmed. While it is Sent or Failed, pools
-	// and their members are not changed, since that would hide an ERROR.
+	// state is Owed (the list has yet to be sent), Sent (Octavia is applying it), Failed (the listener went to ERROR) or
+	// Confirmed (the list was applied). While it is Sent or Failed, the manager does not change pools or members, because that
+	// would hide an ERROR.
 	// +optional
 	State ListenerState `json:"state,omitempty"`
 }
@@ -136,8 +135,8 @@ type PortAccessStatus struct {
 	// +optional
 	Skipped []SkippedAPIAccessEntry `json:"skipped,omitempty"`
 
-	// omitted is how many items are left out of entries and skipped, to keep status
-	// small. The automatic entries never are.
+	// omitted is the number of items left out of entries and skipped to keep status small. Entries that the manager adds by
+	// itself, such as subnets and routers, are never left out.
 	// +optional
 	Omitted int32 `json:"omitted,omitempty"`
 }
@@ -153,16 +152,15 @@ type APIAccessEntry struct {
 	// +optional
 	Source string `json:"source,omitempty"`
 
-	// name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
-	// Cluster that the range comes from.
+	// name is the name of the OpenStackAllowList, OpenStackAccessPolicy or management Cluster that the range comes from.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// description is the entry's, in its list or policy.
+	// description is copied from the entry in the list or policy.
 	// +optional
 	Description string `json:"description,omitempty"`
 
-	// expiresAt is when the range is withdrawn.
+	// expiresAt is when the range stops being admitted.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

@@ -9,7 +9,7 @@ type Bastion struct {
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// spec describes the server. A change replaces it, and keeps its floating IP.
+	// spec describes the server. A change replaces the server, and the new one keeps the floating IP.
 	// +optional
 	Spec *OpenStackMachineSpec `json:"spec,omitempty"`
 
@@ -17,8 +17,8 @@ type Bastion struct {
 	// +optional
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
 
-	// floatingIP is an existing floating IP of the project to use, which is never
-	// deleted. The default is a new one, if the cluster has an external network.
+	// floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
+	// allocated, if the cluster has an external network.
 	// +optional
 	FloatingIP string `json:"floatingIP,omitempty"`
 
@@ -52,7 +52,7 @@ type BastionStatus struct {
 	// +optional
 	FloatingIP string `json:"floatingIP,omitempty"`
 
-	// specChecksum tells whether the server was made from the present spec.
+	// specChecksum is a checksum of the spec that the server was created from.
 	// +optional
 	SpecChecksum string `json:"specChecksum,omitempty"`
 

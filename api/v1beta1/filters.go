@@ -1,7 +1,6 @@
 package v1beta1
 
-// NeutronFilter has the criteria that every Neutron resource can be found by.
-// An empty value is no criterion.
+// NeutronFilter has the criteria that every Neutron resource can be found by. Empty fields are ignored.
 type NeutronFilter struct {
 	// name is the resource's exact name.
 	// +optional

@@ -8,14 +8,13 @@ const GatewayReadyCondition = "GatewayReady"
 // cluster's gateway, and from where. It can be changed at any time.
 // +kubebuilder:validation:XValidation:rule="!has(self.allowedCidrs)",fieldPath=".allowedCidrs",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
 type Gateway struct {
-	// enabled gives the cluster a URL on the gateway. Only the holders of a
-	// ClusterAccessGrant get through.
+	// enabled gives the cluster a URL on the gateway. Only the subjects of a ClusterAccessGrant can use it.
 	// +required
 	Enabled bool `json:"enabled"`
 
-	// allowedCIDRs are the addresses that may use the URL. The gateway goes round
-	// the load balancer's list, so this one is required; for everyone, write
-	// 0.0.0.0/0 and ::/0. Nothing is added to it: no shared list, and no policy's alwaysAllow.
+	// allowedCIDRs are the addresses that may use the URL. The gateway bypasses the load balancer's list, so an enabled
+	// gateway needs its own. To admit everyone, write 0.0.0.0/0 and ::/0. OpenStackAllowLists and a policy's alwaysAllow add
+	// nothing to this list.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=256
@@ -31,18 +30,18 @@ type Gateway struct {
 	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
 }
 
-// GatewayStatus is what a client needs, besides a token.
+// GatewayStatus is what a client needs to connect through the gateway, besides a token.
 type GatewayStatus struct {
 	// url is the gateway's address, followed by /clusters/<namespace>/<Cluster's name>.
 	// +optional
 	URL string `json:"url,omitempty"`
 
-	// audience is the one that a service account's token must have.
+	// audience is the audience that a service account's token must have.
 	// +optional
 	Audience string `json:"audience,omitempty"`
 
-	// caBundle has the PEM certificates that sign the gateway's. It is absent
-	// where a public authority does.
+	// caBundle has the PEM certificates of the authority that signed the gateway's certificate. It is absent if that is a
+	// public authority.
 	// +optional
 	CABundle []byte `json:"caBundle,omitempty"`
 }

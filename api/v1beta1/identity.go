@@ -2,11 +2,11 @@ package v1beta1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// CredentialsFinalizer holds a credentials Secret or an identity, and what that
-// needs, until the last object that uses it is gone.
+// CredentialsFinalizer keeps a credentials Secret, an identity and the objects that the identity refers to, until the last
+// object that uses them is gone.
 const CredentialsFinalizer = "portcullis.infrastructure.cluster.x-k8s.io/credentials" //nolint:gosec // A name, not a secret.
 
-// CredentialsLabel is on a Secret for as long as that finalizer is. The manager watches no other Secrets.
+// CredentialsLabel is on each Secret that has CredentialsFinalizer. The manager watches no other Secrets.
 const CredentialsLabel = "portcullis.infrastructure.cluster.x-k8s.io/credentials" //nolint:gosec // A name, not a secret.
 
 // The types of an identityRef.
@@ -27,8 +27,9 @@ type OpenStackIdentityReference struct {
 	// +optional
 	Type string `json:"type,omitempty"`
 
-	// name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-	// A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+	// name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+	// must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+	// cacert.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +required
@@ -39,13 +40,13 @@ type OpenStackIdentityReference struct {
 	// +optional
 	CloudName string `json:"cloudName,omitempty"`
 
-	// region overrides the region in clouds.yaml, or the provider's. It cannot be changed.
+	// region overrides the region in clouds.yaml or in the OpenStackIdentityProvider. It cannot be changed.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Region string `json:"region,omitempty"`
 }
 
-// IdentityStatus says where an object's resources live, and who last logged in for it.
+// IdentityStatus has the project and region of an object's resources, and the user of the last login.
 type IdentityStatus struct {
 	// projectID is the project that holds the resources.
 	// +optional
@@ -63,7 +64,7 @@ type IdentityStatus struct {
 	// +optional
 	UserID string `json:"userID,omitempty"`
 
-	// userName is that user's name, where the cloud tells it.
+	// userName is that user's name, if the cloud reports it.
 	// +optional
 	UserName string `json:"userName,omitempty"`
 
@@ -75,11 +76,11 @@ type IdentityStatus struct {
 	// +optional
 	TrustID string `json:"trustID,omitempty"`
 
-	// trustorID is the user who gave that trust. The trust ends with their account.
+	// trustorID is the user who created the trust. The trust stops working if that user is disabled or deleted.
 	// +optional
 	TrustorID string `json:"trustorID,omitempty"`
 
-	// expiresAt is when the password, application credential, token or trust stops working, where the cloud tells it.
+	// expiresAt is when the password, application credential, token or trust expires, if the cloud reports it.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

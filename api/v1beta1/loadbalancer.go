@@ -9,11 +9,9 @@ type APIServerLoadBalancer struct {
 	// +required
 	Enabled *bool `json:"enabled"`
 
-	// allowedCIDRs are the addresses and ranges that may connect. A list that is
-	// not empty makes the cluster Restricted; its own subnets, its routers and
-	// the management cluster are then admitted too. With an empty list anyone
-	// may connect, unless restricted is true. It can be changed at any time: the
-	// APIAccessEnforced condition says when it is in force.
+	// allowedCIDRs are the addresses and ranges that may connect. Any entry makes the cluster Restricted; the cluster's
+	// subnets, its routers and the management cluster are then admitted too. With an empty list anyone may connect, unless
+	// restricted is true. The list can be changed at any time, and the APIAccessEnforced condition says when it is in force.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=256
@@ -28,14 +26,13 @@ type APIServerLoadBalancer struct {
 	// +optional
 	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
 
-	// restricted keeps the cluster Restricted even when allowedCIDRs is empty,
-	// so that losing the list does not open the API. An update that leaves it
-	// out keeps it; write false to clear it.
+	// restricted keeps the cluster Restricted even when allowedCIDRs is empty, so that losing the list does not open the API.
+	// If an update omits this field, the stored value is kept; write false to clear it.
 	// +optional
 	Restricted *bool `json:"restricted,omitempty"`
 
-	// additionalPorts are TCP ports that are forwarded to the control plane
-	// besides the API's, under the same list. They can be changed.
+	// additionalPorts are further TCP ports to forward to the control plane. They use the API's list, unless portAllowedCIDRs
+	// gives them their own. They can be changed.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Minimum=1
@@ -43,16 +40,15 @@ type APIServerLoadBalancer struct {
 	// +optional
 	AdditionalPorts []int32 `json:"additionalPorts,omitempty"`
 
-	// portAllowedCIDRs gives some of additionalPorts a list of their own, instead
-	// of allowedCIDRs and the shared lists. Such a port is restricted even if the
-	// cluster is Open. An update that leaves it out keeps the lists of the ports
-	// that remain; write [] to clear it.
+	// portAllowedCIDRs gives some of additionalPorts a list of their own, which replaces allowedCIDRs and the
+	// OpenStackAllowLists on that port. Such a port is restricted even if the cluster is Open. If an update omits this field,
+	// the stored lists are kept for the ports still in additionalPorts; write [] to clear them.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	PortAllowedCIDRs []PortAllowedCIDRs `json:"portAllowedCIDRs,omitzero"`
 
-	// provider is the Octavia provider, such as amphora. It defaults to the cloud's.
+	// provider is the Octavia provider, such as amphora. If it is empty, the cloud's default is used.
 	// +optional
 	Provider string `json:"provider,omitempty"`
 
@@ -68,8 +64,8 @@ type APIServerLoadBalancer struct {
 	// +optional
 	Network *NetworkParam `json:"network,omitempty"`
 
-	// subnets are the load balancer's subnets. Its address is on the first, and
-	// all count as the cluster's own. They default to those of network.
+	// subnets are the load balancer's subnets. It gets its address on the first, and a Restricted cluster admits all of them.
+	// They default to the subnets of network.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2
 	// +optional
@@ -91,8 +87,8 @@ type PortAllowedCIDRs struct {
 	// +required
 	Port int32 `json:"port"`
 
-	// allowedCIDRs may connect to the port. With none, only the cluster itself
-	// and the management cluster may.
+	// allowedCIDRs are the addresses and ranges that may connect to the port. With an empty list, only the cluster itself and
+	// the management cluster may.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=256
@@ -102,23 +98,23 @@ type PortAllowedCIDRs struct {
 
 // APIServerLoadBalancerMonitor tunes a TCP health check. Zero means the default.
 type APIServerLoadBalancerMonitor struct {
-	// delay is the seconds between checks. The default is 10.
+	// delay is the time between checks, in seconds. The default is 10.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Delay int32 `json:"delay,omitempty"`
 
-	// timeout is the seconds that a check may take. The default is 5.
+	// timeout is how long a check may take, in seconds. The default is 5.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Timeout int32 `json:"timeout,omitempty"`
 
-	// maxRetries is the good checks that bring a member in. The default is 5.
+	// maxRetries is the number of successful checks after which a member gets traffic. The default is 5.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10
 	// +optional
 	MaxRetries int32 `json:"maxRetries,omitempty"`
 
-	// maxRetriesDown is the failed checks that take a member out. The default is 3.
+	// maxRetriesDown is the number of failed checks after which a member gets no traffic. The default is 3.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10
 	// +optional
@@ -179,7 +175,7 @@ type LoadBalancerPool struct {
 	// +optional
 	ID string `json:"id,omitempty"`
 
-	// port is the listener's port, and the members'.
+	// port is the port of the listener and of the pool's members.
 	// +optional
 	Port int32 `json:"port,omitempty"`
 }

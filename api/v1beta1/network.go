@@ -18,7 +18,7 @@ type SubnetSpec struct {
 	AllocationPools []AllocationPool `json:"allocationPools,omitempty"`
 }
 
-// AllocationPool is a run of addresses in a subnet.
+// AllocationPool is a range of addresses in a subnet.
 type AllocationPool struct {
 	// start is the first address.
 	// +required
@@ -35,8 +35,8 @@ type ExternalRouterIPParam struct {
 	// +optional
 	FixedIP string `json:"fixedIP,omitempty"`
 
-	// subnet is a subnet of the external network. Tenants usually cannot list
-	// those, so give its id.
+	// subnet is a subnet of the external network. Give its id: tenants usually cannot list external subnets, so a filter finds
+	// nothing.
 	// +required
 	Subnet SubnetParam `json:"subnet"`
 }

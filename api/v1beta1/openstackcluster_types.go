@@ -6,29 +6,29 @@ import (
 )
 
 const (
-	// ClusterFinalizer holds an OpenStackCluster until its cloud resources are gone.
+	// ClusterFinalizer keeps an OpenStackCluster until its cloud resources are deleted.
 	ClusterFinalizer = "openstackcluster.infrastructure.cluster.x-k8s.io"
 
 	// OwnerIDAnnotation holds the random ID that the ownership mark on an
 	// object's cloud resources is made from. Do not change or remove it.
 	OwnerIDAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/owner-id"
 
-	// ProvisionedAnnotation records the project and region in which a cluster
-	// was first complete. Unlike status, it survives a move.
+	// ProvisionedAnnotation records the project and region in which a cluster was first provisioned. Unlike status, it
+	// survives clusterctl move.
 	ProvisionedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/provisioned-in"
 )
 
-// OpenStackClusterSpec describes a cluster's infrastructure. A field cannot be
-// changed after creation unless it says so, or the cloud has turned its value
-// down while the cluster is first built.
+// OpenStackClusterSpec describes a cluster's infrastructure. A field cannot be changed after creation unless its
+// description says so. The exception is a value that the cloud rejects before the cluster is first ready, which can be
+// corrected.
 type OpenStackClusterSpec struct {
 	// identityRef names the cloud credentials. It can be changed, within the
 	// same project and region.
 	// +required
 	IdentityRef OpenStackIdentityReference `json:"identityRef"`
 
-	// managedSubnets asks for a new network with this subnet, and a router
-	// unless router names one. Without it, give network or subnets.
+	// managedSubnets creates a network with this subnet. A router is created too, unless router names an existing one. To use
+	// an existing network instead, set network or subnets.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1
 	// +optional
@@ -39,8 +39,7 @@ type OpenStackClusterSpec struct {
 	// +optional
 	NetworkMTU *int32 `json:"networkMTU,omitempty"`
 
-	// disablePortSecurity turns port security, and with it security groups, off
-	// on the managed network.
+	// disablePortSecurity turns port security off on the managed network. Security groups then have no effect there.
 	// +optional
 	DisablePortSecurity *bool `json:"disablePortSecurity,omitempty"`
 
@@ -49,30 +48,29 @@ type OpenStackClusterSpec struct {
 	// +optional
 	Network *NetworkParam `json:"network,omitempty"`
 
-	// subnets are the existing subnets to use. They default to all those of
-	// network. A filter can later be replaced by the ID that it found.
+	// subnets are the existing subnets to use. They default to all subnets of network. A filter can later be replaced by the
+	// ID that it found.
 	// +listType=atomic
 	// +optional
 	Subnets []SubnetParam `json:"subnets,omitempty"`
 
-	// primarySubnet picks, among the cluster's subnets, the one for the load
-	// balancer's address and its members. It defaults to the first IPv4 subnet.
-	// It can be changed; an existing load balancer keeps its address.
+	// primarySubnet chooses which of the cluster's subnets has the load balancer's address and its members. It defaults to the
+	// first IPv4 subnet. It can be changed, but an existing load balancer keeps its address.
 	// +optional
 	PrimarySubnet *SubnetParam `json:"primarySubnet,omitempty"`
 
-	// router is an existing router. A managed subnet is attached to it. On an
-	// existing network the routers are found without it.
+	// router is an existing router to attach the managed subnet to. It is not needed with an existing network, whose routers
+	// are discovered.
 	// +optional
 	Router *RouterParam `json:"router,omitempty"`
 
-	// externalNetwork gives the router its gateway and floating IPs their
-	// addresses. It can be left out where the cloud has only one.
+	// externalNetwork is the network for the router's external gateway and for floating IPs. It can be left out if the cloud
+	// has only one.
 	// +optional
 	ExternalNetwork *NetworkParam `json:"externalNetwork,omitempty"`
 
-	// disableExternalNetwork builds the cluster with no gateway and no floating
-	// IP. It needs disableAPIServerFloatingIP.
+	// disableExternalNetwork builds the cluster with no external gateway on its router, and no floating IP. It requires
+	// disableAPIServerFloatingIP.
 	// +optional
 	DisableExternalNetwork *bool `json:"disableExternalNetwork,omitempty"`
 
@@ -87,34 +85,31 @@ type OpenStackClusterSpec struct {
 	// +optional
 	APIServerLoadBalancer *APIServerLoadBalancer `json:"apiServerLoadBalancer,omitempty"`
 
-	// disableAPIServerFloatingIP gives the API no floating IP. Its endpoint is
-	// then the load balancer's own address, else apiServerFixedIP, else what a
-	// hosted control plane sets.
+	// disableAPIServerFloatingIP gives the API no floating IP. The endpoint is then the load balancer's own address. Without a
+	// load balancer it is apiServerFixedIP, or whatever a hosted control plane sets.
 	// +optional
 	DisableAPIServerFloatingIP *bool `json:"disableAPIServerFloatingIP,omitempty"`
 
-	// apiServerFloatingIP is an existing floating IP of the project to use for
-	// the API. It is never deleted. It can later be set to the address in use.
+	// apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
+	// creation, it can only be set to the address already in use.
 	// +optional
 	APIServerFloatingIP string `json:"apiServerFloatingIP,omitempty"`
 
-	// apiServerFixedIP is the load balancer's own address or, with no load
-	// balancer and no floating IP, the API's. In that case it can be set once,
-	// after creation.
+	// apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
+	// and can be set once after creation.
 	// +optional
 	APIServerFixedIP string `json:"apiServerFixedIP,omitempty"`
 
-	// apiServerPort is the API's port. It defaults to the port of
-	// controlPlaneEndpoint, else 6443. With no load balancer and no floating IP
-	// it can be set once, after creation.
+	// apiServerPort is the API's port. It defaults to the port of controlPlaneEndpoint, or to 6443. With no load balancer and
+	// no floating IP, it can be set once after creation.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	// +optional
 	APIServerPort *int32 `json:"apiServerPort,omitempty"`
 
-	// controlPlaneEndpoint is where clients reach the API. It is filled in if
-	// left out, and can be set once. An IP address here is taken as the floating
-	// IP to use or, for a private cluster, as the load balancer's address.
+	// controlPlaneEndpoint is where clients reach the API. The provider fills it in if it is left out, and it cannot be
+	// changed once set. If host is an IP address, it is the floating IP to use or, with disableAPIServerFloatingIP, the load
+	// balancer's address.
 	// +optional
 	ControlPlaneEndpoint *APIEndpoint `json:"controlPlaneEndpoint,omitempty"`
 
@@ -128,8 +123,8 @@ type OpenStackClusterSpec struct {
 	// +optional
 	Bastion *Bastion `json:"bastion,omitempty"`
 
-	// gateway lets the holders of grants reach the API through the management
-	// cluster. It can be added, changed and removed.
+	// gateway lets the subjects of ClusterAccessGrants reach the API through the management cluster. It can be added, changed
+	// and removed.
 	// +optional
 	Gateway *Gateway `json:"gateway,omitempty"`
 
@@ -172,7 +167,7 @@ type APIEndpoint struct {
 // OpenStackClusterStatus is what was last seen in the cloud. All of it can be
 // rebuilt from there.
 type OpenStackClusterStatus struct {
-	// conditions say what is done, what is under way and what needs a person.
+	// conditions say what is ready, what is in progress and what you need to fix.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
@@ -185,8 +180,8 @@ type OpenStackClusterStatus struct {
 	// +optional
 	APIAccess *APIAccessStatus `json:"apiAccess,omitempty"`
 
-	// discoveredRouterIPs are the external addresses of the routers on the
-	// cluster's subnets, of every family, sorted. Nodes reach the API from them.
+	// discoveredRouterIPs are the external IPv4 and IPv6 addresses of the routers on the cluster's subnets, sorted. Nodes
+	// reach the API from these addresses.
 	// +listType=atomic
 	// +optional
 	DiscoveredRouterIPs []string `json:"discoveredRouterIPs,omitempty"`
@@ -199,8 +194,7 @@ type OpenStackClusterStatus struct {
 	// +optional
 	Network *NetworkStatusWithSubnets `json:"network,omitempty"`
 
-	// primarySubnetID is the subnet, among those of network, that the load
-	// balancer reaches its members on.
+	// primarySubnetID is the subnet of network on which the load balancer reaches its members.
 	// +optional
 	PrimarySubnetID string `json:"primarySubnetID,omitempty"`
 
@@ -208,7 +202,8 @@ type OpenStackClusterStatus struct {
 	// +optional
 	ExternalNetwork *NetworkStatus `json:"externalNetwork,omitempty"`
 
-	// router is the managed or named router, else the first that was discovered.
+	// router is the router that the provider created or that the spec names. Otherwise it is the first router that was
+	// discovered.
 	// +optional
 	Router *Router `json:"router,omitempty"`
 
@@ -224,7 +219,7 @@ type OpenStackClusterStatus struct {
 	// +optional
 	BastionSecurityGroup *SecurityGroupStatus `json:"bastionSecurityGroup,omitempty"`
 
-	// bastion is the bastion.
+	// bastion describes the bastion's server.
 	// +optional
 	Bastion *BastionStatus `json:"bastion,omitempty"`
 
@@ -262,11 +257,11 @@ type OpenStackCluster struct {
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what is wanted.
+	// spec is the desired state.
 	// +required
 	Spec OpenStackClusterSpec `json:"spec"`
 
-	// status is what was last seen in the cloud. It is written whole, by the provider alone.
+	// status is what was last seen in the cloud. Only the provider writes it, always as a whole.
 	// +structType=atomic
 	// +optional
 	Status OpenStackClusterStatus `json:"status,omitzero"`

@@ -6,13 +6,12 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// MachineFinalizer holds an OpenStackMachine until its cloud resources are gone.
+// MachineFinalizer keeps an OpenStackMachine until its cloud resources are deleted.
 const MachineFinalizer = "openstackmachine.infrastructure.cluster.x-k8s.io"
 
-// OpenStackMachineSpec describes a server. A field cannot be changed after
-// creation unless it says so.
+// OpenStackMachineSpec describes a server. A field cannot be changed after creation unless its description says so.
 type OpenStackMachineSpec struct {
-	// providerID is the server's ID as its Node has it. The provider sets it.
+	// providerID identifies the server, and matches its Node's spec.providerID. The provider sets it.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`
@@ -26,15 +25,15 @@ type OpenStackMachineSpec struct {
 	// +optional
 	Flavor string `json:"flavor,omitempty"`
 
-	// flavorID is the ID of a Nova flavor. It wins over flavor.
+	// flavorID is the ID of a Nova flavor. If it is set, flavor is ignored.
 	// +optional
 	FlavorID string `json:"flavorID,omitempty"`
 
-	// image is what the server boots from. Only a disabled bastion can do without.
+	// image is what the server boots from. It is required, except for a disabled bastion.
 	// +optional
 	Image ImageParam `json:"image,omitzero"`
 
-	// sshKeyName is a Nova key pair of the credentials' user.
+	// sshKeyName is a Nova key pair that belongs to the user of the credentials.
 	// +optional
 	SSHKeyName string `json:"sshKeyName,omitempty"`
 
@@ -45,8 +44,8 @@ type OpenStackMachineSpec struct {
 	// +optional
 	Ports []PortOpts `json:"ports,omitempty"`
 
-	// securityGroups go on each port that names none of its own, beside the
-	// cluster's managed group.
+	// securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
+	// own.
 	// +listType=atomic
 	// +optional
 	SecurityGroups []SecurityGroupParam `json:"securityGroups,omitempty"`
@@ -86,7 +85,7 @@ type OpenStackMachineSpec struct {
 	// +optional
 	ServerMetadata []ServerMetadata `json:"serverMetadata,omitempty"`
 
-	// tags go on the server and its ports, beside the cluster's.
+	// tags are put on the server and its ports, in addition to the cluster's tags.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=50
 	// +optional
@@ -99,7 +98,7 @@ type OpenStackMachineSpec struct {
 
 // OpenStackMachineStatus is what was last seen in the cloud.
 type OpenStackMachineStatus struct {
-	// conditions say what is done, what is under way and what needs a person.
+	// conditions say what is ready, what is in progress and what you need to fix.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
@@ -129,32 +128,31 @@ type OpenStackMachineStatus struct {
 	InstanceStatus `json:",inline"`
 }
 
-// InstanceStatus is what a server was made from, and what was made for it.
+// InstanceStatus has the IDs that a server was created from, and the resources that were created for it.
 type InstanceStatus struct {
-	// resolved holds the IDs that the spec's names and filters led to when the
-	// server was created. It is not rebuilt after a move.
+	// resolved holds the IDs that the spec's names and filters resolved to when the server was created. It is not rebuilt
+	// after clusterctl move.
 	// +optional
 	Resolved *ResolvedMachineSpec `json:"resolved,omitempty"`
 
-	// resources are what was made for the server.
+	// resources are the cloud resources that were created for the server.
 	// +optional
 	Resources *MachineResources `json:"resources,omitempty"`
 
-	// volumesRequested is true once Cinder has been asked for a volume, and false while
-	// Cinder has been missing from the start. Deletion waits for Cinder if it is true,
-	// or if it is absent and the spec has volumes.
+	// volumesRequested is true once the provider has asked Cinder for a volume. It is false if the cloud has had no Cinder
+	// since the object was created. Deletion waits for Cinder if this is true, or if it is absent and the spec has volumes.
 	// +optional
 	VolumesRequested *bool `json:"volumesRequested,omitempty"`
 
-	// copies are the IDs of servers and volumes that bear the ownership mark, but
-	// are not shown to be the originals. They are neither used nor deleted.
+	// copies are the IDs of servers and volumes that have this object's ownership mark but may be copies, such as a clone of a
+	// volume. The provider neither uses nor deletes them.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Copies []string `json:"copies,omitempty"`
 }
 
-// ResolvedMachineSpec holds the IDs that a spec's names and filters led to.
+// ResolvedMachineSpec holds the IDs that a spec's names and filters resolved to.
 type ResolvedMachineSpec struct {
 	// flavorID is the flavor.
 	// +optional
@@ -174,7 +172,7 @@ type ResolvedMachineSpec struct {
 	Ports []ResolvedPortSpec `json:"ports,omitempty"`
 }
 
-// MachineResources are what was made for a server.
+// MachineResources are the cloud resources that were created for a server.
 type MachineResources struct {
 	// ports are the server's ports, in order.
 	// +listType=atomic
@@ -201,11 +199,11 @@ type OpenStackMachine struct {
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what is wanted.
+	// spec is the desired state.
 	// +required
 	Spec OpenStackMachineSpec `json:"spec"`
 
-	// status is what was last seen in the cloud. It is written whole, by the provider alone.
+	// status is what was last seen in the cloud. Only the provider writes it, always as a whole.
 	// +structType=atomic
 	// +optional
 	Status OpenStackMachineStatus `json:"status,omitzero"`

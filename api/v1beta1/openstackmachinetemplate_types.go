@@ -19,8 +19,8 @@ type OpenStackMachineTemplateResource struct {
 	// +optional
 	ObjectMeta clusterv1.ObjectMeta `json:"metadata,omitzero"`
 
-	// spec is the OpenStackMachine's spec. Only allowedAddressPairs can be
-	// changed, for machines yet to be made. Otherwise make a new template.
+	// spec is the OpenStackMachine's spec. Only allowedAddressPairs can be changed, and that affects only new machines. For
+	// any other change, create a new template.
 	// +required
 	Spec OpenStackMachineSpec `json:"spec"`
 }
@@ -28,7 +28,7 @@ type OpenStackMachineTemplateResource struct {
 // OpenStackMachineTemplateStatus tells the cluster autoscaler what a machine
 // would be like, so that it can scale from zero.
 type OpenStackMachineTemplateStatus struct {
-	// conditions has Ready, which says whether capacity could be read.
+	// conditions holds Ready, which says whether capacity could be read.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
@@ -43,19 +43,19 @@ type OpenStackMachineTemplateStatus struct {
 	// +optional
 	NodeInfo *NodeInfo `json:"nodeInfo,omitempty"`
 
-	// checksums let the controller skip the steps whose inputs have not changed.
-	// Their names and values mean nothing to other programs.
+	// checksums let the controller skip the steps whose inputs have not changed. They are internal: do not rely on their names
+	// or values.
 	// +optional
 	Checksums map[string]string `json:"checksums,omitempty"`
 }
 
 // NodeInfo describes a machine's platform, from its image's properties.
 type NodeInfo struct {
-	// operatingSystem is the image's os_type, else linux.
+	// operatingSystem is the image's os_type, or linux if it has none.
 	// +optional
 	OperatingSystem string `json:"operatingSystem,omitempty"`
 
-	// architecture is amd64, arm64, ppc64le or s390x, if the image says.
+	// architecture is amd64, arm64, ppc64le or s390x. It is absent if the image does not state one.
 	// +optional
 	Architecture string `json:"architecture,omitempty"`
 }

@@ -2,7 +2,8 @@ package v1beta1
 
 // PortOpts describes a network interface of a server.
 type PortOpts struct {
-	// network defaults to that of the subnets in fixedIPs, else to the cluster's.
+	// network is the port's network. It defaults to the network of the subnets in fixedIPs or, without those, to the cluster's
+	// network.
 	// +optional
 	Network *NetworkParam `json:"network,omitempty"`
 
@@ -12,21 +13,21 @@ type PortOpts struct {
 	// +optional
 	FixedIPs []FixedIP `json:"fixedIPs,omitempty"`
 
-	// nameSuffix ends the port's name, after the machine's. It defaults to the port's index.
+	// nameSuffix is appended to the machine's name to give the port's name. It defaults to the port's index.
 	// +optional
 	NameSuffix string `json:"nameSuffix,omitempty"`
 
-	// description starts the port's description. The ownership mark ends it.
+	// description is the port's description. The provider appends its ownership mark.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Description string `json:"description,omitempty"`
 
-	// securityGroups replace the machine's, and the cluster's managed group, on this port.
+	// securityGroups are this port's groups. They replace both the machine's securityGroups and the cluster's managed group.
 	// +listType=atomic
 	// +optional
 	SecurityGroups []SecurityGroupParam `json:"securityGroups,omitempty"`
 
-	// tags go on the port, beside the machine's and the cluster's.
+	// tags are put on the port, in addition to the machine's and the cluster's tags.
 	// +listType=set
 	// +optional
 	Tags []string `json:"tags,omitempty"`
@@ -69,12 +70,12 @@ type PortSettings struct {
 	// +optional
 	Profile *BindingProfile `json:"profile,omitempty"`
 
-	// disablePortSecurity turns port security, and with it security groups, off
-	// or on. It defaults to the network's setting.
+	// disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+	// defaults to the network's setting.
 	// +optional
 	DisablePortSecurity *bool `json:"disablePortSecurity,omitempty"`
 
-	// propagateUplinkStatus has an SR-IOV function follow its uplink's state.
+	// propagateUplinkStatus makes an SR-IOV virtual function follow the link state of its physical function.
 	// +optional
 	PropagateUplinkStatus *bool `json:"propagateUplinkStatus,omitempty"`
 
@@ -102,7 +103,7 @@ type AddressPair struct {
 	// +required
 	IPAddress string `json:"ipAddress"`
 
-	// macAddress defaults to the port's.
+	// macAddress is the MAC address to send from. It defaults to the port's.
 	// +optional
 	MACAddress string `json:"macAddress,omitempty"`
 }
@@ -150,7 +151,7 @@ type ResolvedPortSpec struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// description starts the port's description.
+	// description is the port's description, without the ownership mark.
 	// +optional
 	Description string `json:"description,omitempty"`
 
@@ -206,7 +207,8 @@ type PortStatus struct {
 	// +optional
 	FixedIPs []ResolvedFixedIP `json:"fixedIPs,omitempty"`
 
-	// allowedAddressPairs are those that came from the spec, and that go when it drops them.
+	// allowedAddressPairs are the pairs that the provider added from the spec. It removes one from the port when the spec no
+	// longer has it.
 	// +listType=atomic
 	// +optional
 	AllowedAddressPairs []AddressPair `json:"allowedAddressPairs,omitempty"`

@@ -2,24 +2,23 @@ package v1beta1
 
 import "k8s.io/apimachinery/pkg/runtime"
 
-// The API server prunes a field that the schema lacks, and only some clients say so. These
-// types put in the schema, so as to refuse them, the paths and spellings whose loss would
-// leave a cluster more open than was asked for. They are inlined under a field's name, not
-// embedded: the schema then has their fields, and JSON in Go does not.
+// The API server prunes unknown fields, and only some clients report that. A pruned misspelling of allowedCIDRs would
+// leave a cluster open, so the types below add such fields to the schema in order to refuse them. Each type is a named
+// field with the inline tag: controller-gen then puts its fields in the schema, while encoding/json does not.
 
 // RefusedClusterFields are refused in a cluster's spec.
 type RefusedClusterFields struct {
-	// apiServer is v1beta2's, and is refused.
+	// apiServer belongs to CAPO's v1beta2, and is refused; write apiServerLoadBalancer and the other apiServer fields.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's path and would restrict nothing; write managedLoadBalancer as apiServerLoadBalancer, with the list at apiServerLoadBalancer.allowedCIDRs, and enableFloatingIP: false as disableAPIServerFloatingIP: true; the others are apiServerFloatingIP, apiServerFixedIP and apiServerPort"
 	// +optional
 	APIServer *runtime.RawExtension `json:"apiServer,omitempty"`
 
-	// enableExternalNetwork is v1beta2's, and is refused.
+	// enableExternalNetwork belongs to CAPO's v1beta2, and is refused; write disableExternalNetwork.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's field and would have no effect; write disableExternalNetwork, with the opposite value"
 	// +optional
 	EnableExternalNetwork *bool `json:"enableExternalNetwork,omitempty"`
 
-	// managedNetwork is v1beta2's, and is refused.
+	// managedNetwork belongs to CAPO's v1beta2, and is refused; write networkMTU and disablePortSecurity.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's path and would have no effect; write networkMTU, and disablePortSecurity with the opposite value of enablePortSecurity"
 	// +optional
 	ManagedNetwork *runtime.RawExtension `json:"managedNetwork,omitempty"`
@@ -107,7 +106,7 @@ type RefusedBastionFields struct {
 
 // RefusedPortFields are refused in a port.
 type RefusedPortFields struct {
-	// enablePortSecurity is v1beta2's, and is refused.
+	// enablePortSecurity belongs to CAPO's v1beta2, and is refused; write disablePortSecurity.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this is v1beta2's field and would have no effect; write disablePortSecurity, with the opposite value"
 	// +optional
 	EnablePortSecurity *bool `json:"enablePortSecurity,omitempty"`

@@ -36,8 +36,8 @@ type SecurityGroupRuleSpec struct {
 	// +required
 	Name string `json:"name"`
 
-	// description is shown in OpenStack. It defaults to the name. Neutron
-	// cannot change it, so a new one shows only once the rule itself changes.
+	// description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+	// only when another field of the rule changes too.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Description string `json:"description,omitempty"`

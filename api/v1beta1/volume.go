@@ -12,8 +12,7 @@ type RootVolume struct {
 
 // AdditionalBlockDevice is a further disk of a server.
 type AdditionalBlockDevice struct {
-	// name ends the volume's name, and is the device's tag in the server's
-	// metadata. It cannot be "root".
+	// name is the last part of the volume's name, and the device's tag in the server's metadata. It cannot be "root".
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=60
 	// +required
@@ -46,7 +45,7 @@ type BlockDeviceStorage struct {
 	// +required
 	Type BlockDeviceType `json:"type"`
 
-	// volume has the options of type Volume.
+	// volume has the Cinder options. It applies only if type is Volume.
 	// +optional
 	Volume *BlockDeviceVolume `json:"volume,omitempty"`
 }

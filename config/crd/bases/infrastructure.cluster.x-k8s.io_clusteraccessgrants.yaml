@@ -63,7 +63,8 @@ spec:
             description: spec says who may do what, and until when.
             properties:
               access:
-                description: access is what they may do.
+                description: access lists the roles that the subjects get in the workload
+                  cluster.
                 items:
                   description: GrantAccess is a role, and where it applies. Give exactly
                     one of namespaces and clusterWide.
@@ -78,8 +79,8 @@ spec:
                       description: clusterWide gives the role everywhere, with a ClusterRoleBinding.
                       type: boolean
                     namespaces:
-                      description: namespaces of the workload cluster get a RoleBinding
-                        each, once they exist.
+                      description: namespaces are where the role applies in the workload
+                        cluster. Each gets a RoleBinding once it exists.
                       items:
                         maxLength: 63
                         type: string
@@ -94,24 +95,27 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               clusterName:
-                description: clusterName is a Cluster of this namespace. It need not
-                  exist yet, and cannot be changed.
+                description: clusterName is the name of a Cluster in this namespace,
+                  which need not exist yet. It cannot be changed.
                 maxLength: 63
                 minLength: 1
                 type: string
               expiresAt:
-                description: expiresAt is when the grant ends. The object itself stays.
+                description: expiresAt is when access ends. The expired object is
+                  not deleted.
                 format: date-time
                 type: string
               subjects:
-                description: subjects hold the grant.
+                description: subjects are the service accounts and Keystone roles
+                  that get access.
                 items:
-                  description: GrantSubject is a holder of a grant. Give exactly one
+                  description: GrantSubject says who gets access. Set exactly one
                     field.
                   properties:
                     keystoneRole:
-                      description: keystoneRole is everyone who has a role in a project,
-                        in the Keystone that the gateway was given.
+                      description: keystoneRole matches every user who has a role
+                        in a project, in the Keystone that the gateway is configured
+                        with.
                       properties:
                         projectID:
                           description: projectID is the project that the token is
@@ -129,11 +133,11 @@ spec:
                       - roleID
                       type: object
                     serviceAccount:
-                      description: serviceAccount is one of this namespace. Whoever
-                        may mint its token holds the grant.
+                      description: serviceAccount is a ServiceAccount in this namespace.
+                        Anyone who may create its tokens gets access.
                       properties:
                         name:
-                          description: name is the service account's.
+                          description: name is the ServiceAccount's name.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -155,8 +159,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions has Ready, which is True when the workload cluster has just the
-                  grant's bindings, and the gateway has been told.
+                  conditions holds Ready, which is True when the workload cluster has exactly the bindings of this grant and they are
+                  published to the gateway.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -217,8 +221,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               group:
-                description: group is the name that the grant's bindings and the workload
-                  cluster's audit log have for its holders.
+                description: group is the group that the subjects act as. It appears
+                  in the workload cluster's bindings and audit log.
                 type: string
             type: object
         required:

@@ -63,8 +63,9 @@ spec:
             description: spec has the rules.
             properties:
               alwaysAllow:
-                description: alwaysAllow are admitted to every Restricted cluster
-                  there, but not to its URL on the gateway.
+                description: |-
+                  alwaysAllow lists ranges that are added to every Restricted cluster in those namespaces. They are not added to a
+                  cluster's gateway list.
                 items:
                   description: DescribedRange is a range, and why it is admitted.
                   properties:
@@ -73,7 +74,7 @@ spec:
                       maxLength: 256
                       type: string
                     description:
-                      description: description says whose the range is, or why it
+                      description: description says who uses the range, or why it
                         is admitted.
                       maxLength: 255
                       type: string
@@ -84,8 +85,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               namespaceSelector:
-                description: namespaceSelector picks namespaces by their labels. Absent
-                  or {}, it picks all.
+                description: namespaceSelector selects the namespaces that the policy
+                  applies to. If it is absent or {}, the policy applies to all.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -131,12 +132,13 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               requireAllowList:
-                description: requireAllowList refuses a new Open cluster, and the
-                  opening of a Restricted one.
+                description: requireAllowList refuses to create an Open cluster, or
+                  to change a Restricted cluster to Open.
                 type: boolean
               shortestPrefix:
-                description: shortestPrefix refuses a new range that is wider than
-                  this, in any list, an enabled gateway's too.
+                description: |-
+                  shortestPrefix refuses a new range that is wider than this. It applies to the lists of clusters, ports and enabled
+                  gateways, and to OpenStackAllowLists.
                 properties:
                   ipv4:
                     description: ipv4 is the shortest prefix length of an IPv4 range.
@@ -156,13 +158,13 @@ spec:
             description: status says where alwaysAllow is in force, and reports violations.
             properties:
               clusters:
-                description: clusters is how many Restricted clusters the policy's
-                  namespaces have.
+                description: clusters is the number of Restricted clusters in the
+                  policy's namespaces.
                 format: int32
                 type: integer
               conditions:
-                description: conditions has Compliant, and InForce, which names the
-                  clusters where alwaysAllow is not, and why.
+                description: conditions holds Compliant and InForce. InForce names
+                  each cluster where alwaysAllow is not in force, and says why.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -223,15 +225,16 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               inForce:
-                description: inForce is in how many of them alwaysAllow is in force.
+                description: inForce is the number of those clusters where alwaysAllow
+                  is in force.
                 format: int32
                 type: integer
               violationCount:
-                description: violationCount is how many violations there are.
+                description: violationCount is the total number of violations.
                 format: int32
                 type: integer
               violations:
-                description: violations are the first of them.
+                description: violations lists the first 100 violations.
                 items:
                   description: PolicyViolation is one way in which an object violates
                     a policy.
@@ -240,7 +243,7 @@ spec:
                       description: kind is the object's kind.
                       type: string
                     message:
-                      description: message names the field and the mend.
+                      description: message names the field and says how to fix it.
                       type: string
                     name:
                       description: name is the object's name.

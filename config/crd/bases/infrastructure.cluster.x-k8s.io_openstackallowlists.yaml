@@ -35,8 +35,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          OpenStackAllowList adds ranges to the allow-lists of the Restricted clusters
-          that it selects. It never makes a cluster Restricted, nor Open.
+          OpenStackAllowList adds ranges to the allow-lists of the Restricted clusters that it selects. It never changes whether a
+          cluster is Open or Restricted.
         properties:
           apiVersion:
             description: |-
@@ -59,12 +59,13 @@ spec:
             description: spec has the ranges, and the clusters that admit them.
             properties:
               clusterName:
-                description: clusterName is one Cluster of this namespace.
+                description: clusterName selects one Cluster in this namespace, by
+                  name.
                 maxLength: 253
                 type: string
               clusterSelector:
-                description: clusterSelector picks Clusters of this namespace by their
-                  labels; {} picks all.
+                description: clusterSelector selects Clusters in this namespace by
+                  their labels; {} selects all.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -112,13 +113,13 @@ spec:
               entries:
                 description: entries are the ranges to admit.
                 items:
-                  description: AllowListEntry is a range that is admitted, perhaps
-                    for a time.
+                  description: AllowListEntry is an admitted range, with an optional
+                    expiry.
                   properties:
                     addedBy:
                       description: |-
-                        addedBy is who asked for the entry, as their client reported it. The API
-                        server's audit log is the proof.
+                        addedBy is who added the entry, as reported by their client. It is not verified: use the API server's audit log for
+                        proof.
                       maxLength: 255
                       type: string
                     cidr:
@@ -126,13 +127,13 @@ spec:
                       maxLength: 256
                       type: string
                     description:
-                      description: description says whose the range is, or why it
+                      description: description says who uses the range, or why it
                         is admitted.
                       maxLength: 255
                       type: string
                     expiresAt:
-                      description: expiresAt is when the range is withdrawn. The entry
-                        itself stays in the list.
+                      description: expiresAt is when the range stops being admitted.
+                        The expired entry stays in the list.
                       format: date-time
                       type: string
                   required:
@@ -146,12 +147,12 @@ spec:
             description: status says where the list is in force.
             properties:
               clusters:
-                description: clusters is how many clusters the list selects.
+                description: clusters is the number of clusters that the list selects.
                 format: int32
                 type: integer
               conditions:
-                description: conditions has InForce, which names the clusters where
-                  the list is not, and why.
+                description: conditions holds InForce, which names each cluster where
+                  the list is not in force, and says why.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -212,7 +213,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               inForce:
-                description: inForce is in how many of them it is in force.
+                description: inForce is the number of those clusters where the list
+                  is in force.
                 format: int32
                 type: integer
             type: object

@@ -33,8 +33,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: OpenStackClusterIdentity lends credentials to namespaces that
-          cannot read them.
+        description: OpenStackClusterIdentity lets clusters in other namespaces use
+          a credentials Secret without being able to read it.
         properties:
           apiVersion:
             description: |-
@@ -57,8 +57,8 @@ spec:
             description: spec names the Secret, and who may use it.
             properties:
               namespaceSelector:
-                description: namespaceSelector picks, by their labels, the namespaces
-                  that may use the identity. Absent or {}, it picks all.
+                description: namespaceSelector selects the namespaces that may use
+                  the identity. If it is absent or {}, all may.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.

@@ -76,7 +76,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what is wanted.
+            description: spec is the desired state.
             properties:
               allowedCIDRs:
                 description: allowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
@@ -101,7 +101,8 @@ spec:
                   reason: FieldValueForbidden
                   rule: "false"
               apiServer:
-                description: apiServer is v1beta2's, and is refused.
+                description: apiServer belongs to CAPO's v1beta2, and is refused;
+                  write apiServerLoadBalancer and the other apiServer fields.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
@@ -114,14 +115,13 @@ spec:
                   rule: "false"
               apiServerFixedIP:
                 description: |-
-                  apiServerFixedIP is the load balancer's own address or, with no load
-                  balancer and no floating IP, the API's. In that case it can be set once,
-                  after creation.
+                  apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
+                  and can be set once after creation.
                 type: string
               apiServerFloatingIP:
                 description: |-
-                  apiServerFloatingIP is an existing floating IP of the project to use for
-                  the API. It is never deleted. It can later be set to the address in use.
+                  apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
+                  creation, it can only be set to the address already in use.
                 type: string
               apiServerLoadBalancer:
                 description: |-
@@ -130,8 +130,8 @@ spec:
                 properties:
                   additionalPorts:
                     description: |-
-                      additionalPorts are TCP ports that are forwarded to the control plane
-                      besides the API's, under the same list. They can be changed.
+                      additionalPorts are further TCP ports to forward to the control plane. They use the API's list, unless portAllowedCIDRs
+                      gives them their own. They can be changed.
                     items:
                       format: int32
                       maximum: 65535
@@ -173,11 +173,9 @@ spec:
                       rule: "false"
                   allowedCIDRs:
                     description: |-
-                      allowedCIDRs are the addresses and ranges that may connect. A list that is
-                      not empty makes the cluster Restricted; its own subnets, its routers and
-                      the management cluster are then admitted too. With an empty list anyone
-                      may connect, unless restricted is true. It can be changed at any time: the
-                      APIAccessEnforced condition says when it is in force.
+                      allowedCIDRs are the addresses and ranges that may connect. Any entry makes the cluster Restricted; the cluster's
+                      subnets, its routers and the management cluster are then admitted too. With an empty list anyone may connect, unless
+                      restricted is true. The list can be changed at any time, and the APIAccessEnforced condition says when it is in force.
                     items:
                       maxLength: 256
                       type: string
@@ -210,27 +208,27 @@ spec:
                       It can be changed.
                     properties:
                       delay:
-                        description: delay is the seconds between checks. The default
-                          is 10.
+                        description: delay is the time between checks, in seconds.
+                          The default is 10.
                         format: int32
                         minimum: 0
                         type: integer
                       maxRetries:
-                        description: maxRetries is the good checks that bring a member
-                          in. The default is 5.
+                        description: maxRetries is the number of successful checks
+                          after which a member gets traffic. The default is 5.
                         format: int32
                         maximum: 10
                         minimum: 0
                         type: integer
                       maxRetriesDown:
-                        description: maxRetriesDown is the failed checks that take
-                          a member out. The default is 3.
+                        description: maxRetriesDown is the number of failed checks
+                          after which a member gets no traffic. The default is 3.
                         format: int32
                         maximum: 10
                         minimum: 0
                         type: integer
                       timeout:
-                        description: timeout is the seconds that a check may take.
+                        description: timeout is how long a check may take, in seconds.
                           The default is 5.
                         format: int32
                         minimum: 0
@@ -303,18 +301,17 @@ spec:
                     type: object
                   portAllowedCIDRs:
                     description: |-
-                      portAllowedCIDRs gives some of additionalPorts a list of their own, instead
-                      of allowedCIDRs and the shared lists. Such a port is restricted even if the
-                      cluster is Open. An update that leaves it out keeps the lists of the ports
-                      that remain; write [] to clear it.
+                      portAllowedCIDRs gives some of additionalPorts a list of their own, which replaces allowedCIDRs and the
+                      OpenStackAllowLists on that port. Such a port is restricted even if the cluster is Open. If an update omits this field,
+                      the stored lists are kept for the ports still in additionalPorts; write [] to clear them.
                     items:
                       description: PortAllowedCIDRs is the list of one additional
                         port.
                       properties:
                         allowedCIDRs:
                           description: |-
-                            allowedCIDRs may connect to the port. With none, only the cluster itself
-                            and the management cluster may.
+                            allowedCIDRs are the addresses and ranges that may connect to the port. With an empty list, only the cluster itself and
+                            the management cluster may.
                           items:
                             maxLength: 256
                             type: string
@@ -347,18 +344,17 @@ spec:
                       rule: "false"
                   provider:
                     description: provider is the Octavia provider, such as amphora.
-                      It defaults to the cloud's.
+                      If it is empty, the cloud's default is used.
                     type: string
                   restricted:
                     description: |-
-                      restricted keeps the cluster Restricted even when allowedCIDRs is empty,
-                      so that losing the list does not open the API. An update that leaves it
-                      out keeps it; write false to clear it.
+                      restricted keeps the cluster Restricted even when allowedCIDRs is empty, so that losing the list does not open the API.
+                      If an update omits this field, the stored value is kept; write false to clear it.
                     type: boolean
                   subnets:
                     description: |-
-                      subnets are the load balancer's subnets. Its address is on the first, and
-                      all count as the cluster's own. They default to those of network.
+                      subnets are the load balancer's subnets. It gets its address on the first, and a Restricted cluster admits all of them.
+                      They default to the subnets of network.
                     items:
                       description: SubnetParam names one existing subnet, by id or
                         by filter.
@@ -470,9 +466,8 @@ spec:
                   rule: "false"
               apiServerPort:
                 description: |-
-                  apiServerPort is the API's port. It defaults to the port of
-                  controlPlaneEndpoint, else 6443. With no load balancer and no floating IP
-                  it can be set once, after creation.
+                  apiServerPort is the API's port. It defaults to the port of controlPlaneEndpoint, or to 6443. With no load balancer and
+                  no floating IP, it can be set once after creation.
                 format: int32
                 maximum: 65535
                 minimum: 0
@@ -507,12 +502,12 @@ spec:
                     type: boolean
                   floatingIP:
                     description: |-
-                      floatingIP is an existing floating IP of the project to use, which is never
-                      deleted. The default is a new one, if the cluster has an external network.
+                      floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
+                      allocated, if the cluster has an external network.
                     type: string
                   spec:
-                    description: spec describes the server. A change replaces it,
-                      and keeps its floating IP.
+                    description: spec describes the server. A change replaces the
+                      server, and the new one keeps the floating IP.
                     properties:
                       additionalBlockDevices:
                         description: additionalBlockDevices are further disks, which
@@ -522,9 +517,9 @@ spec:
                             a server.
                           properties:
                             name:
-                              description: |-
-                                name ends the volume's name, and is the device's tag in the server's
-                                metadata. It cannot be "root".
+                              description: name is the last part of the volume's name,
+                                and the device's tag in the server's metadata. It
+                                cannot be "root".
                               maxLength: 60
                               minLength: 1
                               type: string
@@ -544,7 +539,8 @@ spec:
                                   - Volume
                                   type: string
                                 volume:
-                                  description: volume has the options of type Volume.
+                                  description: volume has the Cinder options. It applies
+                                    only if type is Volume.
                                   properties:
                                     availabilityZone:
                                       description: availabilityZone is the volume's
@@ -590,8 +586,8 @@ spec:
                           or flavorID.
                         type: string
                       flavorID:
-                        description: flavorID is the ID of a Nova flavor. It wins
-                          over flavor.
+                        description: flavorID is the ID of a Nova flavor. If it is
+                          set, flavor is ignored.
                         type: string
                       floatingIPPoolRef:
                         description: |-
@@ -628,14 +624,15 @@ spec:
                             type: string
                           name:
                             description: |-
-                              name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                              A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                              name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                              must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                              cacert.
                             maxLength: 253
                             minLength: 1
                             type: string
                           region:
-                            description: region overrides the region in clouds.yaml,
-                              or the provider's. It cannot be changed.
+                            description: region overrides the region in clouds.yaml
+                              or in the OpenStackIdentityProvider. It cannot be changed.
                             maxLength: 255
                             type: string
                           type:
@@ -663,8 +660,8 @@ spec:
                           rule: '!has(self.type) || self.type != ''WorkloadIdentity''
                             || !has(self.cloudName) || size(self.cloudName) == 0'
                       image:
-                        description: image is what the server boots from. Only a disabled
-                          bastion can do without.
+                        description: image is what the server boots from. It is required,
+                          except for a disabled bastion.
                         properties:
                           filter:
                             description: filter must match exactly one active image.
@@ -719,7 +716,8 @@ spec:
                                     description: ipAddress is an address or a CIDR.
                                     type: string
                                   macAddress:
-                                    description: macAddress defaults to the port's.
+                                    description: macAddress is the MAC address to
+                                      send from. It defaults to the port's.
                                     type: string
                                 required:
                                 - ipAddress
@@ -727,18 +725,18 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             description:
-                              description: description starts the port's description.
-                                The ownership mark ends it.
+                              description: description is the port's description.
+                                The provider appends its ownership mark.
                               maxLength: 255
                               type: string
                             disablePortSecurity:
                               description: |-
-                                disablePortSecurity turns port security, and with it security groups, off
-                                or on. It defaults to the network's setting.
+                                disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                                defaults to the network's setting.
                               type: boolean
                             enablePortSecurity:
-                              description: enablePortSecurity is v1beta2's, and is
-                                refused.
+                              description: enablePortSecurity belongs to CAPO's v1beta2,
+                                and is refused; write disablePortSecurity.
                               type: boolean
                               x-kubernetes-validations:
                               - message: this is v1beta2's field and would have no
@@ -861,12 +859,14 @@ spec:
                                 defaults to Neutron's choice.
                               type: string
                             nameSuffix:
-                              description: nameSuffix ends the port's name, after
-                                the machine's. It defaults to the port's index.
+                              description: nameSuffix is appended to the machine's
+                                name to give the port's name. It defaults to the port's
+                                index.
                               type: string
                             network:
-                              description: network defaults to that of the subnets
-                                in fixedIPs, else to the cluster's.
+                              description: |-
+                                network is the port's network. It defaults to the network of the subnets in fixedIPs or, without those, to the cluster's
+                                network.
                               properties:
                                 filter:
                                   description: filter must match exactly one network.
@@ -945,12 +945,13 @@ spec:
                                   type: boolean
                               type: object
                             propagateUplinkStatus:
-                              description: propagateUplinkStatus has an SR-IOV function
-                                follow its uplink's state.
+                              description: propagateUplinkStatus makes an SR-IOV virtual
+                                function follow the link state of its physical function.
                               type: boolean
                             securityGroups:
-                              description: securityGroups replace the machine's, and
-                                the cluster's managed group, on this port.
+                              description: securityGroups are this port's groups.
+                                They replace both the machine's securityGroups and
+                                the cluster's managed group.
                               items:
                                 description: SecurityGroupParam names one existing
                                   security group, by id or by filter.
@@ -1022,8 +1023,8 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             tags:
-                              description: tags go on the port, beside the machine's
-                                and the cluster's.
+                              description: tags are put on the port, in addition to
+                                the machine's and the cluster's tags.
                               items:
                                 type: string
                               type: array
@@ -1067,8 +1068,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       providerID:
-                        description: providerID is the server's ID as its Node has
-                          it. The provider sets it.
+                        description: providerID identifies the server, and matches
+                          its Node's spec.providerID. The provider sets it.
                         maxLength: 512
                         type: string
                       rootVolume:
@@ -1147,8 +1148,8 @@ spec:
                         x-kubernetes-list-type: map
                       securityGroups:
                         description: |-
-                          securityGroups go on each port that names none of its own, beside the
-                          cluster's managed group.
+                          securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
+                          own.
                         items:
                           description: SecurityGroupParam names one existing security
                             group, by id or by filter.
@@ -1257,12 +1258,12 @@ spec:
                         - key
                         x-kubernetes-list-type: map
                       sshKeyName:
-                        description: sshKeyName is a Nova key pair of the credentials'
-                          user.
+                        description: sshKeyName is a Nova key pair that belongs to
+                          the user of the credentials.
                         type: string
                       tags:
-                        description: tags go on the server and its ports, beside the
-                          cluster's.
+                        description: tags are put on the server and its ports, in
+                          addition to the cluster's tags.
                         items:
                           type: string
                         maxItems: 50
@@ -1285,9 +1286,9 @@ spec:
                 x-kubernetes-list-type: set
               controlPlaneEndpoint:
                 description: |-
-                  controlPlaneEndpoint is where clients reach the API. It is filled in if
-                  left out, and can be set once. An IP address here is taken as the floating
-                  IP to use or, for a private cluster, as the load balancer's address.
+                  controlPlaneEndpoint is where clients reach the API. The provider fills it in if it is left out, and it cannot be
+                  changed once set. If host is an IP address, it is the floating IP to use or, with disableAPIServerFloatingIP, the load
+                  balancer's address.
                 properties:
                   host:
                     description: host is an IP address or a DNS name.
@@ -1307,9 +1308,8 @@ spec:
                 type: boolean
               disableAPIServerFloatingIP:
                 description: |-
-                  disableAPIServerFloatingIP gives the API no floating IP. Its endpoint is
-                  then the load balancer's own address, else apiServerFixedIP, else what a
-                  hosted control plane sets.
+                  disableAPIServerFloatingIP gives the API no floating IP. The endpoint is then the load balancer's own address. Without a
+                  load balancer it is apiServerFixedIP, or whatever a hosted control plane sets.
                 type: boolean
               disableApiServerFloatingIP:
                 description: disableApiServerFloatingIP is refused; write disableAPIServerFloatingIP.
@@ -1321,16 +1321,16 @@ spec:
                   rule: "false"
               disableExternalNetwork:
                 description: |-
-                  disableExternalNetwork builds the cluster with no gateway and no floating
-                  IP. It needs disableAPIServerFloatingIP.
+                  disableExternalNetwork builds the cluster with no external gateway on its router, and no floating IP. It requires
+                  disableAPIServerFloatingIP.
                 type: boolean
               disablePortSecurity:
-                description: |-
-                  disablePortSecurity turns port security, and with it security groups, off
-                  on the managed network.
+                description: disablePortSecurity turns port security off on the managed
+                  network. Security groups then have no effect there.
                 type: boolean
               enableExternalNetwork:
-                description: enableExternalNetwork is v1beta2's, and is refused.
+                description: enableExternalNetwork belongs to CAPO's v1beta2, and
+                  is refused; write disableExternalNetwork.
                 type: boolean
                 x-kubernetes-validations:
                 - message: this is v1beta2's field and would have no effect; write
@@ -1339,8 +1339,8 @@ spec:
                   rule: "false"
               externalNetwork:
                 description: |-
-                  externalNetwork gives the router its gateway and floating IPs their
-                  addresses. It can be left out where the cloud has only one.
+                  externalNetwork is the network for the router's external gateway and for floating IPs. It can be left out if the cloud
+                  has only one.
                 properties:
                   filter:
                     description: filter must match exactly one network.
@@ -1417,8 +1417,8 @@ spec:
                       type: string
                     subnet:
                       description: |-
-                        subnet is a subnet of the external network. Tenants usually cannot list
-                        those, so give its id.
+                        subnet is a subnet of the external network. Give its id: tenants usually cannot list external subnets, so a filter finds
+                        nothing.
                       properties:
                         filter:
                           description: filter must match exactly one subnet.
@@ -1512,14 +1512,14 @@ spec:
                 x-kubernetes-list-type: atomic
               gateway:
                 description: |-
-                  gateway lets the holders of grants reach the API through the management
-                  cluster. It can be added, changed and removed.
+                  gateway lets the subjects of ClusterAccessGrants reach the API through the management cluster. It can be added, changed
+                  and removed.
                 properties:
                   allowedCIDRs:
                     description: |-
-                      allowedCIDRs are the addresses that may use the URL. The gateway goes round
-                      the load balancer's list, so this one is required; for everyone, write
-                      0.0.0.0/0 and ::/0. Nothing is added to it: no shared list, and no policy's alwaysAllow.
+                      allowedCIDRs are the addresses that may use the URL. The gateway bypasses the load balancer's list, so an enabled
+                      gateway needs its own. To admit everyone, write 0.0.0.0/0 and ::/0. OpenStackAllowLists and a policy's alwaysAllow add
+                      nothing to this list.
                     items:
                       maxLength: 256
                       type: string
@@ -1537,9 +1537,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   enabled:
-                    description: |-
-                      enabled gives the cluster a URL on the gateway. Only the holders of a
-                      ClusterAccessGrant get through.
+                    description: enabled gives the cluster a URL on the gateway. Only
+                      the subjects of a ClusterAccessGrant can use it.
                     type: boolean
                 required:
                 - enabled
@@ -1562,14 +1561,15 @@ spec:
                     type: string
                   name:
                     description: |-
-                      name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                      A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                      name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                      must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                      cacert.
                     maxLength: 253
                     minLength: 1
                     type: string
                   region:
-                    description: region overrides the region in clouds.yaml, or the
-                      provider's. It cannot be changed.
+                    description: region overrides the region in clouds.yaml or in
+                      the OpenStackIdentityProvider. It cannot be changed.
                     maxLength: 255
                     type: string
                   type:
@@ -1604,7 +1604,8 @@ spec:
                   reason: FieldValueForbidden
                   rule: "false"
               managedNetwork:
-                description: managedNetwork is v1beta2's, and is refused.
+                description: managedNetwork belongs to CAPO's v1beta2, and is refused;
+                  write networkMTU and disablePortSecurity.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-validations:
@@ -1628,8 +1629,8 @@ spec:
                       properties:
                         description:
                           description: |-
-                            description is shown in OpenStack. It defaults to the name. Neutron
-                            cannot change it, so a new one shows only once the rule itself changes.
+                            description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                            only when another field of the rule changes too.
                           maxLength: 255
                           type: string
                         direction:
@@ -1712,8 +1713,8 @@ spec:
                       properties:
                         description:
                           description: |-
-                            description is shown in OpenStack. It defaults to the name. Neutron
-                            cannot change it, so a new one shows only once the rule itself changes.
+                            description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                            only when another field of the rule changes too.
                           maxLength: 255
                           type: string
                         direction:
@@ -1790,8 +1791,8 @@ spec:
                       properties:
                         description:
                           description: |-
-                            description is shown in OpenStack. It defaults to the name. Neutron
-                            cannot change it, so a new one shows only once the rule itself changes.
+                            description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                            only when another field of the rule changes too.
                           maxLength: 255
                           type: string
                         direction:
@@ -1860,8 +1861,8 @@ spec:
                 type: object
               managedSubnets:
                 description: |-
-                  managedSubnets asks for a new network with this subnet, and a router
-                  unless router names one. Without it, give network or subnets.
+                  managedSubnets creates a network with this subnet. A router is created too, unless router names an existing one. To use
+                  an existing network instead, set network or subnets.
                 items:
                   description: SubnetSpec describes a subnet to create.
                   properties:
@@ -1869,7 +1870,7 @@ spec:
                       description: allocationPools limit the addresses that Neutron
                         hands out.
                       items:
-                        description: AllocationPool is a run of addresses in a subnet.
+                        description: AllocationPool is a range of addresses in a subnet.
                         properties:
                           end:
                             description: end is the last address.
@@ -1986,9 +1987,8 @@ spec:
                   rule: "false"
               primarySubnet:
                 description: |-
-                  primarySubnet picks, among the cluster's subnets, the one for the load
-                  balancer's address and its members. It defaults to the first IPv4 subnet.
-                  It can be changed; an existing load balancer keeps its address.
+                  primarySubnet chooses which of the cluster's subnets has the load balancer's address and its members. It defaults to the
+                  first IPv4 subnet. It can be changed, but an existing load balancer keeps its address.
                 properties:
                   filter:
                     description: filter must match exactly one subnet.
@@ -2081,8 +2081,8 @@ spec:
                   rule: "false"
               router:
                 description: |-
-                  router is an existing router. A managed subnet is attached to it. On an
-                  existing network the routers are found without it.
+                  router is an existing router to attach the managed subnet to. It is not needed with an existing network, whose routers
+                  are discovered.
                 properties:
                   filter:
                     description: filter must match exactly one router.
@@ -2147,8 +2147,8 @@ spec:
                 type: object
               subnets:
                 description: |-
-                  subnets are the existing subnets to use. They default to all those of
-                  network. A filter can later be replaced by the ID that it found.
+                  subnets are the existing subnets to use. They default to all subnets of network. A filter can later be replaced by the
+                  ID that it found.
                 items:
                   description: SubnetParam names one existing subnet, by id or by
                     filter.
@@ -2249,8 +2249,8 @@ spec:
             - identityRef
             type: object
           status:
-            description: status is what was last seen in the cloud. It is written
-              whole, by the provider alone.
+            description: status is what was last seen in the cloud. Only the provider
+              writes it, always as a whole.
             properties:
               apiAccess:
                 description: apiAccess says who may connect to the API, and why.
@@ -2261,9 +2261,8 @@ spec:
                     type: string
                   entries:
                     description: |-
-                      entries are the ranges that are admitted, each with its source. A range
-                      with several sources appears once for each, as far as there is room, and
-                      always at least once.
+                      entries are the admitted ranges, each with its source. A range with several sources appears once for each source. If
+                      status would grow too large, repeats are omitted, but every range appears at least once.
                     items:
                       description: APIAccessEntry is an admitted range.
                       properties:
@@ -2271,17 +2270,17 @@ spec:
                           description: cidr is the range, in canonical form.
                           type: string
                         description:
-                          description: description is the entry's, in its list or
-                            policy.
+                          description: description is copied from the entry in the
+                            list or policy.
                           type: string
                         expiresAt:
-                          description: expiresAt is when the range is withdrawn.
+                          description: expiresAt is when the range stops being admitted.
                           format: date-time
                           type: string
                         name:
-                          description: |-
-                            name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
-                            Cluster that the range comes from.
+                          description: name is the name of the OpenStackAllowList,
+                            OpenStackAccessPolicy or management Cluster that the range
+                            comes from.
                           type: string
                         source:
                           description: |-
@@ -2302,12 +2301,11 @@ spec:
                     x-kubernetes-list-type: atomic
                   listeners:
                     description: |-
-                      listeners say how the last write to each restricted listener ended. Octavia
-                      shows a list whether or not it applied it, so a list that is not Confirmed
-                      here is sent again.
+                      listeners record the result of the last write to each restricted listener. Octavia shows a list even if it failed to
+                      apply it, so the manager sends the list again until it is Confirmed here.
                     items:
-                      description: ListenerAccessStatus says how the last write to
-                        a listener ended.
+                      description: ListenerAccessStatus records the result of the
+                        last write to a listener.
                       properties:
                         id:
                           description: id is the listener's ID.
@@ -2318,8 +2316,9 @@ spec:
                           type: integer
                         state:
                           description: |-
-                            state is Owed, Sent, Failed or Confirmed. While it is Sent or Failed, pools
-                            and their members are not changed, since that would hide an ERROR.
+                            state is Owed (the list has yet to be sent), Sent (Octavia is applying it), Failed (the listener went to ERROR) or
+                            Confirmed (the list was applied). While it is Sent or Failed, the manager does not change pools or members, because that
+                            would hide an ERROR.
                           enum:
                           - Owed
                           - Sent
@@ -2331,9 +2330,9 @@ spec:
                     x-kubernetes-list-type: atomic
                   managerLease:
                     description: |-
-                      managerLease is the Lease, as namespace/name, of the manager that judges this
-                      cluster. While nobody holds it, APIAccessEnforced is not kept up to date. It
-                      is absent if the manager runs without leader election.
+                      managerLease is the leader-election Lease of the manager that reconciles this cluster, as namespace/name. While no
+                      manager holds the Lease, APIAccessEnforced may be out of date. The field is absent if the manager runs without leader
+                      election.
                     type: string
                   mode:
                     description: mode is Open or Restricted.
@@ -2342,8 +2341,8 @@ spec:
                     - Restricted
                     type: string
                   omitted:
-                    description: omitted is how many items are left out of entries
-                      and skipped, to keep status small.
+                    description: omitted is the number of items left out of entries
+                      and skipped to keep status small.
                     format: int32
                     type: integer
                   ports:
@@ -2370,17 +2369,18 @@ spec:
                                 description: cidr is the range, in canonical form.
                                 type: string
                               description:
-                                description: description is the entry's, in its list
-                                  or policy.
+                                description: description is copied from the entry
+                                  in the list or policy.
                                 type: string
                               expiresAt:
-                                description: expiresAt is when the range is withdrawn.
+                                description: expiresAt is when the range stops being
+                                  admitted.
                                 format: date-time
                                 type: string
                               name:
-                                description: |-
-                                  name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
-                                  Cluster that the range comes from.
+                                description: name is the name of the OpenStackAllowList,
+                                  OpenStackAccessPolicy or management Cluster that
+                                  the range comes from.
                                 type: string
                               source:
                                 description: |-
@@ -2392,8 +2392,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         omitted:
                           description: |-
-                            omitted is how many items are left out of entries and skipped, to keep status
-                            small. The automatic entries never are.
+                            omitted is the number of items left out of entries and skipped to keep status small. Entries that the manager adds by
+                            itself, such as subnets and routers, are never left out.
                           format: int32
                           type: integer
                         port:
@@ -2411,17 +2411,18 @@ spec:
                                 description: cidr is the range, in canonical form.
                                 type: string
                               description:
-                                description: description is the entry's, in its list
-                                  or policy.
+                                description: description is copied from the entry
+                                  in the list or policy.
                                 type: string
                               expiresAt:
-                                description: expiresAt is when the range is withdrawn.
+                                description: expiresAt is when the range stops being
+                                  admitted.
                                 format: date-time
                                 type: string
                               name:
-                                description: |-
-                                  name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
-                                  Cluster that the range comes from.
+                                description: name is the name of the OpenStackAllowList,
+                                  OpenStackAccessPolicy or management Cluster that
+                                  the range comes from.
                                 type: string
                               reason:
                                 description: |-
@@ -2449,17 +2450,17 @@ spec:
                           description: cidr is the range, in canonical form.
                           type: string
                         description:
-                          description: description is the entry's, in its list or
-                            policy.
+                          description: description is copied from the entry in the
+                            list or policy.
                           type: string
                         expiresAt:
-                          description: expiresAt is when the range is withdrawn.
+                          description: expiresAt is when the range stops being admitted.
                           format: date-time
                           type: string
                         name:
-                          description: |-
-                            name is the OpenStackAllowList, the OpenStackAccessPolicy or the management
-                            Cluster that the range comes from.
+                          description: name is the name of the OpenStackAllowList,
+                            OpenStackAccessPolicy or management Cluster that the range
+                            comes from.
                           type: string
                         reason:
                           description: |-
@@ -2475,8 +2476,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   unansweredWrite:
-                    description: unansweredWrite is true while an older list that
-                      got no answer could still land.
+                    description: unansweredWrite is true while the cloud might still
+                      apply an older list, because the request that sent it got no
+                      answer.
                     type: boolean
                 type: object
               apiServerLoadBalancer:
@@ -2554,7 +2556,8 @@ spec:
                           description: id is the pool's ID.
                           type: string
                         port:
-                          description: port is the listener's port, and the members'.
+                          description: port is the port of the listener and of the
+                            pool's members.
                           format: int32
                           type: integer
                       type: object
@@ -2574,12 +2577,12 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               bastion:
-                description: bastion is the bastion.
+                description: bastion describes the bastion's server.
                 properties:
                   copies:
                     description: |-
-                      copies are the IDs of servers and volumes that bear the ownership mark, but
-                      are not shown to be the originals. They are neither used nor deleted.
+                      copies are the IDs of servers and volumes that have this object's ownership mark but may be copies, such as a clone of a
+                      volume. The provider neither uses nor deletes them.
                     items:
                       type: string
                     maxItems: 64
@@ -2599,8 +2602,8 @@ spec:
                     type: string
                   resolved:
                     description: |-
-                      resolved holds the IDs that the spec's names and filters led to when the
-                      server was created. It is not rebuilt after a move.
+                      resolved holds the IDs that the spec's names and filters resolved to when the server was created. It is not rebuilt
+                      after clusterctl move.
                     properties:
                       flavorID:
                         description: flavorID is the flavor.
@@ -2630,7 +2633,8 @@ spec:
                                     description: ipAddress is an address or a CIDR.
                                     type: string
                                   macAddress:
-                                    description: macAddress defaults to the port's.
+                                    description: macAddress is the MAC address to
+                                      send from. It defaults to the port's.
                                     type: string
                                 required:
                                 - ipAddress
@@ -2638,12 +2642,13 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             description:
-                              description: description starts the port's description.
+                              description: description is the port's description,
+                                without the ownership mark.
                               type: string
                             disablePortSecurity:
                               description: |-
-                                disablePortSecurity turns port security, and with it security groups, off
-                                or on. It defaults to the network's setting.
+                                disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                                defaults to the network's setting.
                               type: boolean
                             fixedIPs:
                               description: fixedIPs are the addresses to ask for.
@@ -2687,8 +2692,8 @@ spec:
                                   type: boolean
                               type: object
                             propagateUplinkStatus:
-                              description: propagateUplinkStatus has an SR-IOV function
-                                follow its uplink's state.
+                              description: propagateUplinkStatus makes an SR-IOV virtual
+                                function follow the link state of its physical function.
                               type: boolean
                             securityGroups:
                               description: securityGroups are the IDs of the port's
@@ -2745,7 +2750,8 @@ spec:
                         type: string
                     type: object
                   resources:
-                    description: resources are what was made for the server.
+                    description: resources are the cloud resources that were created
+                      for the server.
                     properties:
                       ports:
                         description: ports are the server's ports, in order.
@@ -2753,8 +2759,9 @@ spec:
                           description: PortStatus describes a port of a server.
                           properties:
                             allowedAddressPairs:
-                              description: allowedAddressPairs are those that came
-                                from the spec, and that go when it drops them.
+                              description: |-
+                                allowedAddressPairs are the pairs that the provider added from the spec. It removes one from the port when the spec no
+                                longer has it.
                               items:
                                 description: AddressPair is an address that a port
                                   may send from.
@@ -2763,7 +2770,8 @@ spec:
                                     description: ipAddress is an address or a CIDR.
                                     type: string
                                   macAddress:
-                                    description: macAddress defaults to the port's.
+                                    description: macAddress is the MAC address to
+                                      send from. It defaults to the port's.
                                     type: string
                                 required:
                                 - ipAddress
@@ -2795,8 +2803,8 @@ spec:
                         x-kubernetes-list-type: atomic
                     type: object
                   specChecksum:
-                    description: specChecksum tells whether the server was made from
-                      the present spec.
+                    description: specChecksum is a checksum of the spec that the server
+                      was created from.
                     type: string
                   sshKeyName:
                     description: sshKeyName is the server's key pair.
@@ -2806,9 +2814,8 @@ spec:
                     type: string
                   volumesRequested:
                     description: |-
-                      volumesRequested is true once Cinder has been asked for a volume, and false while
-                      Cinder has been missing from the start. Deletion waits for Cinder if it is true,
-                      or if it is absent and the spec has volumes.
+                      volumesRequested is true once the provider has asked Cinder for a volume. It is false if the cloud has had no Cinder
+                      since the object was created. Deletion waits for Cinder if this is true, or if it is absent and the spec has volumes.
                     type: boolean
                 type: object
               bastionSecurityGroup:
@@ -2825,12 +2832,12 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  checksums let the controller skip the steps whose inputs have not changed.
-                  Their names and values mean nothing to other programs.
+                  checksums let the controller skip the steps whose inputs have not changed. They are internal: do not rely on their names
+                  or values.
                 type: object
               conditions:
-                description: conditions say what is done, what is under way and what
-                  needs a person.
+                description: conditions say what is ready, what is in progress and
+                  what you need to fix.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2903,8 +2910,8 @@ spec:
                 type: object
               discoveredRouterIPs:
                 description: |-
-                  discoveredRouterIPs are the external addresses of the routers on the
-                  cluster's subnets, of every family, sorted. Nodes reach the API from them.
+                  discoveredRouterIPs are the external IPv4 and IPv6 addresses of the routers on the cluster's subnets, sorted. Nodes
+                  reach the API from these addresses.
                 items:
                   type: string
                 type: array
@@ -2960,13 +2967,13 @@ spec:
                 description: gateway says where the gateway serves this cluster.
                 properties:
                   audience:
-                    description: audience is the one that a service account's token
-                      must have.
+                    description: audience is the audience that a service account's
+                      token must have.
                     type: string
                   caBundle:
                     description: |-
-                      caBundle has the PEM certificates that sign the gateway's. It is absent
-                      where a public authority does.
+                      caBundle has the PEM certificates of the authority that signed the gateway's certificate. It is absent if that is a
+                      public authority.
                     format: byte
                     type: string
                   url:
@@ -2980,7 +2987,7 @@ spec:
                 properties:
                   expiresAt:
                     description: expiresAt is when the password, application credential,
-                      token or trust stops working, where the cloud tells it.
+                      token or trust expires, if the cloud reports it.
                     format: date-time
                     type: string
                   method:
@@ -3001,24 +3008,25 @@ spec:
                       any.
                     type: string
                   trustorID:
-                    description: trustorID is the user who gave that trust. The trust
-                      ends with their account.
+                    description: trustorID is the user who created the trust. The
+                      trust stops working if that user is disabled or deleted.
                     type: string
                   userID:
                     description: userID is the user that logs in. With a trust, it
                       is the trustee.
                     type: string
                   userName:
-                    description: userName is that user's name, where the cloud tells
+                    description: userName is that user's name, if the cloud reports
                       it.
                     type: string
                 type: object
               initialization:
-                description: initialization tells Cluster API about the first provisioning.
+                description: initialization tells Cluster API whether the first provisioning
+                  has finished.
                 properties:
                   provisioned:
-                    description: provisioned is true once the infrastructure has been
-                      complete. It is never unset.
+                    description: provisioned becomes true when the infrastructure
+                      is first ready, and then stays true.
                     type: boolean
                 type: object
               network:
@@ -3061,21 +3069,21 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               ownerID:
-                description: ownerID is a copy of the owner-id annotation, which is
-                  restored from here.
+                description: ownerID is a copy of the owner-id annotation. If the
+                  annotation is lost, it is restored from this field.
                 type: string
               primarySubnetID:
-                description: |-
-                  primarySubnetID is the subnet, among those of network, that the load
-                  balancer reaches its members on.
+                description: primarySubnetID is the subnet of network on which the
+                  load balancer reaches its members.
                 type: string
               ready:
-                description: ready is the same as initialization.provisioned, for
-                  older tools.
+                description: ready is the same as initialization.provisioned, under
+                  the name that CAPO and Cluster API's v1beta1 contract use.
                 type: boolean
               router:
-                description: router is the managed or named router, else the first
-                  that was discovered.
+                description: |-
+                  router is the router that the provider created or that the spec names. Otherwise it is the first router that was
+                  discovered.
                 properties:
                   id:
                     description: id is the router's ID.

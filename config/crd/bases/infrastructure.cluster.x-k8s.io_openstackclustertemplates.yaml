@@ -98,7 +98,8 @@ spec:
                           reason: FieldValueForbidden
                           rule: "false"
                       apiServer:
-                        description: apiServer is v1beta2's, and is refused.
+                        description: apiServer belongs to CAPO's v1beta2, and is refused;
+                          write apiServerLoadBalancer and the other apiServer fields.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
@@ -111,14 +112,13 @@ spec:
                           rule: "false"
                       apiServerFixedIP:
                         description: |-
-                          apiServerFixedIP is the load balancer's own address or, with no load
-                          balancer and no floating IP, the API's. In that case it can be set once,
-                          after creation.
+                          apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
+                          and can be set once after creation.
                         type: string
                       apiServerFloatingIP:
                         description: |-
-                          apiServerFloatingIP is an existing floating IP of the project to use for
-                          the API. It is never deleted. It can later be set to the address in use.
+                          apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
+                          creation, it can only be set to the address already in use.
                         type: string
                       apiServerLoadBalancer:
                         description: |-
@@ -127,8 +127,8 @@ spec:
                         properties:
                           additionalPorts:
                             description: |-
-                              additionalPorts are TCP ports that are forwarded to the control plane
-                              besides the API's, under the same list. They can be changed.
+                              additionalPorts are further TCP ports to forward to the control plane. They use the API's list, unless portAllowedCIDRs
+                              gives them their own. They can be changed.
                             items:
                               format: int32
                               maximum: 65535
@@ -172,11 +172,9 @@ spec:
                               rule: "false"
                           allowedCIDRs:
                             description: |-
-                              allowedCIDRs are the addresses and ranges that may connect. A list that is
-                              not empty makes the cluster Restricted; its own subnets, its routers and
-                              the management cluster are then admitted too. With an empty list anyone
-                              may connect, unless restricted is true. It can be changed at any time: the
-                              APIAccessEnforced condition says when it is in force.
+                              allowedCIDRs are the addresses and ranges that may connect. Any entry makes the cluster Restricted; the cluster's
+                              subnets, its routers and the management cluster are then admitted too. With an empty list anyone may connect, unless
+                              restricted is true. The list can be changed at any time, and the APIAccessEnforced condition says when it is in force.
                             items:
                               maxLength: 256
                               type: string
@@ -210,28 +208,30 @@ spec:
                               servers. It can be changed.
                             properties:
                               delay:
-                                description: delay is the seconds between checks.
-                                  The default is 10.
+                                description: delay is the time between checks, in
+                                  seconds. The default is 10.
                                 format: int32
                                 minimum: 0
                                 type: integer
                               maxRetries:
-                                description: maxRetries is the good checks that bring
-                                  a member in. The default is 5.
+                                description: maxRetries is the number of successful
+                                  checks after which a member gets traffic. The default
+                                  is 5.
                                 format: int32
                                 maximum: 10
                                 minimum: 0
                                 type: integer
                               maxRetriesDown:
-                                description: maxRetriesDown is the failed checks that
-                                  take a member out. The default is 3.
+                                description: maxRetriesDown is the number of failed
+                                  checks after which a member gets no traffic. The
+                                  default is 3.
                                 format: int32
                                 maximum: 10
                                 minimum: 0
                                 type: integer
                               timeout:
-                                description: timeout is the seconds that a check may
-                                  take. The default is 5.
+                                description: timeout is how long a check may take,
+                                  in seconds. The default is 5.
                                 format: int32
                                 minimum: 0
                                 type: integer
@@ -305,18 +305,17 @@ spec:
                             type: object
                           portAllowedCIDRs:
                             description: |-
-                              portAllowedCIDRs gives some of additionalPorts a list of their own, instead
-                              of allowedCIDRs and the shared lists. Such a port is restricted even if the
-                              cluster is Open. An update that leaves it out keeps the lists of the ports
-                              that remain; write [] to clear it.
+                              portAllowedCIDRs gives some of additionalPorts a list of their own, which replaces allowedCIDRs and the
+                              OpenStackAllowLists on that port. Such a port is restricted even if the cluster is Open. If an update omits this field,
+                              the stored lists are kept for the ports still in additionalPorts; write [] to clear them.
                             items:
                               description: PortAllowedCIDRs is the list of one additional
                                 port.
                               properties:
                                 allowedCIDRs:
                                   description: |-
-                                    allowedCIDRs may connect to the port. With none, only the cluster itself
-                                    and the management cluster may.
+                                    allowedCIDRs are the addresses and ranges that may connect to the port. With an empty list, only the cluster itself and
+                                    the management cluster may.
                                   items:
                                     maxLength: 256
                                     type: string
@@ -350,18 +349,17 @@ spec:
                               rule: "false"
                           provider:
                             description: provider is the Octavia provider, such as
-                              amphora. It defaults to the cloud's.
+                              amphora. If it is empty, the cloud's default is used.
                             type: string
                           restricted:
                             description: |-
-                              restricted keeps the cluster Restricted even when allowedCIDRs is empty,
-                              so that losing the list does not open the API. An update that leaves it
-                              out keeps it; write false to clear it.
+                              restricted keeps the cluster Restricted even when allowedCIDRs is empty, so that losing the list does not open the API.
+                              If an update omits this field, the stored value is kept; write false to clear it.
                             type: boolean
                           subnets:
                             description: |-
-                              subnets are the load balancer's subnets. Its address is on the first, and
-                              all count as the cluster's own. They default to those of network.
+                              subnets are the load balancer's subnets. It gets its address on the first, and a Restricted cluster admits all of them.
+                              They default to the subnets of network.
                             items:
                               description: SubnetParam names one existing subnet,
                                 by id or by filter.
@@ -474,9 +472,8 @@ spec:
                           rule: "false"
                       apiServerPort:
                         description: |-
-                          apiServerPort is the API's port. It defaults to the port of
-                          controlPlaneEndpoint, else 6443. With no load balancer and no floating IP
-                          it can be set once, after creation.
+                          apiServerPort is the API's port. It defaults to the port of controlPlaneEndpoint, or to 6443. With no load balancer and
+                          no floating IP, it can be set once after creation.
                         format: int32
                         maximum: 65535
                         minimum: 0
@@ -511,12 +508,12 @@ spec:
                             type: boolean
                           floatingIP:
                             description: |-
-                              floatingIP is an existing floating IP of the project to use, which is never
-                              deleted. The default is a new one, if the cluster has an external network.
+                              floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
+                              allocated, if the cluster has an external network.
                             type: string
                           spec:
                             description: spec describes the server. A change replaces
-                              it, and keeps its floating IP.
+                              the server, and the new one keeps the floating IP.
                             properties:
                               additionalBlockDevices:
                                 description: additionalBlockDevices are further disks,
@@ -526,8 +523,8 @@ spec:
                                     disk of a server.
                                   properties:
                                     name:
-                                      description: |-
-                                        name ends the volume's name, and is the device's tag in the server's
+                                      description: name is the last part of the volume's
+                                        name, and the device's tag in the server's
                                         metadata. It cannot be "root".
                                       maxLength: 60
                                       minLength: 1
@@ -548,8 +545,8 @@ spec:
                                           - Volume
                                           type: string
                                         volume:
-                                          description: volume has the options of type
-                                            Volume.
+                                          description: volume has the Cinder options.
+                                            It applies only if type is Volume.
                                           properties:
                                             availabilityZone:
                                               description: availabilityZone is the
@@ -597,7 +594,7 @@ spec:
                                 type: string
                               flavorID:
                                 description: flavorID is the ID of a Nova flavor.
-                                  It wins over flavor.
+                                  If it is set, flavor is ignored.
                                 type: string
                               floatingIPPoolRef:
                                 description: |-
@@ -636,14 +633,16 @@ spec:
                                     type: string
                                   name:
                                     description: |-
-                                      name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                                      A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                                      name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                                      must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                                      cacert.
                                     maxLength: 253
                                     minLength: 1
                                     type: string
                                   region:
-                                    description: region overrides the region in clouds.yaml,
-                                      or the provider's. It cannot be changed.
+                                    description: region overrides the region in clouds.yaml
+                                      or in the OpenStackIdentityProvider. It cannot
+                                      be changed.
                                     maxLength: 255
                                     type: string
                                   type:
@@ -674,7 +673,7 @@ spec:
                                     == 0'
                               image:
                                 description: image is what the server boots from.
-                                  Only a disabled bastion can do without.
+                                  It is required, except for a disabled bastion.
                                 properties:
                                   filter:
                                     description: filter must match exactly one active
@@ -731,8 +730,8 @@ spec:
                                               a CIDR.
                                             type: string
                                           macAddress:
-                                            description: macAddress defaults to the
-                                              port's.
+                                            description: macAddress is the MAC address
+                                              to send from. It defaults to the port's.
                                             type: string
                                         required:
                                         - ipAddress
@@ -740,18 +739,18 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     description:
-                                      description: description starts the port's description.
-                                        The ownership mark ends it.
+                                      description: description is the port's description.
+                                        The provider appends its ownership mark.
                                       maxLength: 255
                                       type: string
                                     disablePortSecurity:
                                       description: |-
-                                        disablePortSecurity turns port security, and with it security groups, off
-                                        or on. It defaults to the network's setting.
+                                        disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                                        defaults to the network's setting.
                                       type: boolean
                                     enablePortSecurity:
-                                      description: enablePortSecurity is v1beta2's,
-                                        and is refused.
+                                      description: enablePortSecurity belongs to CAPO's
+                                        v1beta2, and is refused; write disablePortSecurity.
                                       type: boolean
                                       x-kubernetes-validations:
                                       - message: this is v1beta2's field and would
@@ -884,13 +883,14 @@ spec:
                                         It defaults to Neutron's choice.
                                       type: string
                                     nameSuffix:
-                                      description: nameSuffix ends the port's name,
-                                        after the machine's. It defaults to the port's
-                                        index.
+                                      description: nameSuffix is appended to the machine's
+                                        name to give the port's name. It defaults
+                                        to the port's index.
                                       type: string
                                     network:
-                                      description: network defaults to that of the
-                                        subnets in fixedIPs, else to the cluster's.
+                                      description: |-
+                                        network is the port's network. It defaults to the network of the subnets in fixedIPs or, without those, to the cluster's
+                                        network.
                                       properties:
                                         filter:
                                           description: filter must match exactly one
@@ -972,12 +972,14 @@ spec:
                                           type: boolean
                                       type: object
                                     propagateUplinkStatus:
-                                      description: propagateUplinkStatus has an SR-IOV
-                                        function follow its uplink's state.
+                                      description: propagateUplinkStatus makes an
+                                        SR-IOV virtual function follow the link state
+                                        of its physical function.
                                       type: boolean
                                     securityGroups:
-                                      description: securityGroups replace the machine's,
-                                        and the cluster's managed group, on this port.
+                                      description: securityGroups are this port's
+                                        groups. They replace both the machine's securityGroups
+                                        and the cluster's managed group.
                                       items:
                                         description: SecurityGroupParam names one
                                           existing security group, by id or by filter.
@@ -1055,8 +1057,8 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     tags:
-                                      description: tags go on the port, beside the
-                                        machine's and the cluster's.
+                                      description: tags are put on the port, in addition
+                                        to the machine's and the cluster's tags.
                                       items:
                                         type: string
                                       type: array
@@ -1101,8 +1103,9 @@ spec:
                                 type: array
                                 x-kubernetes-list-type: atomic
                               providerID:
-                                description: providerID is the server's ID as its
-                                  Node has it. The provider sets it.
+                                description: providerID identifies the server, and
+                                  matches its Node's spec.providerID. The provider
+                                  sets it.
                                 maxLength: 512
                                 type: string
                               rootVolume:
@@ -1185,8 +1188,8 @@ spec:
                                 x-kubernetes-list-type: map
                               securityGroups:
                                 description: |-
-                                  securityGroups go on each port that names none of its own, beside the
-                                  cluster's managed group.
+                                  securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
+                                  own.
                                 items:
                                   description: SecurityGroupParam names one existing
                                     security group, by id or by filter.
@@ -1298,12 +1301,12 @@ spec:
                                 - key
                                 x-kubernetes-list-type: map
                               sshKeyName:
-                                description: sshKeyName is a Nova key pair of the
-                                  credentials' user.
+                                description: sshKeyName is a Nova key pair that belongs
+                                  to the user of the credentials.
                                 type: string
                               tags:
-                                description: tags go on the server and its ports,
-                                  beside the cluster's.
+                                description: tags are put on the server and its ports,
+                                  in addition to the cluster's tags.
                                 items:
                                   type: string
                                 maxItems: 50
@@ -1326,9 +1329,9 @@ spec:
                         x-kubernetes-list-type: set
                       controlPlaneEndpoint:
                         description: |-
-                          controlPlaneEndpoint is where clients reach the API. It is filled in if
-                          left out, and can be set once. An IP address here is taken as the floating
-                          IP to use or, for a private cluster, as the load balancer's address.
+                          controlPlaneEndpoint is where clients reach the API. The provider fills it in if it is left out, and it cannot be
+                          changed once set. If host is an IP address, it is the floating IP to use or, with disableAPIServerFloatingIP, the load
+                          balancer's address.
                         properties:
                           host:
                             description: host is an IP address or a DNS name.
@@ -1348,9 +1351,8 @@ spec:
                         type: boolean
                       disableAPIServerFloatingIP:
                         description: |-
-                          disableAPIServerFloatingIP gives the API no floating IP. Its endpoint is
-                          then the load balancer's own address, else apiServerFixedIP, else what a
-                          hosted control plane sets.
+                          disableAPIServerFloatingIP gives the API no floating IP. The endpoint is then the load balancer's own address. Without a
+                          load balancer it is apiServerFixedIP, or whatever a hosted control plane sets.
                         type: boolean
                       disableApiServerFloatingIP:
                         description: disableApiServerFloatingIP is refused; write
@@ -1363,16 +1365,17 @@ spec:
                           rule: "false"
                       disableExternalNetwork:
                         description: |-
-                          disableExternalNetwork builds the cluster with no gateway and no floating
-                          IP. It needs disableAPIServerFloatingIP.
+                          disableExternalNetwork builds the cluster with no external gateway on its router, and no floating IP. It requires
+                          disableAPIServerFloatingIP.
                         type: boolean
                       disablePortSecurity:
-                        description: |-
-                          disablePortSecurity turns port security, and with it security groups, off
-                          on the managed network.
+                        description: disablePortSecurity turns port security off on
+                          the managed network. Security groups then have no effect
+                          there.
                         type: boolean
                       enableExternalNetwork:
-                        description: enableExternalNetwork is v1beta2's, and is refused.
+                        description: enableExternalNetwork belongs to CAPO's v1beta2,
+                          and is refused; write disableExternalNetwork.
                         type: boolean
                         x-kubernetes-validations:
                         - message: this is v1beta2's field and would have no effect;
@@ -1381,8 +1384,8 @@ spec:
                           rule: "false"
                       externalNetwork:
                         description: |-
-                          externalNetwork gives the router its gateway and floating IPs their
-                          addresses. It can be left out where the cloud has only one.
+                          externalNetwork is the network for the router's external gateway and for floating IPs. It can be left out if the cloud
+                          has only one.
                         properties:
                           filter:
                             description: filter must match exactly one network.
@@ -1460,8 +1463,8 @@ spec:
                               type: string
                             subnet:
                               description: |-
-                                subnet is a subnet of the external network. Tenants usually cannot list
-                                those, so give its id.
+                                subnet is a subnet of the external network. Give its id: tenants usually cannot list external subnets, so a filter finds
+                                nothing.
                               properties:
                                 filter:
                                   description: filter must match exactly one subnet.
@@ -1556,14 +1559,14 @@ spec:
                         x-kubernetes-list-type: atomic
                       gateway:
                         description: |-
-                          gateway lets the holders of grants reach the API through the management
-                          cluster. It can be added, changed and removed.
+                          gateway lets the subjects of ClusterAccessGrants reach the API through the management cluster. It can be added, changed
+                          and removed.
                         properties:
                           allowedCIDRs:
                             description: |-
-                              allowedCIDRs are the addresses that may use the URL. The gateway goes round
-                              the load balancer's list, so this one is required; for everyone, write
-                              0.0.0.0/0 and ::/0. Nothing is added to it: no shared list, and no policy's alwaysAllow.
+                              allowedCIDRs are the addresses that may use the URL. The gateway bypasses the load balancer's list, so an enabled
+                              gateway needs its own. To admit everyone, write 0.0.0.0/0 and ::/0. OpenStackAllowLists and a policy's alwaysAllow add
+                              nothing to this list.
                             items:
                               maxLength: 256
                               type: string
@@ -1581,9 +1584,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           enabled:
-                            description: |-
-                              enabled gives the cluster a URL on the gateway. Only the holders of a
-                              ClusterAccessGrant get through.
+                            description: enabled gives the cluster a URL on the gateway.
+                              Only the subjects of a ClusterAccessGrant can use it.
                             type: boolean
                         required:
                         - enabled
@@ -1606,14 +1608,15 @@ spec:
                             type: string
                           name:
                             description: |-
-                              name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                              A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                              name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                              must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                              cacert.
                             maxLength: 253
                             minLength: 1
                             type: string
                           region:
-                            description: region overrides the region in clouds.yaml,
-                              or the provider's. It cannot be changed.
+                            description: region overrides the region in clouds.yaml
+                              or in the OpenStackIdentityProvider. It cannot be changed.
                             maxLength: 255
                             type: string
                           type:
@@ -1649,7 +1652,8 @@ spec:
                           reason: FieldValueForbidden
                           rule: "false"
                       managedNetwork:
-                        description: managedNetwork is v1beta2's, and is refused.
+                        description: managedNetwork belongs to CAPO's v1beta2, and
+                          is refused; write networkMTU and disablePortSecurity.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
@@ -1674,8 +1678,8 @@ spec:
                               properties:
                                 description:
                                   description: |-
-                                    description is shown in OpenStack. It defaults to the name. Neutron
-                                    cannot change it, so a new one shows only once the rule itself changes.
+                                    description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                                    only when another field of the rule changes too.
                                   maxLength: 255
                                   type: string
                                 direction:
@@ -1759,8 +1763,8 @@ spec:
                               properties:
                                 description:
                                   description: |-
-                                    description is shown in OpenStack. It defaults to the name. Neutron
-                                    cannot change it, so a new one shows only once the rule itself changes.
+                                    description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                                    only when another field of the rule changes too.
                                   maxLength: 255
                                   type: string
                                 direction:
@@ -1838,8 +1842,8 @@ spec:
                               properties:
                                 description:
                                   description: |-
-                                    description is shown in OpenStack. It defaults to the name. Neutron
-                                    cannot change it, so a new one shows only once the rule itself changes.
+                                    description is shown in OpenStack, and defaults to the name. Neutron cannot edit a rule, so a new description appears
+                                    only when another field of the rule changes too.
                                   maxLength: 255
                                   type: string
                                 direction:
@@ -1909,8 +1913,8 @@ spec:
                         type: object
                       managedSubnets:
                         description: |-
-                          managedSubnets asks for a new network with this subnet, and a router
-                          unless router names one. Without it, give network or subnets.
+                          managedSubnets creates a network with this subnet. A router is created too, unless router names an existing one. To use
+                          an existing network instead, set network or subnets.
                         items:
                           description: SubnetSpec describes a subnet to create.
                           properties:
@@ -1918,7 +1922,7 @@ spec:
                               description: allocationPools limit the addresses that
                                 Neutron hands out.
                               items:
-                                description: AllocationPool is a run of addresses
+                                description: AllocationPool is a range of addresses
                                   in a subnet.
                                 properties:
                                   end:
@@ -2038,9 +2042,8 @@ spec:
                           rule: "false"
                       primarySubnet:
                         description: |-
-                          primarySubnet picks, among the cluster's subnets, the one for the load
-                          balancer's address and its members. It defaults to the first IPv4 subnet.
-                          It can be changed; an existing load balancer keeps its address.
+                          primarySubnet chooses which of the cluster's subnets has the load balancer's address and its members. It defaults to the
+                          first IPv4 subnet. It can be changed, but an existing load balancer keeps its address.
                         properties:
                           filter:
                             description: filter must match exactly one subnet.
@@ -2136,8 +2139,8 @@ spec:
                           rule: "false"
                       router:
                         description: |-
-                          router is an existing router. A managed subnet is attached to it. On an
-                          existing network the routers are found without it.
+                          router is an existing router to attach the managed subnet to. It is not needed with an existing network, whose routers
+                          are discovered.
                         properties:
                           filter:
                             description: filter must match exactly one router.
@@ -2203,8 +2206,8 @@ spec:
                         type: object
                       subnets:
                         description: |-
-                          subnets are the existing subnets to use. They default to all those of
-                          network. A filter can later be replaced by the ID that it found.
+                          subnets are the existing subnets to use. They default to all subnets of network. A filter can later be replaced by the
+                          ID that it found.
                         items:
                           description: SubnetParam names one existing subnet, by id
                             or by filter.

@@ -54,11 +54,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec says where tokens go, and whose.
+            description: spec describes the cloud, and says which namespaces may use
+              it.
             properties:
               audience:
-                description: audience is the only audience of the tokens that are
-                  sent to the cloud. It must not be one that the API server accepts.
+                description: |-
+                  audience is the audience of the tokens that are sent to the cloud. It must not be one that the management cluster's API
+                  server accepts.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -69,21 +71,21 @@ spec:
                 minLength: 1
                 type: string
               caBundle:
-                description: caBundle has the PEM certificates to trust for this cloud.
-                  Without it, those of the manager's --ca-certs are trusted, or else
-                  the system's.
+                description: |-
+                  caBundle has the PEM certificates to trust for this cloud. It defaults to the manager's --ca-certs or, without that
+                  flag, to the system's certificates.
                 format: byte
                 maxLength: 262144
                 type: string
               identityProvider:
-                description: identityProvider is the ID that Keystone knows this management
-                  cluster by.
+                description: identityProvider is the ID of the Keystone identity provider
+                  that stands for this management cluster.
                 maxLength: 64
                 minLength: 1
                 type: string
               namespaceSelector:
-                description: namespaceSelector picks, by their labels, the namespaces
-                  that may use the provider. Absent or {}, it picks all.
+                description: namespaceSelector selects the namespaces that may use
+                  the provider. If it is absent or {}, all may.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.

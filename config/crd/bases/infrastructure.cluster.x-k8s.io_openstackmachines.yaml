@@ -68,7 +68,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what is wanted.
+            description: spec is the desired state.
             properties:
               additionalBlockDevices:
                 description: additionalBlockDevices are further disks, which are deleted
@@ -77,9 +77,8 @@ spec:
                   description: AdditionalBlockDevice is a further disk of a server.
                   properties:
                     name:
-                      description: |-
-                        name ends the volume's name, and is the device's tag in the server's
-                        metadata. It cannot be "root".
+                      description: name is the last part of the volume's name, and
+                        the device's tag in the server's metadata. It cannot be "root".
                       maxLength: 60
                       minLength: 1
                       type: string
@@ -99,7 +98,8 @@ spec:
                           - Volume
                           type: string
                         volume:
-                          description: volume has the options of type Volume.
+                          description: volume has the Cinder options. It applies only
+                            if type is Volume.
                           properties:
                             availabilityZone:
                               description: availabilityZone is the volume's zone.
@@ -142,7 +142,8 @@ spec:
                 description: flavor is the name of a Nova flavor. Give it or flavorID.
                 type: string
               flavorID:
-                description: flavorID is the ID of a Nova flavor. It wins over flavor.
+                description: flavorID is the ID of a Nova flavor. If it is set, flavor
+                  is ignored.
                 type: string
               floatingIPPoolRef:
                 description: |-
@@ -179,14 +180,15 @@ spec:
                     type: string
                   name:
                     description: |-
-                      name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                      A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                      name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                      must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                      cacert.
                     maxLength: 253
                     minLength: 1
                     type: string
                   region:
-                    description: region overrides the region in clouds.yaml, or the
-                      provider's. It cannot be changed.
+                    description: region overrides the region in clouds.yaml or in
+                      the OpenStackIdentityProvider. It cannot be changed.
                     maxLength: 255
                     type: string
                   type:
@@ -213,8 +215,8 @@ spec:
                   rule: '!has(self.type) || self.type != ''WorkloadIdentity'' || !has(self.cloudName)
                     || size(self.cloudName) == 0'
               image:
-                description: image is what the server boots from. Only a disabled
-                  bastion can do without.
+                description: image is what the server boots from. It is required,
+                  except for a disabled bastion.
                 properties:
                   filter:
                     description: filter must match exactly one active image.
@@ -267,7 +269,8 @@ spec:
                             description: ipAddress is an address or a CIDR.
                             type: string
                           macAddress:
-                            description: macAddress defaults to the port's.
+                            description: macAddress is the MAC address to send from.
+                              It defaults to the port's.
                             type: string
                         required:
                         - ipAddress
@@ -275,17 +278,18 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     description:
-                      description: description starts the port's description. The
-                        ownership mark ends it.
+                      description: description is the port's description. The provider
+                        appends its ownership mark.
                       maxLength: 255
                       type: string
                     disablePortSecurity:
                       description: |-
-                        disablePortSecurity turns port security, and with it security groups, off
-                        or on. It defaults to the network's setting.
+                        disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                        defaults to the network's setting.
                       type: boolean
                     enablePortSecurity:
-                      description: enablePortSecurity is v1beta2's, and is refused.
+                      description: enablePortSecurity belongs to CAPO's v1beta2, and
+                        is refused; write disablePortSecurity.
                       type: boolean
                       x-kubernetes-validations:
                       - message: this is v1beta2's field and would have no effect;
@@ -404,12 +408,13 @@ spec:
                         to Neutron's choice.
                       type: string
                     nameSuffix:
-                      description: nameSuffix ends the port's name, after the machine's.
-                        It defaults to the port's index.
+                      description: nameSuffix is appended to the machine's name to
+                        give the port's name. It defaults to the port's index.
                       type: string
                     network:
-                      description: network defaults to that of the subnets in fixedIPs,
-                        else to the cluster's.
+                      description: |-
+                        network is the port's network. It defaults to the network of the subnets in fixedIPs or, without those, to the cluster's
+                        network.
                       properties:
                         filter:
                           description: filter must match exactly one network.
@@ -486,12 +491,13 @@ spec:
                           type: boolean
                       type: object
                     propagateUplinkStatus:
-                      description: propagateUplinkStatus has an SR-IOV function follow
-                        its uplink's state.
+                      description: propagateUplinkStatus makes an SR-IOV virtual function
+                        follow the link state of its physical function.
                       type: boolean
                     securityGroups:
-                      description: securityGroups replace the machine's, and the cluster's
-                        managed group, on this port.
+                      description: securityGroups are this port's groups. They replace
+                        both the machine's securityGroups and the cluster's managed
+                        group.
                       items:
                         description: SecurityGroupParam names one existing security
                           group, by id or by filter.
@@ -561,8 +567,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     tags:
-                      description: tags go on the port, beside the machine's and the
-                        cluster's.
+                      description: tags are put on the port, in addition to the machine's
+                        and the cluster's tags.
                       items:
                         type: string
                       type: array
@@ -605,8 +611,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               providerID:
-                description: providerID is the server's ID as its Node has it. The
-                  provider sets it.
+                description: providerID identifies the server, and matches its Node's
+                  spec.providerID. The provider sets it.
                 maxLength: 512
                 type: string
               rootVolume:
@@ -685,8 +691,8 @@ spec:
                 x-kubernetes-list-type: map
               securityGroups:
                 description: |-
-                  securityGroups go on each port that names none of its own, beside the
-                  cluster's managed group.
+                  securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
+                  own.
                 items:
                   description: SecurityGroupParam names one existing security group,
                     by id or by filter.
@@ -792,10 +798,12 @@ spec:
                 - key
                 x-kubernetes-list-type: map
               sshKeyName:
-                description: sshKeyName is a Nova key pair of the credentials' user.
+                description: sshKeyName is a Nova key pair that belongs to the user
+                  of the credentials.
                 type: string
               tags:
-                description: tags go on the server and its ports, beside the cluster's.
+                description: tags are put on the server and its ports, in addition
+                  to the cluster's tags.
                 items:
                   type: string
                 maxItems: 50
@@ -807,8 +815,8 @@ spec:
                 type: boolean
             type: object
           status:
-            description: status is what was last seen in the cloud. It is written
-              whole, by the provider alone.
+            description: status is what was last seen in the cloud. Only the provider
+              writes it, always as a whole.
             properties:
               addresses:
                 description: addresses are the server's fixed addresses, its floating
@@ -842,12 +850,12 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  checksums let the controller skip the steps whose inputs have not changed.
-                  Their names and values mean nothing to other programs.
+                  checksums let the controller skip the steps whose inputs have not changed. They are internal: do not rely on their names
+                  or values.
                 type: object
               conditions:
-                description: conditions say what is done, what is under way and what
-                  needs a person.
+                description: conditions say what is ready, what is in progress and
+                  what you need to fix.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -909,8 +917,8 @@ spec:
                 x-kubernetes-list-type: map
               copies:
                 description: |-
-                  copies are the IDs of servers and volumes that bear the ownership mark, but
-                  are not shown to be the originals. They are neither used nor deleted.
+                  copies are the IDs of servers and volumes that have this object's ownership mark but may be copies, such as a clone of a
+                  volume. The provider neither uses nor deletes them.
                 items:
                   type: string
                 maxItems: 64
@@ -925,7 +933,7 @@ spec:
                 properties:
                   expiresAt:
                     description: expiresAt is when the password, application credential,
-                      token or trust stops working, where the cloud tells it.
+                      token or trust expires, if the cloud reports it.
                     format: date-time
                     type: string
                   method:
@@ -946,24 +954,25 @@ spec:
                       any.
                     type: string
                   trustorID:
-                    description: trustorID is the user who gave that trust. The trust
-                      ends with their account.
+                    description: trustorID is the user who created the trust. The
+                      trust stops working if that user is disabled or deleted.
                     type: string
                   userID:
                     description: userID is the user that logs in. With a trust, it
                       is the trustee.
                     type: string
                   userName:
-                    description: userName is that user's name, where the cloud tells
+                    description: userName is that user's name, if the cloud reports
                       it.
                     type: string
                 type: object
               initialization:
-                description: initialization tells Cluster API about the first provisioning.
+                description: initialization tells Cluster API whether the first provisioning
+                  has finished.
                 properties:
                   provisioned:
-                    description: provisioned is true once the infrastructure has been
-                      complete. It is never unset.
+                    description: provisioned becomes true when the infrastructure
+                      is first ready, and then stays true.
                     type: boolean
                 type: object
               instanceID:
@@ -975,17 +984,17 @@ spec:
                   DELETING or DELETED.
                 type: string
               ownerID:
-                description: ownerID is a copy of the owner-id annotation, which is
-                  restored from here.
+                description: ownerID is a copy of the owner-id annotation. If the
+                  annotation is lost, it is restored from this field.
                 type: string
               ready:
-                description: ready is the same as initialization.provisioned, for
-                  older tools.
+                description: ready is the same as initialization.provisioned, under
+                  the name that CAPO and Cluster API's v1beta1 contract use.
                 type: boolean
               resolved:
                 description: |-
-                  resolved holds the IDs that the spec's names and filters led to when the
-                  server was created. It is not rebuilt after a move.
+                  resolved holds the IDs that the spec's names and filters resolved to when the server was created. It is not rebuilt
+                  after clusterctl move.
                 properties:
                   flavorID:
                     description: flavorID is the flavor.
@@ -1015,7 +1024,8 @@ spec:
                                 description: ipAddress is an address or a CIDR.
                                 type: string
                               macAddress:
-                                description: macAddress defaults to the port's.
+                                description: macAddress is the MAC address to send
+                                  from. It defaults to the port's.
                                 type: string
                             required:
                             - ipAddress
@@ -1023,12 +1033,13 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         description:
-                          description: description starts the port's description.
+                          description: description is the port's description, without
+                            the ownership mark.
                           type: string
                         disablePortSecurity:
                           description: |-
-                            disablePortSecurity turns port security, and with it security groups, off
-                            or on. It defaults to the network's setting.
+                            disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                            defaults to the network's setting.
                           type: boolean
                         fixedIPs:
                           description: fixedIPs are the addresses to ask for.
@@ -1071,8 +1082,8 @@ spec:
                               type: boolean
                           type: object
                         propagateUplinkStatus:
-                          description: propagateUplinkStatus has an SR-IOV function
-                            follow its uplink's state.
+                          description: propagateUplinkStatus makes an SR-IOV virtual
+                            function follow the link state of its physical function.
                           type: boolean
                         securityGroups:
                           description: securityGroups are the IDs of the port's groups.
@@ -1128,7 +1139,8 @@ spec:
                     type: string
                 type: object
               resources:
-                description: resources are what was made for the server.
+                description: resources are the cloud resources that were created for
+                  the server.
                 properties:
                   ports:
                     description: ports are the server's ports, in order.
@@ -1136,8 +1148,9 @@ spec:
                       description: PortStatus describes a port of a server.
                       properties:
                         allowedAddressPairs:
-                          description: allowedAddressPairs are those that came from
-                            the spec, and that go when it drops them.
+                          description: |-
+                            allowedAddressPairs are the pairs that the provider added from the spec. It removes one from the port when the spec no
+                            longer has it.
                           items:
                             description: AddressPair is an address that a port may
                               send from.
@@ -1146,7 +1159,8 @@ spec:
                                 description: ipAddress is an address or a CIDR.
                                 type: string
                               macAddress:
-                                description: macAddress defaults to the port's.
+                                description: macAddress is the MAC address to send
+                                  from. It defaults to the port's.
                                 type: string
                             required:
                             - ipAddress
@@ -1179,9 +1193,8 @@ spec:
                 type: object
               volumesRequested:
                 description: |-
-                  volumesRequested is true once Cinder has been asked for a volume, and false while
-                  Cinder has been missing from the start. Deletion waits for Cinder if it is true,
-                  or if it is absent and the spec has volumes.
+                  volumesRequested is true once the provider has asked Cinder for a volume. It is false if the cloud has had no Cinder
+                  since the object was created. Deletion waits for Cinder if this is true, or if it is absent and the spec has volumes.
                 type: boolean
             type: object
             x-kubernetes-map-type: atomic

@@ -81,8 +81,8 @@ spec:
                     type: object
                   spec:
                     description: |-
-                      spec is the OpenStackMachine's spec. Only allowedAddressPairs can be
-                      changed, for machines yet to be made. Otherwise make a new template.
+                      spec is the OpenStackMachine's spec. Only allowedAddressPairs can be changed, and that affects only new machines. For
+                      any other change, create a new template.
                     properties:
                       additionalBlockDevices:
                         description: additionalBlockDevices are further disks, which
@@ -92,9 +92,9 @@ spec:
                             a server.
                           properties:
                             name:
-                              description: |-
-                                name ends the volume's name, and is the device's tag in the server's
-                                metadata. It cannot be "root".
+                              description: name is the last part of the volume's name,
+                                and the device's tag in the server's metadata. It
+                                cannot be "root".
                               maxLength: 60
                               minLength: 1
                               type: string
@@ -114,7 +114,8 @@ spec:
                                   - Volume
                                   type: string
                                 volume:
-                                  description: volume has the options of type Volume.
+                                  description: volume has the Cinder options. It applies
+                                    only if type is Volume.
                                   properties:
                                     availabilityZone:
                                       description: availabilityZone is the volume's
@@ -160,8 +161,8 @@ spec:
                           or flavorID.
                         type: string
                       flavorID:
-                        description: flavorID is the ID of a Nova flavor. It wins
-                          over flavor.
+                        description: flavorID is the ID of a Nova flavor. If it is
+                          set, flavor is ignored.
                         type: string
                       floatingIPPoolRef:
                         description: |-
@@ -198,14 +199,15 @@ spec:
                             type: string
                           name:
                             description: |-
-                              name is an OpenStackClusterIdentity, or an OpenStackWorkloadIdentity or a Secret in the same namespace.
-                              A Secret has the key clouds.yaml and, for a private certificate authority, the key cacert.
+                              name is the name of the Secret, OpenStackClusterIdentity or OpenStackWorkloadIdentity. A Secret or workload identity
+                              must be in the same namespace. A Secret has the key clouds.yaml and, for a private certificate authority, the key
+                              cacert.
                             maxLength: 253
                             minLength: 1
                             type: string
                           region:
-                            description: region overrides the region in clouds.yaml,
-                              or the provider's. It cannot be changed.
+                            description: region overrides the region in clouds.yaml
+                              or in the OpenStackIdentityProvider. It cannot be changed.
                             maxLength: 255
                             type: string
                           type:
@@ -233,8 +235,8 @@ spec:
                           rule: '!has(self.type) || self.type != ''WorkloadIdentity''
                             || !has(self.cloudName) || size(self.cloudName) == 0'
                       image:
-                        description: image is what the server boots from. Only a disabled
-                          bastion can do without.
+                        description: image is what the server boots from. It is required,
+                          except for a disabled bastion.
                         properties:
                           filter:
                             description: filter must match exactly one active image.
@@ -289,7 +291,8 @@ spec:
                                     description: ipAddress is an address or a CIDR.
                                     type: string
                                   macAddress:
-                                    description: macAddress defaults to the port's.
+                                    description: macAddress is the MAC address to
+                                      send from. It defaults to the port's.
                                     type: string
                                 required:
                                 - ipAddress
@@ -297,18 +300,18 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             description:
-                              description: description starts the port's description.
-                                The ownership mark ends it.
+                              description: description is the port's description.
+                                The provider appends its ownership mark.
                               maxLength: 255
                               type: string
                             disablePortSecurity:
                               description: |-
-                                disablePortSecurity turns port security, and with it security groups, off
-                                or on. It defaults to the network's setting.
+                                disablePortSecurity turns port security off if true, and on if false. Security groups have no effect while it is off. It
+                                defaults to the network's setting.
                               type: boolean
                             enablePortSecurity:
-                              description: enablePortSecurity is v1beta2's, and is
-                                refused.
+                              description: enablePortSecurity belongs to CAPO's v1beta2,
+                                and is refused; write disablePortSecurity.
                               type: boolean
                               x-kubernetes-validations:
                               - message: this is v1beta2's field and would have no
@@ -431,12 +434,14 @@ spec:
                                 defaults to Neutron's choice.
                               type: string
                             nameSuffix:
-                              description: nameSuffix ends the port's name, after
-                                the machine's. It defaults to the port's index.
+                              description: nameSuffix is appended to the machine's
+                                name to give the port's name. It defaults to the port's
+                                index.
                               type: string
                             network:
-                              description: network defaults to that of the subnets
-                                in fixedIPs, else to the cluster's.
+                              description: |-
+                                network is the port's network. It defaults to the network of the subnets in fixedIPs or, without those, to the cluster's
+                                network.
                               properties:
                                 filter:
                                   description: filter must match exactly one network.
@@ -515,12 +520,13 @@ spec:
                                   type: boolean
                               type: object
                             propagateUplinkStatus:
-                              description: propagateUplinkStatus has an SR-IOV function
-                                follow its uplink's state.
+                              description: propagateUplinkStatus makes an SR-IOV virtual
+                                function follow the link state of its physical function.
                               type: boolean
                             securityGroups:
-                              description: securityGroups replace the machine's, and
-                                the cluster's managed group, on this port.
+                              description: securityGroups are this port's groups.
+                                They replace both the machine's securityGroups and
+                                the cluster's managed group.
                               items:
                                 description: SecurityGroupParam names one existing
                                   security group, by id or by filter.
@@ -592,8 +598,8 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             tags:
-                              description: tags go on the port, beside the machine's
-                                and the cluster's.
+                              description: tags are put on the port, in addition to
+                                the machine's and the cluster's tags.
                               items:
                                 type: string
                               type: array
@@ -637,8 +643,8 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       providerID:
-                        description: providerID is the server's ID as its Node has
-                          it. The provider sets it.
+                        description: providerID identifies the server, and matches
+                          its Node's spec.providerID. The provider sets it.
                         maxLength: 512
                         type: string
                       rootVolume:
@@ -717,8 +723,8 @@ spec:
                         x-kubernetes-list-type: map
                       securityGroups:
                         description: |-
-                          securityGroups go on each port that names none of its own, beside the
-                          cluster's managed group.
+                          securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
+                          own.
                         items:
                           description: SecurityGroupParam names one existing security
                             group, by id or by filter.
@@ -827,12 +833,12 @@ spec:
                         - key
                         x-kubernetes-list-type: map
                       sshKeyName:
-                        description: sshKeyName is a Nova key pair of the credentials'
-                          user.
+                        description: sshKeyName is a Nova key pair that belongs to
+                          the user of the credentials.
                         type: string
                       tags:
-                        description: tags go on the server and its ports, beside the
-                          cluster's.
+                        description: tags are put on the server and its ports, in
+                          addition to the cluster's tags.
                         items:
                           type: string
                         maxItems: 50
@@ -865,11 +871,11 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  checksums let the controller skip the steps whose inputs have not changed.
-                  Their names and values mean nothing to other programs.
+                  checksums let the controller skip the steps whose inputs have not changed. They are internal: do not rely on their names
+                  or values.
                 type: object
               conditions:
-                description: conditions has Ready, which says whether capacity could
+                description: conditions holds Ready, which says whether capacity could
                   be read.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -934,11 +940,12 @@ spec:
                 description: nodeInfo describes a machine's platform.
                 properties:
                   architecture:
-                    description: architecture is amd64, arm64, ppc64le or s390x, if
-                      the image says.
+                    description: architecture is amd64, arm64, ppc64le or s390x. It
+                      is absent if the image does not state one.
                     type: string
                   operatingSystem:
-                    description: operatingSystem is the image's os_type, else linux.
+                    description: operatingSystem is the image's os_type, or linux
+                      if it has none.
                     type: string
                 type: object
             type: object

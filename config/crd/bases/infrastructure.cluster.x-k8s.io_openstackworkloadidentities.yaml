@@ -77,14 +77,16 @@ spec:
                 - name
                 type: object
               serviceAccountName:
-                description: serviceAccountName is a ServiceAccount in the same namespace.
-                  Both the author and the manager must be allowed to create its tokens.
+                description: |-
+                  serviceAccountName is a ServiceAccount in the same namespace. The manager, and whoever creates this object or edits its
+                  spec, must be allowed to create the account's tokens.
                 maxLength: 253
                 minLength: 1
                 type: string
               trustID:
-                description: trustID is a trust whose trustee is that user. It can
-                  be replaced by another.
+                description: |-
+                  trustID is a Keystone trust to act under. Its trustee must be the user that Keystone maps the account to. It can be
+                  changed to another trust.
                 maxLength: 64
                 minLength: 1
                 type: string
