@@ -15,6 +15,7 @@ type ClusterAccessGrantSpec struct {
 	// clusterName is the name of a Cluster in this namespace, which need not exist yet. It cannot be changed.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule=`self == oldSelf`,reason=FieldValueForbidden,messageExpression=`'cannot be changed from ' + strings.quote(oldSelf) + ' to ' + strings.quote(self) + '; create another grant for that cluster'`
 	// +required
 	ClusterName string `json:"clusterName"`
 

@@ -18,12 +18,14 @@ type SecretReference struct {
 	// name is the Secret's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not a valid Secret name; write its bare name, in lower case and with no namespace'`
 	// +required
 	Name string `json:"name"`
 
 	// namespace is the Secret's namespace.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' cannot be a namespace; write the one that the Secret is in'`
 	// +required
 	Namespace string `json:"namespace"`
 }

@@ -24,6 +24,7 @@ type OpenStackIdentityProviderSpec struct {
 	// identityProvider is the ID of the Keystone identity provider that stands for this management cluster.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not an ID, which has letters, digits and _, and after the first also . and -; write one that "openstack identity provider list" shows'`
 	// +required
 	IdentityProvider string `json:"identityProvider"`
 
@@ -31,6 +32,7 @@ type OpenStackIdentityProviderSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:default=openid
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not an ID, which has letters, digits and _, and after the first also . and -; write one that "openstack federation protocol list" shows'`
 	// +optional
 	Protocol string `json:"protocol,omitempty"`
 
@@ -38,6 +40,7 @@ type OpenStackIdentityProviderSpec struct {
 	// server accepts.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule=`self == self.trim()`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' begins or ends with white space; remove it'`
 	// +required
 	Audience string `json:"audience"`
 

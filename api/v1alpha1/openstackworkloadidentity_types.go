@@ -3,6 +3,10 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // OpenStackWorkloadIdentitySpec picks a service account and a scope. It needs exactly one of projectID and trustID.
+//
+// +kubebuilder:validation:XValidation:rule=`has(self.projectID) || has(self.trustID)`,fieldPath=".projectID",reason=FieldValueRequired,message="the identity has no scope; write projectID, or trustID to act under a trust"
+// +kubebuilder:validation:XValidation:rule=`!has(self.projectID) || !has(self.trustID)`,fieldPath=".trustID",reason=FieldValueForbidden,message="cannot be used with projectID, since a trust has its own project; remove one of them"
+// +kubebuilder:validation:XValidation:rule=`has(self.projectID) == has(oldSelf.projectID)`,fieldPath=".projectID",reason=FieldValueForbidden,message="cannot be changed, added or removed; create another identity, and point identityRef at it"
 type OpenStackWorkloadIdentitySpec struct {
 	// providerRef is the cloud to log in to. It cannot be changed.
 	// +required
@@ -12,12 +16,15 @@ type OpenStackWorkloadIdentitySpec struct {
 	// spec, must be allowed to create the account's tokens.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not a valid ServiceAccount name; write its bare name, in lower case and with no namespace'`
 	// +required
 	ServiceAccountName string `json:"serviceAccountName"`
 
 	// projectID is the project to act in, with the roles of the user that Keystone maps the account to. It cannot be changed.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not an ID, which has letters, digits and _, and after the first also . and -; write one that "openstack project list" shows'`
+	// +kubebuilder:validation:XValidation:rule=`self == oldSelf`,reason=FieldValueForbidden,messageExpression=`'cannot be changed from ' + strings.quote(oldSelf) + ' to ' + strings.quote(self) + '; create another identity, and point identityRef at it'`
 	// +optional
 	ProjectID string `json:"projectID,omitempty"`
 
@@ -25,6 +32,7 @@ type OpenStackWorkloadIdentitySpec struct {
 	// changed to another trust.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not an ID, which has letters, digits and _, and after the first also . and -; write one that "openstack trust list" shows'`
 	// +optional
 	TrustID string `json:"trustID,omitempty"`
 }
@@ -34,6 +42,8 @@ type ProviderReference struct {
 	// name is the provider's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')`,reason=FieldValueForbidden,messageExpression=`strings.quote(self) + ' is not a valid OpenStackIdentityProvider name; write its bare name, in lower case and with no namespace'`
+	// +kubebuilder:validation:XValidation:rule=`self == oldSelf`,reason=FieldValueForbidden,messageExpression=`'cannot be changed from ' + strings.quote(oldSelf) + ' to ' + strings.quote(self) + '; create another identity, and point identityRef at it'`
 	// +required
 	Name string `json:"name"`
 }

@@ -258,6 +258,8 @@ type OpenStackCluster struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// spec is the desired state.
+	// +kubebuilder:validation:XValidation:rule=`(has(self.apiServerLoadBalancer) && self.apiServerLoadBalancer.enabled) == (has(oldSelf.apiServerLoadBalancer) && oldSelf.apiServerLoadBalancer.enabled)`,fieldPath=".apiServerLoadBalancer.enabled",reason=FieldValueForbidden,messageExpression=`'cannot be changed from ' + (has(self.apiServerLoadBalancer) && self.apiServerLoadBalancer.enabled ? 'false to true' : 'true to false') + '; put it back, or create a new cluster'`
+	// +kubebuilder:validation:XValidation:rule=`has(self.managedSecurityGroups) || !has(oldSelf.managedSecurityGroups)`,fieldPath=".managedSecurityGroups",reason=FieldValueForbidden,message="cannot be removed, since the nodes use the groups; write {} to go back to the default rules"
 	// +required
 	Spec OpenStackClusterSpec `json:"spec"`
 

@@ -23,9 +23,9 @@ type clusterChange struct {
 func checkClusterChanges(path *field.Path, old *infrav1.OpenStackCluster, after clusterspec.Spec) field.ErrorList {
 	c := clusterChange{path: path, before: clusterspec.Of(&old.Spec), after: after, status: old.Status, settled: old.Spec.DeepCopy()}
 	c.freeFields()
+	c.loadBalancer()
 	c.corrections(old)
 	faults := slices.Concat(
-		c.loadBalancer(), c.securityGroups(),
 		c.endpoint(), c.fixedIP(), c.port(),
 		c.floatingIP(), c.network(), c.subnets(),
 	)
@@ -37,6 +37,7 @@ func (c clusterChange) freeFields() {
 	c.settled.IdentityRef.Region = c.before.IdentityRef.Region
 	c.settled.Bastion = c.after.Bastion
 	c.settled.Gateway = c.after.Gateway
+	c.settled.ManagedSecurityGroups = c.after.ManagedSecurityGroups // The schema refuses their removal.
 	c.settled.PrimarySubnet = c.after.PrimarySubnet
 	c.settled.ControlPlaneAvailabilityZones = c.after.ControlPlaneAvailabilityZones
 	c.settled.ControlPlaneOmitAvailabilityZone = c.after.ControlPlaneOmitAvailabilityZone
@@ -45,28 +46,16 @@ func (c clusterChange) freeFields() {
 	}
 }
 
-func (c clusterChange) loadBalancer() field.ErrorList {
-	had, has := c.before.HasLoadBalancer(), c.after.HasLoadBalancer()
-	if had && has {
-		settled, after := c.settled.APIServerLoadBalancer, c.after.APIServerLoadBalancer
-		settled.Enabled, settled.Monitor = after.Enabled, after.Monitor
-		settled.AllowedCIDRs, settled.Restricted, settled.AdditionalPorts = after.AllowedCIDRs, after.Restricted, after.AdditionalPorts
-		settled.PortAllowedCIDRs = after.PortAllowedCIDRs
-		return nil
+// loadBalancer lets anything change in a disabled block. The schema refuses a change of enabled itself.
+func (c clusterChange) loadBalancer() {
+	if !c.before.HasLoadBalancer() || !c.after.HasLoadBalancer() {
+		c.settled.APIServerLoadBalancer = c.after.APIServerLoadBalancer
+		return
 	}
-	c.settled.APIServerLoadBalancer = c.after.APIServerLoadBalancer
-	if had != has {
-		return frozen(c.path.Child("apiServerLoadBalancer", "enabled"), had, has, "put it back, or create a new cluster")
-	}
-	return nil
-}
-
-func (c clusterChange) securityGroups() field.ErrorList {
-	c.settled.ManagedSecurityGroups = c.after.ManagedSecurityGroups
-	if c.before.ManagedSecurityGroups != nil && c.after.ManagedSecurityGroups == nil {
-		return forbidden(c.path.Child("managedSecurityGroups"), "cannot be removed, since the nodes use the groups; write {} to go back to the default rules")
-	}
-	return nil
+	settled, after := c.settled.APIServerLoadBalancer, c.after.APIServerLoadBalancer
+	settled.Enabled, settled.Monitor = after.Enabled, after.Monitor
+	settled.AllowedCIDRs, settled.Restricted, settled.AdditionalPorts = after.AllowedCIDRs, after.Restricted, after.AdditionalPorts
+	settled.PortAllowedCIDRs = after.PortAllowedCIDRs
 }
 
 func (c clusterChange) endpoint() field.ErrorList {

@@ -65,9 +65,6 @@ func (w grantWebhook) ValidateUpdate(ctx context.Context, old, g *infrav1alpha1.
 		return nil, nil
 	}
 	faults, stored := splitFaults(checkGrant(&old.Spec), checkGrant(&g.Spec))
-	if old.Spec.ClusterName != g.Spec.ClusterName {
-		faults = append(faults, frozen(grantPath.Child("clusterName"), old.Spec.ClusterName, g.Spec.ClusterName, "create another grant for that cluster")...)
-	}
 	warnings, err := w.validate(ctx, g, faults, gained)
 	return append(stored, warnings...), err
 }

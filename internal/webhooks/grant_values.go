@@ -68,6 +68,16 @@ func checkAccess(path *field.Path, access infrav1alpha1.GrantAccess) field.Error
 	return faults
 }
 
+// keystoneID is the form of ID that the schemas of the identity kinds accept too.
+var keystoneID = regexp.MustCompile(`^\w[\w.-]*$`)
+
+func checkKeystoneID(path *field.Path, id, command string) field.ErrorList {
+	if !keystoneID.MatchString(id) {
+		return invalid(path, "%q is not an ID, which has letters, digits and _, and after the first also . and -; write one that `%s` shows", id, command)
+	}
+	return nil
+}
+
 // generatedID is what Keystone makes, with or without dashes. An imported ID may be anything, so another is not refused.
 var generatedID = regexp.MustCompile(`^[0-9a-f-]{32,}$`)
 

@@ -3,14 +3,11 @@ package webhooks
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -23,17 +20,15 @@ import (
 
 type clusterIdentityWebhook struct{ references references }
 
-var secretRefPath = field.NewPath("spec", "secretRef")
-
 func (w clusterIdentityWebhook) ValidateCreate(ctx context.Context, identity *infrav1alpha1.OpenStackClusterIdentity) (admission.Warnings, error) {
-	return w.warnings(ctx, identity.Spec), refusal("OpenStackClusterIdentity", identity, checkClusterIdentity(identity.Spec))
+	return w.warnings(ctx, identity.Spec), refusal("OpenStackClusterIdentity", identity, checkSelector(namespaceSelectorPath, identity.Spec.NamespaceSelector))
 }
 
 func (w clusterIdentityWebhook) ValidateUpdate(ctx context.Context, old, identity *infrav1alpha1.OpenStackClusterIdentity) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(old.Spec, identity.Spec) {
 		return nil, nil
 	}
-	fresh, stored := splitFaults(checkClusterIdentity(old.Spec), checkClusterIdentity(identity.Spec))
+	fresh, stored := splitFaults(checkSelector(namespaceSelectorPath, old.Spec.NamespaceSelector), checkSelector(namespaceSelectorPath, identity.Spec.NamespaceSelector))
 	return append(stored, w.warnings(ctx, identity.Spec)...), refusal("OpenStackClusterIdentity", identity, fresh)
 }
 
@@ -57,18 +52,10 @@ func (clusterIdentityWebhook) ValidateDelete(ctx context.Context, identity *infr
 	return nil, nil
 }
 
-func checkClusterIdentity(spec infrav1alpha1.OpenStackClusterIdentitySpec) field.ErrorList {
-	faults := slices.Concat(checkName(secretRefPath.Child("name"), "Secret", spec.SecretRef.Name), checkSelector(namespaceSelectorPath, spec.NamespaceSelector))
-	if namespace := spec.SecretRef.Namespace; len(validation.IsDNS1123Label(namespace)) > 0 {
-		faults = append(faults, invalid(secretRefPath.Child("namespace"), "%q cannot be a namespace; write the one that the Secret is in", namespace)...)
-	}
-	return faults
-}
-
 func (w clusterIdentityWebhook) warnings(ctx context.Context, spec infrav1alpha1.OpenStackClusterIdentitySpec) admission.Warnings {
 	warnings := warnOfLendingToAll(spec.NamespaceSelector, "these credentials")
 	if key := (client.ObjectKey{Namespace: spec.SecretRef.Namespace, Name: spec.SecretRef.Name}); w.references.missing(ctx, key, metadataOf("Secret")) {
-		warnings = append(warnings, warning(secretRefPath, "Secret %s does not exist; nothing can log in until it does", key)...)
+		warnings = append(warnings, warning(specPath.Child("secretRef"), "Secret %s does not exist; nothing can log in until it does", key)...)
 	}
 	return warnings
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,8 +53,6 @@ func checkIdentityProvider(spec infrav1alpha1.OpenStackIdentityProviderSpec, api
 	return slices.Concat(
 		checkAuthURL(path.Child("authURL"), spec.AuthURL),
 		checkCABundle(path.Child("caBundle"), spec.CABundle),
-		checkKeystoneID(path.Child("identityProvider"), spec.IdentityProvider, "openstack identity provider list"),
-		checkKeystoneID(path.Child("protocol"), spec.Protocol, "openstack federation protocol list"),
 		checkAudience(path.Child("audience"), spec.Audience, apiAudiences),
 		checkSelector(namespaceSelectorPath, spec.NamespaceSelector),
 	)
@@ -80,23 +77,9 @@ func checkCABundle(path *field.Path, bundle []byte) field.ErrorList {
 	return nil
 }
 
-// keystoneID is safe as one segment of a URL's path.
-var keystoneID = regexp.MustCompile(`^\w[\w.-]*$`)
-
-// checkKeystoneID passes an absent ID: the schema says which are required.
-func checkKeystoneID(path *field.Path, id, listing string) field.ErrorList {
-	if id != "" && !keystoneID.MatchString(id) {
-		return invalid(path, "%q is not an ID, which has letters, digits and _, and after the first also . and -; write one that `%s` shows", id, listing)
-	}
-	return nil
-}
-
 func checkAudience(path *field.Path, audience string, apiAudiences []string) field.ErrorList {
-	switch {
-	case slices.Contains(apiAudiences, audience):
+	if slices.Contains(apiAudiences, audience) {
 		return forbidden(path, "the API server accepts tokens for %q, so the cloud could use them here; choose an audience for the cloud alone, such as keystone.example.com", audience)
-	case strings.TrimSpace(audience) != audience:
-		return invalid(path, "%q begins or ends with white space; remove it", audience)
 	}
 	return nil
 }

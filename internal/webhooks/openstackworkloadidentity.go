@@ -3,9 +3,7 @@ package webhooks
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,29 +24,20 @@ var (
 	providerPath = field.NewPath("spec", "providerRef", "name")
 )
 
-func (w workloadIdentityWebhook) ValidateCreate(ctx context.Context, identity *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
-	return w.validate(ctx, identity, nil)
-}
-
-// ValidateUpdate lets anyone change metadata: the manager holds an identity with a finalizer, and may lose its right to the tokens.
+// ValidateUpdate lets anyone change metadata, so that the manager can remove its finalizer after it has lost the right to create tokens.
 func (w workloadIdentityWebhook) ValidateUpdate(ctx context.Context, old, identity *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
-	if equality.Semantic.DeepEqual(old.Spec, identity.Spec) {
+	if old.Spec == identity.Spec {
 		return nil, nil
 	}
-	settled := old.Spec
-	settled.ServiceAccountName, settled.TrustID = identity.Spec.ServiceAccountName, identity.Spec.TrustID
-	return w.validate(ctx, identity, checkFrozen(field.NewPath("spec"), &settled, &identity.Spec, "create another identity, and point identityRef at it"))
+	return w.ValidateCreate(ctx, identity)
 }
 
 func (workloadIdentityWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
 	return nil, nil
 }
 
-// validate looks nothing up for a request that it refuses, so a refusal tells nothing of what exists.
-func (w workloadIdentityWebhook) validate(ctx context.Context, identity *infrav1alpha1.OpenStackWorkloadIdentity, changes field.ErrorList) (admission.Warnings, error) {
-	if faults := append(checkWorkloadIdentity(identity.Spec), changes...); len(faults) > 0 {
-		return nil, refusal("OpenStackWorkloadIdentity", identity, faults)
-	}
+// ValidateCreate looks up other objects only after the author is authorized, so a refusal does not reveal what exists.
+func (w workloadIdentityWebhook) ValidateCreate(ctx context.Context, identity *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
 	req, err := admission.RequestFromContext(ctx)
 	if err != nil {
 		return nil, err
@@ -63,23 +52,6 @@ func (w workloadIdentityWebhook) validate(ctx context.Context, identity *infrav1
 			req.UserInfo.Username, account))
 	}
 	return w.warnings(ctx, identity.Spec.ProviderRef.Name, account), nil
-}
-
-func checkWorkloadIdentity(spec infrav1alpha1.OpenStackWorkloadIdentitySpec) field.ErrorList {
-	path := field.NewPath("spec")
-	faults := slices.Concat(
-		checkName(providerPath, "OpenStackIdentityProvider", spec.ProviderRef.Name),
-		checkName(accountPath, "ServiceAccount", spec.ServiceAccountName),
-		checkKeystoneID(path.Child("projectID"), spec.ProjectID, "openstack project list"),
-		checkKeystoneID(path.Child("trustID"), spec.TrustID, "openstack trust list"),
-	)
-	switch {
-	case spec.ProjectID == "" && spec.TrustID == "":
-		return append(faults, field.Required(path.Child("projectID"), "the identity has no scope; write projectID, or trustID to act under a trust"))
-	case spec.ProjectID != "" && spec.TrustID != "":
-		return append(faults, field.Forbidden(path.Child("trustID"), "cannot be used with projectID, since a trust has its own project; remove one of them"))
-	}
-	return faults
 }
 
 func (w workloadIdentityWebhook) warnings(ctx context.Context, provider string, account client.ObjectKey) admission.Warnings {

@@ -109,10 +109,15 @@ func (t team) addAccount(name string) *corev1.ServiceAccount {
 }
 
 var _ = Describe("An identity that nothing uses", func() {
-	DescribeTable("is refused on create and on update, but its metadata can always be changed", func(kind func(string) *object, text, field, words string) {
+	DescribeTable("is refused on create and on update, but can be finalized and deleted if it is stored already", func(ctx SpecContext, kind func(string) *object, text, field, words string) {
 		Expect(dryRun(kind(text))).To(beRefused(field, words))
 		Expect(change(stored(kind(``)), text)).To(WithTransform(faults, ContainElement(about(field, words))))
-		Expect(patch(storedByEarlierRelease(kind(text)), finalized)).To(Succeed())
+
+		old := storedByEarlierRelease(kind(text))
+		Expect(patch(old, finalized)).To(Succeed())
+		Expect(user.Delete(ctx, old)).To(Succeed())
+		Expect(patch(old, `metadata: {finalizers: null}`)).To(Succeed())
+		Expect(user.Get(ctx, client.ObjectKeyFromObject(old), old)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	},
 		EntryDescription("%[3]s: %[4]s"),
 		Entry(nil, clusterIdentity, badSelector, "spec.namespaceSelector.matchExpressions[0].values", "must be specified"),
@@ -137,6 +142,18 @@ var _ = Describe("An identity that nothing uses", func() {
 		Entry(nil, workloadIdentity, `providerRef: {name: Cloud}`, "spec.providerRef.name", "lower case"),
 	)
 
+	It("can lose a namespace beside a fault that is already stored", func() {
+		for _, o := range []*object{clusterIdentity(`secretRef: {namespace: a.b, name: Cloud}`), provider(`protocol: openid/auth`)} {
+			Expect(change(storedByEarlierRelease(o), `namespaceSelector: {matchLabels: {team: a}}`)).To(Succeed())
+		}
+	})
+
+	It("quotes the bad value, even one with a line break", func() {
+		Expect(dryRun(provider(`audience: "keystone "`))).To(beRefused("spec.audience", `"keystone "`))
+		Expect(dryRun(provider(`audience: "keystone\n"`))).To(beRefused("spec.audience", `"keystone\n"`, "white space"))
+		Expect(dryRun(workloadIdentity(`projectID: "abc\n"`))).To(beRefused("spec.projectID", `"abc\n"`, "is not an ID"))
+	})
+
 	It("takes a certificate, but not with its key", func() {
 		Expect(dryRun(provider(caBundle(administrator.CAData)))).To(Succeed())
 		Expect(dryRun(provider(caBundle(administrator.CertData, administrator.KeyData)))).To(beRefused("spec.caBundle", "private key"))
@@ -147,6 +164,7 @@ var _ = Describe("An identity that nothing uses", func() {
 		Expect(change(o, `projectID: def, providerRef: {name: other}`)).To(beRefusedFor(
 			about("spec.projectID", "create another identity"), about("spec.providerRef.name", "create another identity")))
 		Expect(change(o, `projectID: null, trustID: def`)).To(beRefused("spec.projectID", "cannot be changed"))
+		Expect(change(stored(workloadIdentity(`projectID: null, trustID: abc`)), `projectID: def, trustID: null`)).To(beRefused("spec.projectID", "cannot be changed"))
 		Expect(change(stored(workloadIdentity(`projectID: null, trustID: abc`)), `trustID: def, serviceAccountName: other`)).To(Succeed())
 	})
 

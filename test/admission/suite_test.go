@@ -17,6 +17,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -40,6 +41,8 @@ const (
 	apiAudience, otherAPIAudience = "first-of-the-api", "second-of-the-api"
 	// managerAccount is the ServiceAccount, in kube-system, that the webhooks run as.
 	managerAccount = "manager"
+	// unvalidatedVersion is explained at shippedCRDs.
+	unvalidatedVersion = "unvalidated"
 )
 
 var (
@@ -102,8 +105,7 @@ func startAPIServer() *envtest.Environment {
 	env := &envtest.Environment{
 		UseExistingCluster:    new(false),
 		BinaryAssetsDirectory: assets,
-		CRDDirectoryPaths:     []string{filepath.Join(checkout, "config", "crd", "bases")},
-		ErrorIfCRDPathMissing: true,
+		CRDs:                  shippedCRDs(),
 		CRDInstallOptions:     envtest.CRDInstallOptions{MaxTime: patience},
 		WebhookInstallOptions: envtest.WebhookInstallOptions{
 			Paths:            []string{filepath.Join(checkout, "config", "webhook", "manifests.yaml")},
@@ -120,6 +122,22 @@ func startAPIServer() *envtest.Environment {
 	Expect(env.Start()).Error().NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
 	return env
+}
+
+// shippedCRDs gives each v1alpha1 kind a second version, which has no validation. What is created through
+// that version is stored and read as v1alpha1, as if it predated a rule of the schema.
+func shippedCRDs() []*apiextensionsv1.CustomResourceDefinition {
+	options := envtest.CRDInstallOptions{Paths: []string{filepath.Join(checkout, "config", "crd", "bases")}, ErrorIfPathMissing: true}
+	Expect(envtest.ReadCRDFiles(&options)).To(Succeed())
+	for _, crd := range options.CRDs {
+		if crd.Spec.Versions[0].Name == infrav1alpha1.GroupVersion.Version {
+			crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
+				Name: unvalidatedVersion, Served: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
+			})
+		}
+	}
+	return options.CRDs
 }
 
 func startWebhooks(env *envtest.Environment) {

@@ -100,6 +100,12 @@ spec:
                 maxLength: 63
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: '''cannot be changed from '' + strings.quote(oldSelf)
+                    + '' to '' + strings.quote(self) + ''; create another grant for
+                    that cluster'''
+                  reason: FieldValueForbidden
+                  rule: self == oldSelf
               expiresAt:
                 description: expiresAt is when access ends. The expired object is
                   not deleted.

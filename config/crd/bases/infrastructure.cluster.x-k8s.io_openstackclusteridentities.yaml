@@ -112,11 +112,21 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - messageExpression: strings.quote(self) + ' is not a valid Secret
+                        name; write its bare name, in lower case and with no namespace'
+                      reason: FieldValueForbidden
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                   namespace:
                     description: namespace is the Secret's namespace.
                     maxLength: 63
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - messageExpression: strings.quote(self) + ' cannot be a namespace;
+                        write the one that the Secret is in'
+                      reason: FieldValueForbidden
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                 required:
                 - name
                 - namespace

@@ -2248,6 +2248,19 @@ spec:
             required:
             - identityRef
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .apiServerLoadBalancer.enabled
+              messageExpression: '''cannot be changed from '' + (has(self.apiServerLoadBalancer)
+                && self.apiServerLoadBalancer.enabled ? ''false to true'' : ''true
+                to false'') + ''; put it back, or create a new cluster'''
+              reason: FieldValueForbidden
+              rule: (has(self.apiServerLoadBalancer) && self.apiServerLoadBalancer.enabled)
+                == (has(oldSelf.apiServerLoadBalancer) && oldSelf.apiServerLoadBalancer.enabled)
+            - fieldPath: .managedSecurityGroups
+              message: cannot be removed, since the nodes use the groups; write {}
+                to go back to the default rules
+              reason: FieldValueForbidden
+              rule: has(self.managedSecurityGroups) || !has(oldSelf.managedSecurityGroups)
           status:
             description: status is what was last seen in the cloud. Only the provider
               writes it, always as a whole.

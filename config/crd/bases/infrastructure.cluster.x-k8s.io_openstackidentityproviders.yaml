@@ -64,6 +64,11 @@ spec:
                 maxLength: 255
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' begins or ends with white
+                    space; remove it'
+                  reason: FieldValueForbidden
+                  rule: self == self.trim()
               authURL:
                 description: authURL is Keystone's HTTPS address, with or without
                   /v3.
@@ -83,6 +88,12 @@ spec:
                 maxLength: 64
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' is not an ID, which has
+                    letters, digits and _, and after the first also . and -; write
+                    one that "openstack identity provider list" shows'
+                  reason: FieldValueForbidden
+                  rule: self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')
               namespaceSelector:
                 description: namespaceSelector selects the namespaces that may use
                   the provider. If it is absent or {}, all may.
@@ -137,6 +148,12 @@ spec:
                 maxLength: 64
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' is not an ID, which has
+                    letters, digits and _, and after the first also . and -; write
+                    one that "openstack federation protocol list" shows'
+                  reason: FieldValueForbidden
+                  rule: self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')
               region:
                 description: region is the region to use, unless an identityRef names
                   another. It may be left out if the cloud has only one.

@@ -65,6 +65,17 @@ spec:
                 maxLength: 64
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' is not an ID, which has
+                    letters, digits and _, and after the first also . and -; write
+                    one that "openstack project list" shows'
+                  reason: FieldValueForbidden
+                  rule: self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')
+                - messageExpression: '''cannot be changed from '' + strings.quote(oldSelf)
+                    + '' to '' + strings.quote(self) + ''; create another identity,
+                    and point identityRef at it'''
+                  reason: FieldValueForbidden
+                  rule: self == oldSelf
               providerRef:
                 description: providerRef is the cloud to log in to. It cannot be changed.
                 properties:
@@ -73,6 +84,16 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                    x-kubernetes-validations:
+                    - messageExpression: strings.quote(self) + ' is not a valid OpenStackIdentityProvider
+                        name; write its bare name, in lower case and with no namespace'
+                      reason: FieldValueForbidden
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                    - messageExpression: '''cannot be changed from '' + strings.quote(oldSelf)
+                        + '' to '' + strings.quote(self) + ''; create another identity,
+                        and point identityRef at it'''
+                      reason: FieldValueForbidden
+                      rule: self == oldSelf
                 required:
                 - name
                 type: object
@@ -83,6 +104,11 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' is not a valid ServiceAccount
+                    name; write its bare name, in lower case and with no namespace'
+                  reason: FieldValueForbidden
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               trustID:
                 description: |-
                   trustID is a Keystone trust to act under. Its trustee must be the user that Keystone maps the account to. It can be
@@ -90,10 +116,32 @@ spec:
                 maxLength: 64
                 minLength: 1
                 type: string
+                x-kubernetes-validations:
+                - messageExpression: strings.quote(self) + ' is not an ID, which has
+                    letters, digits and _, and after the first also . and -; write
+                    one that "openstack trust list" shows'
+                  reason: FieldValueForbidden
+                  rule: self.matches('^[A-Za-z0-9_][A-Za-z0-9_.-]*$')
             required:
             - providerRef
             - serviceAccountName
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .projectID
+              message: the identity has no scope; write projectID, or trustID to act
+                under a trust
+              reason: FieldValueRequired
+              rule: has(self.projectID) || has(self.trustID)
+            - fieldPath: .trustID
+              message: cannot be used with projectID, since a trust has its own project;
+                remove one of them
+              reason: FieldValueForbidden
+              rule: '!has(self.projectID) || !has(self.trustID)'
+            - fieldPath: .projectID
+              message: cannot be changed, added or removed; create another identity,
+                and point identityRef at it
+              reason: FieldValueForbidden
+              rule: has(self.projectID) == has(oldSelf.projectID)
         required:
         - spec
         type: object
