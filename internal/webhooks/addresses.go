@@ -45,7 +45,7 @@ func checkAddressOrCIDR(path *field.Path, text string) field.ErrorList {
 	return invalid(path, "%q is not an address or CIDR; write it as in 192.0.2.7 or 192.0.2.0/24", text)
 }
 
-// mac is the form that Neutron shows, so that what is read back compares equal.
+// mac is the form in which Neutron returns a MAC address, so that the spec and the port compare equal.
 var mac = regexp.MustCompile(`^(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}$`)
 
 func checkMAC(path *field.Path, text string) field.ErrorList {
@@ -66,8 +66,7 @@ func checkFloatingIP(path *field.Path, text string) field.ErrorList {
 	return checkOptionalAddress(path, text)
 }
 
-// checkSubnetCIDR is stricter than the allow-list: a subnet has a length, and
-// is written as Neutron shows it.
+// checkSubnetCIDR is stricter than the check of an allow-list's entry: it requires a prefix length, and refuses host bits.
 func checkSubnetCIDR(path *field.Path, text string) field.ErrorList {
 	if !strings.Contains(text, "/") {
 		return invalid(path, "%q is not a CIDR; write an address and a prefix length, as in 10.6.0.0/24", text)
@@ -87,7 +86,7 @@ func hasHostBits(text string) bool {
 	return err == nil && prefix != prefix.Masked()
 }
 
-// endsInNumber tells a mistyped IPv4 address from a DNS name.
+// endsInNumber matches a mistyped IPv4 address, which would otherwise pass as a DNS name.
 var endsInNumber = regexp.MustCompile(`(^|\.)\d+$`)
 
 func checkHost(path *field.Path, host string) field.ErrorList {

@@ -8,7 +8,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 )
 
-// checkAdoption passes over a value that is stored already. The old object is nil at creation.
+// checkAdoption checks the adopt annotation, unless its value is unchanged. old is nil at creation.
 func checkAdoption(old, object metav1.Object) field.ErrorList {
 	value, asked := object.GetAnnotations()[infrav1.AdoptAnnotation]
 	if old != nil {

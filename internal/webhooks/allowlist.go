@@ -22,17 +22,17 @@ func portListPath(spec *field.Path, i int) *field.Path {
 	return spec.Child("apiServerLoadBalancer", "portAllowedCIDRs").Index(i)
 }
 
-// writtenList is a list of ranges as its author wrote it.
-type writtenList struct {
+// rangeList is a list of ranges, not yet parsed, with the path for its faults.
+type rangeList struct {
 	path *field.Path
-	// rangeField is the field that holds an entry's range, if an entry is more than a range.
+	// rangeField is the field that holds an entry's range. It is empty if the entries are plain strings.
 	rangeField string
 	// port is set for a port's own list.
 	port  int32
 	texts []string
 }
 
-func (l writtenList) entryPath(i int) *field.Path {
+func (l rangeList) entryPath(i int) *field.Path {
 	if l.rangeField == "" {
 		return l.path.Index(i)
 	}
@@ -40,15 +40,15 @@ func (l writtenList) entryPath(i int) *field.Path {
 }
 
 // listsOf returns the cluster's list, then the ports' own.
-func listsOf(path *field.Path, spec clusterspec.Spec) []writtenList {
-	lists := []writtenList{{path: listPath(path), texts: spec.LoadBalancer().AllowedCIDRs}}
+func listsOf(path *field.Path, spec clusterspec.Spec) []rangeList {
+	lists := []rangeList{{path: listPath(path), texts: spec.LoadBalancer().AllowedCIDRs}}
 	for i, own := range spec.LoadBalancer().PortAllowedCIDRs {
-		lists = append(lists, writtenList{path: portListPath(path, i).Child("allowedCIDRs"), port: own.Port, texts: own.AllowedCIDRs})
+		lists = append(lists, rangeList{path: portListPath(path, i).Child("allowedCIDRs"), port: own.Port, texts: own.AllowedCIDRs})
 	}
 	return lists
 }
 
-func checkEntries(lists ...writtenList) field.ErrorList {
+func checkEntries(lists ...rangeList) field.ErrorList {
 	var faults field.ErrorList
 	for _, list := range lists {
 		for i, text := range list.texts {
@@ -85,7 +85,7 @@ func checkListedPortsExist(path *field.Path, spec clusterspec.Spec) field.ErrorL
 	return faults
 }
 
-func goodRanges(texts []string) []netip.Prefix {
+func validRanges(texts []string) []netip.Prefix {
 	var prefixes []netip.Prefix
 	for _, text := range texts {
 		if prefix, err := allowlist.Parse(text); err == nil {
@@ -95,16 +95,16 @@ func goodRanges(texts []string) []netip.Prefix {
 	return prefixes
 }
 
-// automatic is what the controller is known to add to a Restricted list.
-type automatic struct {
+// addedRanges is what the controller will add to a Restricted list, as far as admission can know.
+type addedRanges struct {
 	ranges []netip.Prefix
-	// routerUnknown keeps a place for a router that has not been discovered yet.
+	// routerUnknown reserves one entry for a router that has not been discovered yet.
 	routerUnknown bool
-	// bastionUnknown keeps places for the IPv4 addresses that the bastion has yet to get.
+	// bastionUnknown is how many entries to reserve for the bastion's IPv4 addresses that are not known yet.
 	bastionUnknown int
 }
 
-func automaticRanges(spec clusterspec.Spec, status infrav1.OpenStackClusterStatus, management []netip.Prefix) automatic {
+func addedRangesOf(spec clusterspec.Spec, status infrav1.OpenStackClusterStatus, management []netip.Prefix) addedRanges {
 	texts := slices.Clone(status.DiscoveredRouterIPs)
 	for _, subnet := range spec.ManagedSubnets {
 		texts = append(texts, subnet.CIDR)
@@ -122,9 +122,9 @@ func automaticRanges(spec clusterspec.Spec, status infrav1.OpenStackClusterStatu
 	}
 	bastion := bastionAddresses(spec, status)
 	texts = append(texts, bastion...)
-	return automatic{
-		bastionUnknown: len(bastion) - len(goodRanges(bastion)),
-		ranges:         allowlist.Only(append(goodRanges(texts), management...)...).Prefixes(),
+	return addedRanges{
+		bastionUnknown: len(bastion) - len(validRanges(bastion)),
+		ranges:         allowlist.Only(append(validRanges(texts), management...)...).Prefixes(),
 		routerUnknown:  len(status.DiscoveredRouterIPs) == 0,
 	}
 }
@@ -142,34 +142,34 @@ func bastionAddresses(spec clusterspec.Spec, status infrav1.OpenStackClusterStat
 }
 
 // checkLimits judges each list by itself, since each goes on its own listeners.
-func checkLimits(path *field.Path, spec clusterspec.Spec, stored []writtenList, auto automatic) field.ErrorList {
+func checkLimits(path *field.Path, spec clusterspec.Spec, stored []rangeList, automatic addedRanges) field.ErrorList {
 	var faults field.ErrorList
 	for _, list := range listsOf(path, spec) {
 		var before []netip.Prefix
-		if i := slices.IndexFunc(stored, func(l writtenList) bool { return l.port == list.port }); i >= 0 {
-			before = goodRanges(stored[i].texts)
+		if i := slices.IndexFunc(stored, func(l rangeList) bool { return l.port == list.port }); i >= 0 {
+			before = validRanges(stored[i].texts)
 		}
-		faults = append(faults, checkLimit(list, before, auto)...)
+		faults = append(faults, checkLimit(list, before, automatic)...)
 	}
 	return faults
 }
 
-// checkLimit refuses a list that a listener cannot hold, but only for a family
-// in which it has gained a range since before: a removal always goes through.
-func checkLimit(list writtenList, before []netip.Prefix, auto automatic) field.ErrorList {
+// checkLimit refuses a list that is too long for a listener. It checks only an address family that has gained a range
+// since before, so a removal is never refused.
+func checkLimit(list rangeList, before []netip.Prefix, automatic addedRanges) field.ErrorList {
 	var faults field.ErrorList
 	for _, name := range []string{"IPv4", "IPv6"} {
 		ofFamily := func(prefixes []netip.Prefix) sets.Set[netip.Prefix] {
 			return sets.New(slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return family(p.Addr()) != name })...)
 		}
-		added := ofFamily(auto.ranges)
-		listed := ofFamily(goodRanges(list.texts)).Difference(added)
+		added := ofFamily(automatic.ranges)
+		listed := ofFamily(validRanges(list.texts)).Difference(added)
 		reserved := added.Len()
-		if auto.routerUnknown {
+		if automatic.routerUnknown {
 			reserved++
 		}
 		if name == "IPv4" {
-			reserved += auto.bastionUnknown
+			reserved += automatic.bastionUnknown
 		}
 		if excess := listed.Len() + reserved - allowlist.Limit; excess > 0 && !ofFamily(before).IsSuperset(listed) {
 			faults = append(faults, invalid(list.path,

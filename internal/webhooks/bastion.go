@@ -9,7 +9,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
-// checkBastionValues passes over a disabled bastion, which charts write half filled.
+// checkBastionValues skips a disabled bastion, because Helm charts often leave its fields incomplete.
 func checkBastionValues(path *field.Path, spec clusterspec.Spec) field.ErrorList {
 	if !spec.HasBastion() {
 		return nil

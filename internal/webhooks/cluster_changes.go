@@ -11,56 +11,56 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
-// clusterChange judges an update of an OpenStackCluster. Each of its steps takes
-// the fields that it has judged into settled; what differs after that is frozen.
+// clusterChange checks an update of an OpenStackCluster. permitted starts as a copy of the old spec, and each method copies
+// into it the new values of the fields that it handles. Any difference that remains is in an immutable field.
 type clusterChange struct {
 	path          *field.Path
 	before, after clusterspec.Spec
 	status        infrav1.OpenStackClusterStatus
-	settled       *infrav1.OpenStackClusterSpec
+	permitted     *infrav1.OpenStackClusterSpec
 }
 
 func checkClusterChanges(path *field.Path, old *infrav1.OpenStackCluster, after clusterspec.Spec) field.ErrorList {
-	c := clusterChange{path: path, before: clusterspec.Of(&old.Spec), after: after, status: old.Status, settled: old.Spec.DeepCopy()}
-	c.freeFields()
+	c := clusterChange{path: path, before: clusterspec.Of(&old.Spec), after: after, status: old.Status, permitted: old.Spec.DeepCopy()}
+	c.permitMutableFields()
 	c.loadBalancer()
 	c.corrections(old)
 	faults := slices.Concat(
 		c.endpoint(), c.fixedIP(), c.port(),
 		c.floatingIP(), c.network(), c.subnets(),
 	)
-	return append(faults, checkFrozen(path, c.settled, after.OpenStackClusterSpec, "put it back, or create a new cluster")...)
+	return append(faults, checkImmutable(path, c.permitted, after.OpenStackClusterSpec, "put it back, or create a new cluster")...)
 }
 
-func (c clusterChange) freeFields() {
-	c.settled.IdentityRef = c.after.IdentityRef
-	c.settled.IdentityRef.Region = c.before.IdentityRef.Region
-	c.settled.Bastion = c.after.Bastion
-	c.settled.Gateway = c.after.Gateway
-	c.settled.ManagedSecurityGroups = c.after.ManagedSecurityGroups // The schema refuses their removal.
-	c.settled.PrimarySubnet = c.after.PrimarySubnet
-	c.settled.ControlPlaneAvailabilityZones = c.after.ControlPlaneAvailabilityZones
-	c.settled.ControlPlaneOmitAvailabilityZone = c.after.ControlPlaneOmitAvailabilityZone
-	for i := range min(len(c.settled.ManagedSubnets), len(c.after.ManagedSubnets)) {
-		c.settled.ManagedSubnets[i].DNSNameservers = c.after.ManagedSubnets[i].DNSNameservers
+func (c clusterChange) permitMutableFields() {
+	c.permitted.IdentityRef = c.after.IdentityRef
+	c.permitted.IdentityRef.Region = c.before.IdentityRef.Region
+	c.permitted.Bastion = c.after.Bastion
+	c.permitted.Gateway = c.after.Gateway
+	c.permitted.ManagedSecurityGroups = c.after.ManagedSecurityGroups // The schema refuses their removal.
+	c.permitted.PrimarySubnet = c.after.PrimarySubnet
+	c.permitted.ControlPlaneAvailabilityZones = c.after.ControlPlaneAvailabilityZones
+	c.permitted.ControlPlaneOmitAvailabilityZone = c.after.ControlPlaneOmitAvailabilityZone
+	for i := range min(len(c.permitted.ManagedSubnets), len(c.after.ManagedSubnets)) {
+		c.permitted.ManagedSubnets[i].DNSNameservers = c.after.ManagedSubnets[i].DNSNameservers
 	}
 }
 
 // loadBalancer lets anything change in a disabled block. The schema refuses a change of enabled itself.
 func (c clusterChange) loadBalancer() {
 	if !c.before.HasLoadBalancer() || !c.after.HasLoadBalancer() {
-		c.settled.APIServerLoadBalancer = c.after.APIServerLoadBalancer
+		c.permitted.APIServerLoadBalancer = c.after.APIServerLoadBalancer
 		return
 	}
-	settled, after := c.settled.APIServerLoadBalancer, c.after.APIServerLoadBalancer
-	settled.Enabled, settled.Monitor = after.Enabled, after.Monitor
-	settled.AllowedCIDRs, settled.Restricted, settled.AdditionalPorts = after.AllowedCIDRs, after.Restricted, after.AdditionalPorts
-	settled.PortAllowedCIDRs = after.PortAllowedCIDRs
+	permitted, after := c.permitted.APIServerLoadBalancer, c.after.APIServerLoadBalancer
+	permitted.Enabled, permitted.Monitor = after.Enabled, after.Monitor
+	permitted.AllowedCIDRs, permitted.Restricted, permitted.AdditionalPorts = after.AllowedCIDRs, after.Restricted, after.AdditionalPorts
+	permitted.PortAllowedCIDRs = after.PortAllowedCIDRs
 }
 
 func (c clusterChange) endpoint() field.ErrorList {
-	const mend = "Cluster API has copied the endpoint, so put it back, or create a new cluster"
-	c.settled.ControlPlaneEndpoint = c.after.ControlPlaneEndpoint
+	const fix = "Cluster API has copied the endpoint, so put it back, or create a new cluster"
+	c.permitted.ControlPlaneEndpoint = c.after.ControlPlaneEndpoint
 	path, before, after := c.path.Child("controlPlaneEndpoint"), c.before.Endpoint(), c.after.Endpoint()
 	if before.Host == "" {
 		return nil
@@ -73,20 +73,20 @@ func (c clusterChange) endpoint() field.ErrorList {
 		}
 		before.Port = after.Port
 	}
-	return checkFrozen(path, &before, &after, mend)
+	return checkImmutable(path, &before, &after, fix)
 }
 
-// fixedIP and port are what a hosted control plane sets after creation.
+// fixedIP and port let a hosted control plane set apiServerFixedIP and apiServerPort after creation.
 func (c clusterChange) fixedIP() field.ErrorList {
 	if c.before.APIServerFixedIP != "" || c.after.APIServerFixedIP == "" || c.before.HasFloatingIP() {
 		return nil
 	}
-	c.settled.APIServerFixedIP = c.after.APIServerFixedIP
+	c.permitted.APIServerFixedIP = c.after.APIServerFixedIP
 	if !c.before.HasLoadBalancer() {
 		return nil
 	}
 	inUse := ptr.Deref(c.status.APIServerLoadBalancer, infrav1.LoadBalancer{}).InternalIP
-	return checkPin(c.path.Child("apiServerFixedIP"), c.after.APIServerFixedIP, "the load balancer's address", inUse)
+	return checkMatchesInUse(c.path.Child("apiServerFixedIP"), c.after.APIServerFixedIP, "the load balancer's address", inUse)
 }
 
 func (c clusterChange) port() field.ErrorList {
@@ -94,7 +94,7 @@ func (c clusterChange) port() field.ErrorList {
 	if ptr.Deref(c.before.APIServerPort, 0) != 0 || port == 0 || c.before.HasFloatingIP() {
 		return nil
 	}
-	c.settled.APIServerPort = c.after.APIServerPort
+	c.permitted.APIServerPort = c.after.APIServerPort
 	if c.before.HasLoadBalancer() && port != c.before.APIPort() {
 		return forbidden(c.path.Child("apiServerPort"), "%d is not the port that the load balancer listens on; write %d, or leave it out", port, c.before.APIPort())
 	}
@@ -105,30 +105,30 @@ func (c clusterChange) floatingIP() field.ErrorList {
 	if c.before.APIServerFloatingIP != "" || c.after.APIServerFloatingIP == "" || !c.before.HasFloatingIP() {
 		return nil
 	}
-	c.settled.APIServerFloatingIP = c.after.APIServerFloatingIP
+	c.permitted.APIServerFloatingIP = c.after.APIServerFloatingIP
 	inUse := ptr.Deref(c.status.APIServerLoadBalancer, infrav1.LoadBalancer{}).IP
 	if host, ok := address(c.before.Endpoint().Host); ok && inUse == "" {
 		inUse = host.String()
 	}
-	return checkPin(c.path.Child("apiServerFloatingIP"), c.after.APIServerFloatingIP, "the floating IP in use", inUse)
+	return checkMatchesInUse(c.path.Child("apiServerFloatingIP"), c.after.APIServerFloatingIP, "the floating IP in use", inUse)
 }
 
 func (c clusterChange) network() field.ErrorList {
-	before, after := c.settled.Network, c.after.Network
+	before, after := c.permitted.Network, c.after.Network
 	if before == nil || after == nil || before.ID != "" || after.ID == "" {
 		return nil
 	}
-	c.settled.Network = after
-	return checkPin(c.path.Child("network", "id"), after.ID, "the network that the filter found", c.foundNetwork().ID)
+	c.permitted.Network = after
+	return checkMatchesInUse(c.path.Child("network", "id"), after.ID, "the network that the filter found", c.foundNetwork().ID)
 }
 
 func (c clusterChange) subnets() field.ErrorList {
-	if len(c.settled.Subnets) != len(c.after.Subnets) {
+	if len(c.permitted.Subnets) != len(c.after.Subnets) {
 		return nil
 	}
 	var faults field.ErrorList
 	for i, after := range c.after.Subnets {
-		before := c.settled.Subnets[i]
+		before := c.permitted.Subnets[i]
 		if before.ID != "" || after.ID == "" {
 			continue
 		}
@@ -137,13 +137,13 @@ func (c clusterChange) subnets() field.ErrorList {
 		filter := ptr.Deref(before.Filter, infrav1.SubnetFilter{})
 		var candidates []string
 		for _, found := range c.foundNetwork().Subnets {
-			taken := slices.ContainsFunc(c.settled.Subnets, func(other infrav1.SubnetParam) bool { return strings.EqualFold(other.ID, found.ID) })
+			taken := slices.ContainsFunc(c.permitted.Subnets, func(other infrav1.SubnetParam) bool { return strings.EqualFold(other.ID, found.ID) })
 			if !taken && (filter.Name == "" || strings.EqualFold(filter.Name, found.Name)) && (filter.CIDR == "" || filter.CIDR == found.CIDR) {
 				candidates = append(candidates, found.ID)
 			}
 		}
-		c.settled.Subnets[i] = after
-		faults = append(faults, checkPin(c.path.Child("subnets").Index(i).Child("id"), after.ID, "the subnet that the filter found", candidates...)...)
+		c.permitted.Subnets[i] = after
+		faults = append(faults, checkMatchesInUse(c.path.Child("subnets").Index(i).Child("id"), after.ID, "the subnet that the filter found", candidates...)...)
 	}
 	return faults
 }
@@ -152,8 +152,8 @@ func (c clusterChange) foundNetwork() infrav1.NetworkStatusWithSubnets {
 	return ptr.Deref(c.status.Network, infrav1.NetworkStatusWithSubnets{})
 }
 
-// checkPin lets a field be set after creation only to what is already in use.
-func checkPin(path *field.Path, value, what string, inUse ...string) field.ErrorList {
+// checkMatchesInUse lets a field be set after creation only to what is already in use.
+func checkMatchesInUse(path *field.Path, value, what string, inUse ...string) field.ErrorList {
 	switch {
 	case strings.Join(inUse, "") == "":
 		return forbidden(path, "%q cannot be checked against %s, which status does not show yet; wait for it, or undo the change", value, what)

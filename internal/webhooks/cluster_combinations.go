@@ -10,8 +10,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
-// checkClusterCombinations finds the fields that contradict others, or that
-// would be ignored because of them. A field that is accepted works.
+// checkClusterCombinations finds the fields that contradict other fields, or that would be ignored because of them.
 func checkClusterCombinations(path *field.Path, spec clusterspec.Spec) field.ErrorList {
 	return slices.Concat(
 		checkNetworkChoice(path, spec),

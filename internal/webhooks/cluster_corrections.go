@@ -10,9 +10,8 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// corrections frees the frozen fields that the cloud has turned down while the
-// cluster is first built. Nothing was made from them, and the condition that
-// reports the refusal asks for just this edit.
+// corrections lets an immutable field change if the cloud rejected its value before the cluster was first ready. Nothing
+// was created from that value, and the condition that reports the error asks for this edit.
 func (c clusterChange) corrections(old *infrav1.OpenStackCluster) {
 	if c.status.Ready || metav1.HasAnnotation(old.ObjectMeta, infrav1.ProvisionedAnnotation) {
 		return
@@ -26,26 +25,26 @@ func (c clusterChange) corrections(old *infrav1.OpenStackCluster) {
 			}, condition.Reason)
 	}
 	if refused(infrav1.NetworkReadyCondition) && c.status.ExternalNetwork == nil {
-		c.settled.ExternalNetwork = c.after.ExternalNetwork
+		c.permitted.ExternalNetwork = c.after.ExternalNetwork
 	}
 	if refused(infrav1.NetworkReadyCondition) && c.status.Network == nil && !c.before.ManagesNetwork() {
-		c.settled.Network, c.settled.Subnets = c.after.Network, slices.Clone(c.after.Subnets)
+		c.permitted.Network, c.permitted.Subnets = c.after.Network, slices.Clone(c.after.Subnets)
 	}
 	if refused(infrav1.RouterReadyCondition) && c.status.Router == nil && c.before.Router != nil {
-		c.settled.Router = c.after.Router
+		c.permitted.Router = c.after.Router
 	}
 	if refused(infrav1.RouterReadyCondition) && c.status.Router == nil {
-		c.settled.ExternalRouterIPs = c.after.ExternalRouterIPs
+		c.permitted.ExternalRouterIPs = c.after.ExternalRouterIPs
 	}
 	if refused(infrav1.APIEndpointReadyCondition) && c.before.Endpoint().Host == "" && c.before.APIServerFloatingIP != "" {
-		c.settled.APIServerFloatingIP = c.after.APIServerFloatingIP
+		c.permitted.APIServerFloatingIP = c.after.APIServerFloatingIP
 	}
 	lb := ptr.Deref(c.status.APIServerLoadBalancer, infrav1.LoadBalancer{})
 	if refused(infrav1.LoadBalancerReadyCondition) && lb.ID == "" && c.before.HasLoadBalancer() && c.after.HasLoadBalancer() {
-		settled, after := c.settled.APIServerLoadBalancer, c.after.APIServerLoadBalancer
-		settled.Provider, settled.Flavor, settled.AvailabilityZone = after.Provider, after.Flavor, after.AvailabilityZone
+		permitted, after := c.permitted.APIServerLoadBalancer, c.after.APIServerLoadBalancer
+		permitted.Provider, permitted.Flavor, permitted.AvailabilityZone = after.Provider, after.Flavor, after.AvailabilityZone
 		if lb.LoadBalancerNetwork == nil {
-			settled.Network, settled.Subnets = after.Network, after.Subnets
+			permitted.Network, permitted.Subnets = after.Network, after.Subnets
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
-// checkClusterValues finds the values that are bad whatever the other fields say.
+// checkClusterValues finds the values that are invalid on their own, whatever the other fields are.
 func checkClusterValues(path *field.Path, spec clusterspec.Spec) field.ErrorList {
 	faults := slices.Concat(
 		checkIdentityRef(path.Child("identityRef"), &spec.IdentityRef),
@@ -24,16 +24,14 @@ func checkClusterValues(path *field.Path, spec clusterspec.Spec) field.ErrorList
 		checkFloatingIP(path.Child("apiServerFloatingIP"), spec.APIServerFloatingIP),
 		checkHost(path.Child("controlPlaneEndpoint", "host"), spec.Endpoint().Host),
 		checkSecurityGroups(path.Child("managedSecurityGroups"), spec.ManagedSecurityGroups),
-		checkTags(path.Child("tags"), spec.Tags),
+		checkEach(path.Child("tags"), spec.Tags, checkTag),
 		checkBastionValues(path.Child("bastion"), spec),
+		checkEach(path.Child("managedSubnets"), spec.ManagedSubnets, checkManagedSubnet),
 	)
-	for i, subnet := range spec.ManagedSubnets {
-		faults = append(faults, checkManagedSubnet(path.Child("managedSubnets").Index(i), subnet)...)
-	}
 	if spec.Router != nil {
 		faults = append(faults, checkParam(path.Child("router"), spec.Router.ID, spec.Router.Filter)...)
 	}
-	if namesNetwork(spec.ExternalNetwork) { // An empty one asks for the cloud's only one.
+	if namesNetwork(spec.ExternalNetwork) { // {} selects the cloud's only external network.
 		faults = append(faults, checkNetworkParam(path.Child("externalNetwork"), spec.ExternalNetwork)...)
 	}
 	for i, ip := range spec.ExternalRouterIPs {

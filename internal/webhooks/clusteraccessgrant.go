@@ -10,10 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -23,9 +21,10 @@ import (
 
 // +kubebuilder:webhook:name=validation.clusteraccessgrant.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-clusteraccessgrant,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=clusteraccessgrants,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-// grantWebhook stands in for Kubernetes' check against escalation, which the
-// manager always passes, being an administrator of every workload cluster.
+// grantWebhook checks that a grant's author may hand out its roles. RBAC's own escalation check cannot do that, because
+// the bindings are created by the manager, which is an administrator of every workload cluster.
 type grantWebhook struct {
+	allowDeletion[*infrav1alpha1.ClusterAccessGrant]
 	opts       Options
 	references references
 	reviews    reviews
@@ -38,25 +37,14 @@ const (
 	verbClusterWide = "grant-cluster-wide"
 )
 
-func (w grantWebhook) register(mgr ctrl.Manager) {
-	mgr.GetWebhookServer().Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-clusteraccessgrant",
-		beforeDecoding(admission.WithValidator(mgr.GetScheme(), w), func(raw []byte) field.ErrorList {
-			var g struct {
-				Spec writtenExpiry `json:"spec"`
-			}
-			if json.Unmarshal(raw, &g) != nil {
-				return nil // Decoding refuses it.
-			}
-			return g.Spec.check(grantPath)
-		}))
-}
-
-// ValidateCreate makes no exception for `clusterctl move`, as policies do: any client can say that it is clusterctl.
+// ValidateCreate makes no exception for `clusterctl move`, unlike the check of policies, because any client can claim to
+// be clusterctl.
 func (w grantWebhook) ValidateCreate(ctx context.Context, g *infrav1alpha1.ClusterAccessGrant) (admission.Warnings, error) {
 	return w.validate(ctx, g, checkGrant(&g.Spec), grant.Bindings(&g.Spec))
 }
 
-// ValidateUpdate asks nobody about an edit that gives nothing new, so nothing can hold up a revocation or a finalizer.
+// ValidateUpdate skips the access review if an edit adds no access, so a failing review cannot block a revocation or a
+// finalizer's removal.
 func (w grantWebhook) ValidateUpdate(ctx context.Context, old, g *infrav1alpha1.ClusterAccessGrant) (admission.Warnings, error) {
 	gained := grant.Gained(&old.Spec, &g.Spec)
 	if grant.Revoked(old) && !grant.Revoked(g) {
@@ -69,14 +57,10 @@ func (w grantWebhook) ValidateUpdate(ctx context.Context, old, g *infrav1alpha1.
 	return append(stored, warnings...), err
 }
 
-func (grantWebhook) ValidateDelete(context.Context, *infrav1alpha1.ClusterAccessGrant) (admission.Warnings, error) {
-	return nil, nil
-}
-
-// validate looks accounts up only for an author who has shown the right to grant.
+// validate looks up ServiceAccounts only after the author is authorized, so a refusal does not reveal which exist.
 func (w grantWebhook) validate(ctx context.Context, g *infrav1alpha1.ClusterAccessGrant, faults field.ErrorList, gained []grant.Binding) (admission.Warnings, error) {
 	if len(faults) > 0 || len(gained) == 0 {
-		return warnOfEnd(g), refusal("ClusterAccessGrant", g, faults)
+		return warnOfExpiredGrant(g), refusal("ClusterAccessGrant", g, faults)
 	}
 	faults, err := w.checkAuthor(ctx, &g.Spec, gained)
 	if err != nil {
@@ -85,10 +69,10 @@ func (w grantWebhook) validate(ctx context.Context, g *infrav1alpha1.ClusterAcce
 	if len(faults) > 0 {
 		return nil, refusal("ClusterAccessGrant", g, faults)
 	}
-	return slices.Concat(warnOfNoGateway(grantPath, w.opts), warnOfEnd(g), w.warnOfSubjects(ctx, g)), nil
+	return slices.Concat(warnOfNoGateway(specPath, w.opts), warnOfExpiredGrant(g), w.warnOfSubjects(ctx, g)), nil
 }
 
-// checkAuthor has one fault for each role that the author may not hand out, at the first entry that does so.
+// checkAuthor returns one fault for each role that the author may not grant, at the first entry with that role.
 func (w grantWebhook) checkAuthor(ctx context.Context, spec *infrav1alpha1.ClusterAccessGrantSpec, gained []grant.Binding) (field.ErrorList, error) {
 	req, err := admission.RequestFromContext(ctx)
 	if err != nil {
@@ -124,8 +108,8 @@ func (w grantWebhook) checkAuthor(ctx context.Context, spec *infrav1alpha1.Clust
 	return faults, nil
 }
 
-// verbsFor returns the verbs that an entry's share of the gained bindings needs.
-// A role in kube-system reaches the controllers' accounts, and so the whole cluster.
+// verbsFor returns the verbs that the author needs for the gained bindings of one entry. A role in kube-system counts as
+// cluster-wide, because it gives access to the ServiceAccounts of the controllers there.
 func verbsFor(access infrav1alpha1.GrantAccess, gained []grant.Binding) []string {
 	var verbs []string
 	for _, binding := range grant.Bindings(&infrav1alpha1.ClusterAccessGrantSpec{Access: []infrav1alpha1.GrantAccess{access}}) {
@@ -140,12 +124,12 @@ func verbsFor(access infrav1alpha1.GrantAccess, gained []grant.Binding) []string
 	return verbs
 }
 
-// warnOfEnd refuses nothing: an expired grant stays in Git, and travels with a move.
-func warnOfEnd(g *infrav1alpha1.ClusterAccessGrant) admission.Warnings {
+// warnOfExpiredGrant only warns, because an expired grant must still apply from Git and survive `clusterctl move`.
+func warnOfExpiredGrant(g *infrav1alpha1.ClusterAccessGrant) admission.Warnings {
 	if !grant.Expired(g, time.Now()) {
 		return nil
 	}
-	return warning(grantPath.Child("expiresAt"), "%s has passed, so the grant gives nothing; write a later time, or delete the grant", g.Spec.ExpiresAt.UTC().Format(time.RFC3339))
+	return warning(specPath.Child("expiresAt"), "%s has passed, so the grant gives nothing; write a later time, or delete the grant", g.Spec.ExpiresAt.UTC().Format(time.RFC3339))
 }
 
 func (w grantWebhook) warnOfSubjects(ctx context.Context, g *infrav1alpha1.ClusterAccessGrant) admission.Warnings {
@@ -154,7 +138,7 @@ func (w grantWebhook) warnOfSubjects(ctx context.Context, g *infrav1alpha1.Clust
 		path := subjectsPath.Index(i)
 		if role := subject.KeystoneRole; role != nil {
 			warnings = slices.Concat(warnings,
-				warnOfName(path.Child("keystoneRole", "projectID"), role.ProjectID, "project"), warnOfName(path.Child("keystoneRole", "roleID"), role.RoleID, "role"))
+				warnOfNameAsID(path.Child("keystoneRole", "projectID"), role.ProjectID, "project"), warnOfNameAsID(path.Child("keystoneRole", "roleID"), role.RoleID, "role"))
 		}
 		if subject.ServiceAccount == nil {
 			continue

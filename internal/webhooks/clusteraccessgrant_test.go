@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -36,7 +35,7 @@ func TestReviewsThatFailStopAGrantButNoRevocation(t *testing.T) {
 func TestAGatewayThatIsNotInstalledIsWarnedOf(t *testing.T) {
 	warningsOf := func(enabled bool, opts Options) admission.Warnings {
 		spec := &infrav1.OpenStackClusterSpec{Gateway: &infrav1.Gateway{Enabled: enabled, AllowedCIDRs: []string{"192.0.2.7"}}}
-		return clusterWarnings(field.NewPath("spec"), clusterspec.Of(spec), opts)
+		return clusterWarnings(specPath, clusterspec.Of(spec), opts)
 	}
 	g := NewWithT(t)
 	g.Expect(warningsOf(true, Options{})).To(ConsistOf(And(HavePrefix("spec.gateway.enabled: "), ContainSubstring("--gateway-url"))))

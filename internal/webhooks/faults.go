@@ -12,17 +12,26 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// invalid is a bad value. The message quotes the value itself, as part of a sentence.
+// invalid reports a bad value. The value is not printed separately, so the message should quote it.
 func invalid(path *field.Path, format string, args ...any) field.ErrorList {
 	return field.ErrorList{field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...))}
 }
 
-// forbidden is a value that is good in itself, but not here or not now.
+// forbidden reports a value that is well formed, but not allowed in this object or this update.
 func forbidden(path *field.Path, format string, args ...any) field.ErrorList {
 	return field.ErrorList{field.Forbidden(path, fmt.Sprintf(format, args...))}
 }
 
-// refusal is the answer to a request with these faults, or nil if there are none.
+// checkEach checks every item of a list, under its index.
+func checkEach[T any](path *field.Path, items []T, check func(*field.Path, T) field.ErrorList) field.ErrorList {
+	var faults field.ErrorList
+	for i, item := range items {
+		faults = append(faults, check(path.Index(i), item)...)
+	}
+	return faults
+}
+
+// refusal returns the error for a request with these faults, or nil if there are none.
 func refusal(kind string, object metav1.Object, faults field.ErrorList) error {
 	if len(faults) == 0 {
 		return nil
@@ -30,7 +39,7 @@ func refusal(kind string, object metav1.Object, faults field.ErrorList) error {
 	return apierrors.NewInvalid(infrav1.GroupVersion.WithKind(kind).GroupKind(), object.GetName(), faults)
 }
 
-// asWarnings reports faults without refusing them, each after what it may lead to.
+// asWarnings turns faults into warnings of the form "field: consequence: detail".
 func asWarnings(faults field.ErrorList, consequence string) admission.Warnings {
 	var warnings admission.Warnings
 	for _, fault := range faults {
@@ -41,9 +50,9 @@ func asWarnings(faults field.ErrorList, consequence string) admission.Warnings {
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-// splitFaults tells the faults that an update brings from those that were stored
-// already, which become warnings: they must not hold up a revocation. A stored
-// fault is still the same one after its entry has moved within a list.
+// splitFaults separates the faults that an update adds from those that the stored object already had. The stored ones
+// become warnings, so that they cannot block a revocation. List indexes are ignored in the comparison, because removing
+// one entry shifts the others.
 func splitFaults(before, after field.ErrorList) (fresh field.ErrorList, stored admission.Warnings) {
 	identity := func(fault *field.Error) string { return listIndex.ReplaceAllString(fault.Field, "") + fault.Detail }
 	known := map[string]int{}
@@ -56,7 +65,7 @@ func splitFaults(before, after field.ErrorList) (fresh field.ErrorList, stored a
 			continue
 		}
 		known[identity(fault)]--
-		stored = append(stored, asWarnings(field.ErrorList{fault}, "an earlier fault can keep this change from taking effect")...)
+		stored = append(stored, asWarnings(field.ErrorList{fault}, "this stored value is invalid, and can keep the change from taking effect")...)
 	}
 	return fresh, stored
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 )
 
-// gatewayList is not among listsOf: it goes on no listener, and may admit everyone.
-func gatewayList(path *field.Path, spec clusterspec.Spec) writtenList {
-	return writtenList{path: path.Child("gateway", "allowedCIDRs"), texts: ptr.Deref(spec.Gateway, infrav1.Gateway{}).AllowedCIDRs}
+// gatewayList is separate from listsOf, because it goes on no listener and may admit everyone without a warning.
+func gatewayList(path *field.Path, spec clusterspec.Spec) rangeList {
+	return rangeList{path: path.Child("gateway", "allowedCIDRs"), texts: ptr.Deref(spec.Gateway, infrav1.Gateway{}).AllowedCIDRs}
 }
 
 func checkGateway(path *field.Path, spec clusterspec.Spec) field.ErrorList {
 	list := gatewayList(path, spec)
 	if spec.HasGateway() && len(list.texts) == 0 {
 		return field.ErrorList{field.Required(list.path,
-			"the gateway goes round the load balancer's list, and needs its own; list the ranges that may use it, write 0.0.0.0/0 and ::/0 for everyone, or set enabled: false")}
+			"the gateway bypasses the load balancer's list, and needs its own; list the ranges that may use it, write 0.0.0.0/0 and ::/0 for everyone, or set enabled: false")}
 	}
 	return checkEntries(list)
 }

@@ -15,20 +15,17 @@ import (
 )
 
 var (
-	grantPath    = field.NewPath("spec")
-	subjectsPath = grantPath.Child("subjects")
-	accessPath   = grantPath.Child("access")
+	subjectsPath = specPath.Child("subjects")
+	accessPath   = specPath.Child("access")
 )
 
 func checkGrant(spec *infrav1alpha1.ClusterAccessGrantSpec) field.ErrorList {
-	faults := slices.Concat(checkName(grantPath.Child("clusterName"), "Cluster", spec.ClusterName), checkExpiry(grantPath, spec.ExpiresAt))
-	for i, subject := range spec.Subjects {
-		faults = append(faults, checkSubject(subjectsPath.Index(i), subject)...)
-	}
-	for i, access := range spec.Access {
-		faults = append(faults, checkAccess(accessPath.Index(i), access)...)
-	}
-	return faults
+	return slices.Concat(
+		checkName(specPath.Child("clusterName"), "Cluster", spec.ClusterName),
+		checkExpiry(specPath, spec.ExpiresAt),
+		checkEach(subjectsPath, spec.Subjects, checkSubject),
+		checkEach(accessPath, spec.Access, checkAccess),
+	)
 }
 
 func checkSubject(path *field.Path, subject infrav1alpha1.GrantSubject) field.ErrorList {
@@ -47,8 +44,8 @@ func checkSubject(path *field.Path, subject infrav1alpha1.GrantSubject) field.Er
 
 func checkAccess(path *field.Path, access infrav1alpha1.GrantAccess) field.ErrorList {
 	var faults field.ErrorList
-	unseen := func(r rune) bool { return !unicode.IsPrint(r) }
-	if role := access.ClusterRole; len(content.IsPathSegmentName(role)) > 0 || role == "*" || strings.TrimSpace(role) != role || strings.ContainsFunc(role, unseen) {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	if role := access.ClusterRole; len(content.IsPathSegmentName(role)) > 0 || role == "*" || strings.TrimSpace(role) != role || strings.ContainsFunc(role, unprintable) {
 		faults = invalid(path.Child("clusterRole"), "%q is not a ClusterRole's name; write the bare name of one, such as view or edit", role)
 	}
 	switch {
@@ -78,10 +75,11 @@ func checkKeystoneID(path *field.Path, id, command string) field.ErrorList {
 	return nil
 }
 
-// generatedID is what Keystone makes, with or without dashes. An imported ID may be anything, so another is not refused.
+// generatedID matches the IDs that Keystone generates, with or without dashes. Imported IDs can have other forms, so a
+// mismatch is only a warning.
 var generatedID = regexp.MustCompile(`^[0-9a-f-]{32,}$`)
 
-func warnOfName(path *field.Path, id, kind string) admission.Warnings {
+func warnOfNameAsID(path *field.Path, id, kind string) admission.Warnings {
 	if generatedID.MatchString(id) {
 		return nil
 	}

@@ -10,24 +10,24 @@ import (
 )
 
 func checkMachineChanges(path *field.Path, before, after *infrav1.OpenStackMachineSpec) field.ErrorList {
-	settled, after := withSamePairs(before, after)
-	settled.ProviderID = cmp.Or(before.ProviderID, after.ProviderID)
-	for _, spec := range []*infrav1.OpenStackMachineSpec{settled, after} {
+	permitted, after := withSamePairs(before, after)
+	permitted.ProviderID = cmp.Or(before.ProviderID, after.ProviderID)
+	for _, spec := range []*infrav1.OpenStackMachineSpec{permitted, after} {
 		region := ptr.Deref(spec.IdentityRef, infrav1.OpenStackIdentityReference{}).Region
 		spec.IdentityRef = &infrav1.OpenStackIdentityReference{Region: region}
 	}
-	return checkFrozen(path, settled, after, "put it back, or replace the machine with one from a new template")
+	return checkImmutable(path, permitted, after, "put it back, or replace the machine with one from a new template")
 }
 
 func checkMachineTemplateChanges(path *field.Path, before, after *infrav1.OpenStackMachineSpec) field.ErrorList {
-	settled, after := withSamePairs(before, after)
-	return checkFrozen(path, settled, after, "create a new template, and point at it what uses this one")
+	permitted, after := withSamePairs(before, after)
+	return checkImmutable(path, permitted, after, "create a new template, and use it in place of this one")
 }
 
 // withSamePairs returns copies of two specs that do not differ in their ports' allowedAddressPairs.
 func withSamePairs(before, after *infrav1.OpenStackMachineSpec) (_, _ *infrav1.OpenStackMachineSpec) {
 	before, after = before.DeepCopy(), after.DeepCopy()
-	// The default port has to be written out to be given pairs, and is still the same port.
+	// To give the default port pairs, a user must list it, so an empty list equals a list of one default port.
 	if len(before.Ports)+len(after.Ports) == 1 {
 		before.Ports = append(before.Ports, infrav1.PortOpts{})[:1]
 		after.Ports = append(after.Ports, infrav1.PortOpts{})[:1]

@@ -19,21 +19,19 @@ var (
 	providerID      = regexp.MustCompile(`^openstack://[^/]*/([^/]+)$`)
 )
 
-// checkMachineValues finds the values that are bad whatever the other fields say.
-// It leaves out providerID and floatingIPPoolRef, which not every server may have.
+// checkMachineValues finds the values that are invalid on their own. It skips providerID and floatingIPPoolRef, whose
+// rules differ between machines, templates and the bastion.
 func checkMachineValues(path *field.Path, spec *infrav1.OpenStackMachineSpec) field.ErrorList {
 	faults := slices.Concat(
 		checkIdentityRef(path.Child("identityRef"), spec.IdentityRef),
 		checkImage(path.Child("image"), spec.Image),
-		checkSecurityGroupParams(path.Child("securityGroups"), spec.SecurityGroups),
-		checkServerTags(path.Child("tags"), spec.Tags),
+		checkEach(path.Child("securityGroups"), spec.SecurityGroups, checkSecurityGroupParam),
+		checkEach(path.Child("tags"), spec.Tags, checkServerTag),
 	)
 	if group := spec.ServerGroup; group != nil {
 		faults = append(faults, checkParam(path.Child("serverGroup"), group.ID, group.Filter)...)
 	}
-	for i, port := range spec.Ports {
-		faults = append(faults, checkPortValues(path.Child("ports").Index(i), port)...)
-	}
+	faults = append(faults, checkEach(path.Child("ports"), spec.Ports, checkPortValues)...)
 	for i, device := range spec.AdditionalBlockDevices {
 		faults = append(faults, checkDeviceName(path.Child("additionalBlockDevices").Index(i).Child("name"), device.Name)...)
 	}
@@ -92,12 +90,8 @@ func checkImage(path *field.Path, image infrav1.ImageParam) field.ErrorList {
 	return checkID(path.Child("id"), image.ID, "to find an image by its name, use filter.name")
 }
 
-func checkSecurityGroupParams(path *field.Path, params []infrav1.SecurityGroupParam) field.ErrorList {
-	var faults field.ErrorList
-	for i, param := range params {
-		faults = append(faults, checkParam(path.Index(i), param.ID, param.Filter)...)
-	}
-	return faults
+func checkSecurityGroupParam(path *field.Path, param infrav1.SecurityGroupParam) field.ErrorList {
+	return checkParam(path, param.ID, param.Filter)
 }
 
 // checkNovaTag is Nova's rule for the tags of servers and of devices, which is stricter than Neutron's.
@@ -111,16 +105,11 @@ func checkNovaTag(path *field.Path, tag string) field.ErrorList {
 	return nil
 }
 
-func checkServerTags(path *field.Path, tags []string) field.ErrorList {
-	var faults field.ErrorList
-	for i, tag := range tags {
-		fault := checkNovaTag(path.Index(i), tag)
-		if fault == nil {
-			fault = checkTag(path.Index(i), tag)
-		}
-		faults = append(faults, fault...)
+func checkServerTag(path *field.Path, tag string) field.ErrorList {
+	if faults := checkNovaTag(path, tag); faults != nil {
+		return faults
 	}
-	return faults
+	return checkTag(path, tag)
 }
 
 func checkDeviceName(path *field.Path, name string) field.ErrorList {

@@ -17,10 +17,9 @@ import (
 
 // +kubebuilder:webhook:name=validation.namespace.infrastructure.cluster.x-k8s.io,mutating=false,verbs=delete,path=/validate--v1-namespace,groups="",versions=v1,resources=namespaces,failurePolicy=ignore,timeoutSeconds=5,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-// namespaceWebhook keeps a namespace from being deleted before its clusters that
-// use a workload identity. The API server issues no token in a terminating
-// namespace, so they could not log in to delete what they have in the cloud.
-// It sees every namespace, so one that it cannot judge is let go.
+// namespaceWebhook refuses to delete a namespace that still has clusters or machines with a workload identity. The API
+// server issues no tokens in a terminating namespace, so the manager could not log in to delete their cloud resources. The
+// webhook sees every namespace, so it allows the deletion if it cannot list those objects.
 type namespaceWebhook struct{ live client.Reader }
 
 // maxNamed is how many of a namespace's objects a refusal names.
@@ -45,7 +44,7 @@ func (w namespaceWebhook) ValidateDelete(ctx context.Context, namespace *corev1.
 			"first run `kubectl delete clusters.cluster.x-k8s.io --all -n %s`, and wait until those are gone", strings.Join(users, ", "), namespace.Name))
 }
 
-// workloadIdentityUsers leaves out an object without our finalizer, which has nothing in the cloud.
+// workloadIdentityUsers skips objects without our finalizer, since they have no cloud resources.
 func (w namespaceWebhook) workloadIdentityUsers(ctx context.Context, namespace string) ([]string, error) {
 	var (
 		clusters infrav1.OpenStackClusterList

@@ -19,12 +19,11 @@ import (
 // keepOmitted carries the fields that CAPO lacks over an update that leaves them
 // out. A controller that has CAPO's Go types sends whole objects without them.
 func keepOmitted(old, updated *infrav1.OpenStackCluster, manager string) admission.Warnings {
-	path := field.NewPath("spec")
 	keepsGateway := losesGateway(old, updated, manager)
-	warnings := keepRestrictions(path.Child("apiServerLoadBalancer"), clusterspec.Of(&old.Spec), clusterspec.Of(&updated.Spec))
+	warnings := keepRestrictions(specPath.Child("apiServerLoadBalancer"), clusterspec.Of(&old.Spec), clusterspec.Of(&updated.Spec))
 	if keepsGateway {
 		updated.Spec.Gateway = old.Spec.Gateway
-		warnings = append(warnings, warning(path.Child("gateway"), "is left out, so its stored value is kept; to turn the gateway off, write enabled: false")...)
+		warnings = append(warnings, warning(specPath.Child("gateway"), "is left out, so its stored value is kept; to turn the gateway off, write enabled: false")...)
 	}
 	return warnings
 }
@@ -60,8 +59,10 @@ func keepRestrictions(path *field.Path, before, after clusterspec.Spec) admissio
 	return warnings
 }
 
-// losesGateway tells an update whose sender does not know the gateway from one that removes it.
-// A removal revokes access and must go through, but admission is not told a PUT from a patch.
+// losesGateway reports whether an update lacks spec.gateway only because its sender does not know the field. A deliberate
+// removal revokes access and must succeed, but admission cannot tell a PUT from a patch. So the removal counts as
+// deliberate if the update has another field that CAPO lacks, comes from kubectl or from the field manager that wrote the
+// gateway, or changes nothing else.
 func losesGateway(old, updated *infrav1.OpenStackCluster, manager string) bool {
 	given := clusterspec.Of(&updated.Spec).LoadBalancer()
 	if old.Spec.Gateway == nil || updated.Spec.Gateway != nil || given.Restricted != nil || given.PortAllowedCIDRs != nil {
@@ -88,7 +89,7 @@ func wroteGateway(cluster *infrav1.OpenStackCluster, manager string) bool {
 	})
 }
 
-// fieldManager is the name that the sender of an update gave itself, if any.
+// fieldManager returns the field manager that an update names in its options, if any.
 func fieldManager(ctx context.Context) string {
 	var options metav1.UpdateOptions
 	if req, err := admission.RequestFromContext(ctx); err != nil || json.Unmarshal(req.Options.Raw, &options) != nil {

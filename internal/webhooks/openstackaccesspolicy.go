@@ -15,7 +15,9 @@ import (
 
 // +kubebuilder:webhook:name=validation.openstackaccesspolicy.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackaccesspolicy,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackaccesspolicies,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-type accessPolicyWebhook struct{}
+type accessPolicyWebhook struct {
+	allowDeletion[*infrav1alpha1.OpenStackAccessPolicy]
+}
 
 func (accessPolicyWebhook) ValidateCreate(_ context.Context, policy *infrav1alpha1.OpenStackAccessPolicy) (admission.Warnings, error) {
 	return warnOfHostBits(alwaysAllowOf(policy)), refusal("OpenStackAccessPolicy", policy, checkAccessPolicy(policy))
@@ -29,10 +31,6 @@ func (accessPolicyWebhook) ValidateUpdate(_ context.Context, old, policy *infrav
 	return append(stored, warnOfHostBits(alwaysAllowOf(policy))...), refusal("OpenStackAccessPolicy", policy, fresh)
 }
 
-func (accessPolicyWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackAccessPolicy) (admission.Warnings, error) {
-	return nil, nil
-}
-
 func checkAccessPolicy(policy *infrav1alpha1.OpenStackAccessPolicy) field.ErrorList {
 	always := alwaysAllowOf(policy)
 	return slices.Concat(
@@ -42,8 +40,8 @@ func checkAccessPolicy(policy *infrav1alpha1.OpenStackAccessPolicy) field.ErrorL
 	)
 }
 
-func alwaysAllowOf(policy *infrav1alpha1.OpenStackAccessPolicy) writtenList {
-	list := writtenList{path: field.NewPath("spec", "alwaysAllow"), rangeField: "cidr"}
+func alwaysAllowOf(policy *infrav1alpha1.OpenStackAccessPolicy) rangeList {
+	list := rangeList{path: field.NewPath("spec", "alwaysAllow"), rangeField: "cidr"}
 	for _, entry := range policy.Spec.AlwaysAllow {
 		list.texts = append(list.texts, entry.CIDR)
 	}

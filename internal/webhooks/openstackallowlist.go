@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -18,30 +16,12 @@ import (
 
 // +kubebuilder:webhook:name=validation.openstackallowlist.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackallowlists,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-type allowListWebhook struct{ policies policies }
+type allowListWebhook struct {
+	allowDeletion[*infrav1alpha1.OpenStackAllowList]
+	policies policies
+}
 
 var entriesPath = field.NewPath("spec", "entries")
-
-func (w allowListWebhook) register(mgr ctrl.Manager) {
-	mgr.GetWebhookServer().Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist",
-		beforeDecoding(admission.WithValidator(mgr.GetScheme(), w), checkTimesParse))
-}
-
-func checkTimesParse(raw []byte) field.ErrorList {
-	var list struct {
-		Spec struct {
-			Entries []writtenExpiry `json:"entries"`
-		} `json:"spec"`
-	}
-	if json.Unmarshal(raw, &list) != nil {
-		return nil // Decoding refuses it.
-	}
-	var faults field.ErrorList
-	for i, entry := range list.Spec.Entries {
-		faults = append(faults, entry.check(entriesPath.Index(i))...)
-	}
-	return faults
-}
 
 func (w allowListWebhook) ValidateCreate(ctx context.Context, list *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
 	now := time.Now()
@@ -65,12 +45,8 @@ func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1
 	return append(stored, allowListWarnings(old.Spec.Entries, list, now)...), refusal("OpenStackAllowList", list, append(fresh, violations...))
 }
 
-func (allowListWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
-	return nil, nil
-}
-
 func checkAllowList(list *infrav1alpha1.OpenStackAllowList) field.ErrorList {
-	faults := append(checkClusterChoice(field.NewPath("spec"), list.Spec), checkEntries(entriesOf(list))...)
+	faults := append(checkClusterChoice(specPath, list.Spec), checkEntries(entriesOf(list))...)
 	for i, entry := range list.Spec.Entries {
 		faults = append(faults, checkExpiry(entriesPath.Index(i), entry.ExpiresAt)...)
 	}
@@ -92,8 +68,8 @@ func checkClusterChoice(path *field.Path, spec infrav1alpha1.OpenStackAllowListS
 	return nil
 }
 
-func entriesOf(list *infrav1alpha1.OpenStackAllowList) writtenList {
-	written := writtenList{path: entriesPath, rangeField: "cidr"}
+func entriesOf(list *infrav1alpha1.OpenStackAllowList) rangeList {
+	written := rangeList{path: entriesPath, rangeField: "cidr"}
 	for _, entry := range list.Spec.Entries {
 		written.texts = append(written.texts, entry.CIDR)
 	}
@@ -107,7 +83,7 @@ func allowListWarnings(stored []infrav1alpha1.AllowListEntry, list *infrav1alpha
 		if entry.ExpiresAt == nil || entry.ExpiresAt.After(now) {
 			continue
 		}
-		live.texts[i] = "" // It admits nobody, and the others keep their index.
+		live.texts[i] = "" // Blanked, not removed, so that the other entries keep their index.
 		if !slices.ContainsFunc(stored, func(old infrav1alpha1.AllowListEntry) bool {
 			return old.CIDR == entry.CIDR && old.ExpiresAt != nil && old.ExpiresAt.Unix() == entry.ExpiresAt.Unix()
 		}) {

@@ -20,13 +20,14 @@ import (
 // +kubebuilder:webhook:name=validation.openstackcluster.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclusters,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
 type clusterWebhook struct {
+	allowDeletion[*infrav1.OpenStackCluster]
 	opts       Options
 	policies   policies
 	references references
 }
 
-// carryOver keeps what an update drops without meaning to: the fields that CAPO lacks, and
-// the endpoint. The controller wrote that, so the manifest given to `kubectl replace` does not have it.
+// carryOver keeps the stored values that an update drops by accident: the fields that CAPO lacks, the finalizer and owner
+// ID, and the endpoint. The controller writes the last three, so a manifest given to `kubectl replace` lacks them.
 func (clusterWebhook) carryOver(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
 	old, err := storedObject[infrav1.OpenStackCluster](ctx)
 	if old == nil {
@@ -45,7 +46,7 @@ func (clusterWebhook) carryOver(ctx context.Context, cluster *infrav1.OpenStackC
 }
 
 func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
-	path, spec := field.NewPath("spec"), clusterspec.Of(&cluster.Spec)
+	spec := clusterspec.Of(&cluster.Spec)
 	violations, moved, err := w.policies.checkCreation(ctx, cluster, sharedlists.ClusterGrants(spec))
 	if err != nil {
 		return nil, err
@@ -53,11 +54,11 @@ func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.Ope
 	faults := slices.Concat(
 		violations,
 		checkAdoption(nil, cluster),
-		checkCluster(path, spec),
-		checkLimits(path, spec, nil, automaticRanges(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs)),
+		checkCluster(specPath, spec),
+		checkLimits(specPath, spec, nil, addedRangesOf(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs)),
 	)
 	unusable := w.references.warnOfIdentity(ctx, cluster.Namespace, nil, &spec.IdentityRef)
-	return slices.Concat(moved, unusable, clusterWarnings(path, spec, w.opts)), refusal("OpenStackCluster", cluster, faults)
+	return slices.Concat(moved, unusable, clusterWarnings(specPath, spec, w.opts)), refusal("OpenStackCluster", cluster, faults)
 }
 
 func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
@@ -69,27 +70,23 @@ func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav
 	if equality.Semantic.DeepEqual(old.Spec, cluster.Spec) {
 		return unmanaged, refusal("OpenStackCluster", cluster, checkAdoption(old, cluster))
 	}
-	path, before, spec := field.NewPath("spec"), clusterspec.Of(&old.Spec), clusterspec.Of(&cluster.Spec)
+	before, spec := clusterspec.Of(&old.Spec), clusterspec.Of(&cluster.Spec)
 	violations, err := w.policies.check(ctx, cluster, sharedlists.ClusterGrants(before), sharedlists.ClusterGrants(spec))
 	if err != nil {
 		return nil, err
 	}
-	fresh, stored := splitFaults(checkCluster(path, before), checkCluster(path, spec))
-	auto := automaticRanges(spec, old.Status, w.opts.ManagementCIDRs)
+	fresh, stored := splitFaults(checkCluster(specPath, before), checkCluster(specPath, spec))
+	automatic := addedRangesOf(spec, old.Status, w.opts.ManagementCIDRs)
 	faults := slices.Concat(
 		fresh,
 		checkAdoption(old, cluster),
 		violations,
-		checkLimits(path, spec, listsOf(path, before), auto),
-		checkClusterChanges(path, old, spec),
+		checkLimits(specPath, spec, listsOf(specPath, before), automatic),
+		checkClusterChanges(specPath, old, spec),
 	)
 	unusable := w.references.warnOfIdentity(ctx, cluster.Namespace, &before.IdentityRef, &spec.IdentityRef)
-	warnings := slices.Concat(unmanaged, warnOfOpening(path, before, spec), unusable, warnOfCrowding(path, before, spec, auto), stored, clusterWarnings(path, spec, w.opts))
+	warnings := slices.Concat(unmanaged, warnOfOpening(specPath, before, spec), unusable, warnOfBastionOverLimit(specPath, before, spec, automatic), stored, clusterWarnings(specPath, spec, w.opts))
 	return warnings, refusal("OpenStackCluster", cluster, faults)
-}
-
-func (clusterWebhook) ValidateDelete(context.Context, *infrav1.OpenStackCluster) (admission.Warnings, error) {
-	return nil, nil
 }
 
 func checkCluster(path *field.Path, spec clusterspec.Spec) field.ErrorList {

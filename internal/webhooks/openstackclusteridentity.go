@@ -32,8 +32,9 @@ func (w clusterIdentityWebhook) ValidateUpdate(ctx context.Context, old, identit
 	return append(stored, w.warnings(ctx, identity.Spec)...), refusal("OpenStackClusterIdentity", identity, fresh)
 }
 
-// ValidateDelete protects the Secret, which an identity owns while it is in use, for clusterctl move.
-// In the foreground, the garbage collector would delete it without waiting for the manager to undo that.
+// ValidateDelete protects the Secret of an identity that is in use. The identity is the Secret's owner, so that
+// `clusterctl move` copies both. A foreground deletion would have the garbage collector delete the Secret before the
+// manager can remove that owner reference.
 func (clusterIdentityWebhook) ValidateDelete(ctx context.Context, identity *infrav1alpha1.OpenStackClusterIdentity) (admission.Warnings, error) {
 	req, err := admission.RequestFromContext(ctx)
 	if err != nil || !controllerutil.ContainsFinalizer(identity, infrav1.CredentialsFinalizer) {
@@ -53,7 +54,7 @@ func (clusterIdentityWebhook) ValidateDelete(ctx context.Context, identity *infr
 }
 
 func (w clusterIdentityWebhook) warnings(ctx context.Context, spec infrav1alpha1.OpenStackClusterIdentitySpec) admission.Warnings {
-	warnings := warnOfLendingToAll(spec.NamespaceSelector, "these credentials")
+	warnings := warnOfAllNamespaces(spec.NamespaceSelector, "these credentials")
 	if key := (client.ObjectKey{Namespace: spec.SecretRef.Namespace, Name: spec.SecretRef.Name}); w.references.missing(ctx, key, metadataOf("Secret")) {
 		warnings = append(warnings, warning(specPath.Child("secretRef"), "Secret %s does not exist; nothing can log in until it does", key)...)
 	}

@@ -14,17 +14,19 @@ import (
 
 // +kubebuilder:webhook:name=validation.openstackclustertemplate.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackclustertemplate,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackclustertemplates,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-// clusterTemplateWebhook checks single values only. A ClusterClass patches the
-// template, so how its fields combine, and what policies say of it,
-// is judged on the OpenStackCluster.
-type clusterTemplateWebhook struct{ opts Options }
+// clusterTemplateWebhook checks single values only. A ClusterClass patches the template, so combinations of fields and
+// policies are checked on the resulting OpenStackCluster.
+type clusterTemplateWebhook struct {
+	allowDeletion[*infrav1.OpenStackClusterTemplate]
+	opts Options
+}
 
 var templateSpecPath = field.NewPath("spec", "template", "spec")
 
 func (w clusterTemplateWebhook) ValidateCreate(_ context.Context, template *infrav1.OpenStackClusterTemplate) (admission.Warnings, error) {
 	path, spec := templateSpecPath, clusterspec.Of(&template.Spec.Template.Spec)
 	faults := append(checkClusterValues(path, spec),
-		checkLimits(path, spec, nil, automaticRanges(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs))...)
+		checkLimits(path, spec, nil, addedRangesOf(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs))...)
 	return append(valueWarnings(path, spec), listWarnings(path, spec, w.opts)...), refusal("OpenStackClusterTemplate", template, faults)
 }
 
@@ -40,11 +42,7 @@ func (clusterTemplateWebhook) ValidateUpdate(ctx context.Context, old, template 
 	path := templateSpecPath
 	faults, _ := splitFaults(checkClusterValues(path, clusterspec.Of(before)), checkClusterValues(path, clusterspec.Of(after)))
 	if !topology.IsDryRunRequest(req, template) {
-		faults = append(faults, checkFrozen(path, before, after, "create a new template, and point the ClusterClass at it")...)
+		faults = append(faults, checkImmutable(path, before, after, "create a new template, and point the ClusterClass at it")...)
 	}
 	return nil, refusal("OpenStackClusterTemplate", template, faults)
-}
-
-func (clusterTemplateWebhook) ValidateDelete(context.Context, *infrav1.OpenStackClusterTemplate) (admission.Warnings, error) {
-	return nil, nil
 }

@@ -19,41 +19,39 @@ import (
 
 // +kubebuilder:webhook:name=validation.openstackidentityprovider.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackidentityprovider,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackidentityproviders,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-type identityProviderWebhook struct{ reviews reviews }
+type identityProviderWebhook struct {
+	allowDeletion[*infrav1alpha1.OpenStackIdentityProvider]
+	reviews reviews
+}
 
 func (w identityProviderWebhook) ValidateCreate(ctx context.Context, provider *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
 	accepted, err := w.reviews.apiAudiences(ctx)
 	if err != nil {
 		return nil, apierrors.NewInternalError(fmt.Errorf("spec.audience cannot be compared with the API server's own: %w", err))
 	}
-	return warnOfLendingToAll(provider.Spec.NamespaceSelector, "this provider"),
+	return warnOfAllNamespaces(provider.Spec.NamespaceSelector, "this provider"),
 		refusal("OpenStackIdentityProvider", provider, checkIdentityProvider(provider.Spec, accepted))
 }
 
-// ValidateUpdate judges a change of the selector by itself, so that nothing can
-// hold up a revocation. Any other change may send tokens somewhere new.
+// ValidateUpdate checks only the selector if nothing else changed, so that a failing token review cannot block a
+// revocation. Any other change may send tokens somewhere new, and gets the full check.
 func (w identityProviderWebhook) ValidateUpdate(ctx context.Context, old, provider *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(old.Spec, provider.Spec) {
 		return nil, nil
 	}
-	selector, settled := provider.Spec.NamespaceSelector, old.Spec
-	settled.NamespaceSelector = selector
-	if equality.Semantic.DeepEqual(settled, provider.Spec) {
-		return warnOfLendingToAll(selector, "this provider"), refusal("OpenStackIdentityProvider", provider, checkSelector(namespaceSelectorPath, selector))
+	selector, permitted := provider.Spec.NamespaceSelector, old.Spec
+	permitted.NamespaceSelector = selector
+	if equality.Semantic.DeepEqual(permitted, provider.Spec) {
+		return warnOfAllNamespaces(selector, "this provider"), refusal("OpenStackIdentityProvider", provider, checkSelector(namespaceSelectorPath, selector))
 	}
 	return w.ValidateCreate(ctx, provider)
 }
 
-func (identityProviderWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackIdentityProvider) (admission.Warnings, error) {
-	return nil, nil
-}
-
 func checkIdentityProvider(spec infrav1alpha1.OpenStackIdentityProviderSpec, apiAudiences []string) field.ErrorList {
-	path := field.NewPath("spec")
 	return slices.Concat(
-		checkAuthURL(path.Child("authURL"), spec.AuthURL),
-		checkCABundle(path.Child("caBundle"), spec.CABundle),
-		checkAudience(path.Child("audience"), spec.Audience, apiAudiences),
+		checkAuthURL(specPath.Child("authURL"), spec.AuthURL),
+		checkCABundle(specPath.Child("caBundle"), spec.CABundle),
+		checkAudience(specPath.Child("audience"), spec.Audience, apiAudiences),
 		checkSelector(namespaceSelectorPath, spec.NamespaceSelector),
 	)
 }

@@ -15,7 +15,10 @@ import (
 // +kubebuilder:webhook:name=default.openstackmachine.infrastructure.cluster.x-k8s.io,mutating=true,verbs=update,path=/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackmachines,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validation.openstackmachine.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackmachines,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-type machineWebhook struct{ references references }
+type machineWebhook struct {
+	allowDeletion[*infrav1.OpenStackMachine]
+	references references
+}
 
 // Default carries providerID over an update that drops it. The controller
 // wrote it, so the manifest given to `kubectl replace` does not have it.
@@ -30,23 +33,18 @@ func (machineWebhook) Default(ctx context.Context, machine *infrav1.OpenStackMac
 }
 
 func (w machineWebhook) ValidateCreate(ctx context.Context, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
-	path := field.NewPath("spec")
 	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, nil, machine.Spec.IdentityRef)
-	return append(unusable, machineWarnings(path, &machine.Spec)...), refusal("OpenStackMachine", machine, append(checkAdoption(nil, machine), checkMachine(path, &machine.Spec)...))
+	return append(unusable, machineWarnings(specPath, &machine.Spec)...), refusal("OpenStackMachine", machine, append(checkAdoption(nil, machine), checkMachine(specPath, &machine.Spec)...))
 }
 
 func (w machineWebhook) ValidateUpdate(ctx context.Context, old, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
-	path, before, after := field.NewPath("spec"), &old.Spec, &machine.Spec
+	before, after := &old.Spec, &machine.Spec
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil, refusal("OpenStackMachine", machine, checkAdoption(old, machine))
 	}
-	fresh, stored := splitFaults(checkMachine(path, before), checkMachine(path, after))
+	fresh, stored := splitFaults(checkMachine(specPath, before), checkMachine(specPath, after))
 	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, before.IdentityRef, after.IdentityRef)
-	return append(unusable, stored...), refusal("OpenStackMachine", machine, slices.Concat(fresh, checkAdoption(old, machine), checkMachineChanges(path, before, after)))
-}
-
-func (machineWebhook) ValidateDelete(context.Context, *infrav1.OpenStackMachine) (admission.Warnings, error) {
-	return nil, nil
+	return append(unusable, stored...), refusal("OpenStackMachine", machine, slices.Concat(fresh, checkAdoption(old, machine), checkMachineChanges(specPath, before, after)))
 }
 
 func checkMachine(path *field.Path, spec *infrav1.OpenStackMachineSpec) field.ErrorList {

@@ -16,7 +16,9 @@ import (
 
 // +kubebuilder:webhook:name=validation.openstackmachinetemplate.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachinetemplate,groups=infrastructure.cluster.x-k8s.io,versions=v1beta1,resources=openstackmachinetemplates,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
-type machineTemplateWebhook struct{}
+type machineTemplateWebhook struct {
+	allowDeletion[*infrav1.OpenStackMachineTemplate]
+}
 
 func (machineTemplateWebhook) ValidateCreate(_ context.Context, template *infrav1.OpenStackMachineTemplate) (admission.Warnings, error) {
 	faults, warnings := checkMachineTemplate(template)
@@ -41,13 +43,8 @@ func (machineTemplateWebhook) ValidateUpdate(ctx context.Context, old, template 
 	return append(stored, warnings...), refusal("OpenStackMachineTemplate", template, faults)
 }
 
-func (machineTemplateWebhook) ValidateDelete(context.Context, *infrav1.OpenStackMachineTemplate) (admission.Warnings, error) {
-	return nil, nil
-}
-
-// checkMachineTemplate refuses a bad combination of fields only in the copy that
-// the topology controller makes, which has had its patches. Any other template
-// may belong to a ClusterClass, and gets a warning.
+// checkMachineTemplate refuses a bad combination of fields only in the topology controller's copy, which is already
+// patched. Any other template gets a warning, because a ClusterClass may yet patch it.
 func checkMachineTemplate(template *infrav1.OpenStackMachineTemplate) (field.ErrorList, admission.Warnings) {
 	path, spec := templateSpecPath, &template.Spec.Template.Spec
 	faults := slices.Concat(checkPoolRef(path, spec), checkMachineValues(path, spec))

@@ -15,6 +15,7 @@ import (
 // +kubebuilder:webhook:name=validation.openstackworkloadidentity.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackworkloadidentity,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackworkloadidentities,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
 type workloadIdentityWebhook struct {
+	allowDeletion[*infrav1alpha1.OpenStackWorkloadIdentity]
 	references references
 	reviews    reviews
 }
@@ -32,10 +33,6 @@ func (w workloadIdentityWebhook) ValidateUpdate(ctx context.Context, old, identi
 	return w.ValidateCreate(ctx, identity)
 }
 
-func (workloadIdentityWebhook) ValidateDelete(context.Context, *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
-	return nil, nil
-}
-
 // ValidateCreate looks up other objects only after the author is authorized, so a refusal does not reveal what exists.
 func (w workloadIdentityWebhook) ValidateCreate(ctx context.Context, identity *infrav1alpha1.OpenStackWorkloadIdentity) (admission.Warnings, error) {
 	req, err := admission.RequestFromContext(ctx)
@@ -43,7 +40,7 @@ func (w workloadIdentityWebhook) ValidateCreate(ctx context.Context, identity *i
 		return nil, err
 	}
 	account := client.ObjectKey{Namespace: req.Namespace, Name: identity.Spec.ServiceAccountName}
-	switch allowed, err := w.reviews.may(ctx, req.UserInfo, minting(account)); {
+	switch allowed, err := w.reviews.may(ctx, req.UserInfo, tokenCreation(account)); {
 	case err != nil:
 		return nil, apierrors.NewInternalError(fmt.Errorf("whether you may create tokens of ServiceAccount %s cannot be checked; try again, or check the manager's RBAC: %w", account, err))
 	case !allowed:
@@ -59,7 +56,7 @@ func (w workloadIdentityWebhook) warnings(ctx context.Context, provider string, 
 	if w.references.missing(ctx, account, metadataOf("ServiceAccount")) {
 		warnings = append(warnings, warning(accountPath, "ServiceAccount %s does not exist; nothing can log in until it does", account)...)
 	}
-	if allowed, err := w.reviews.managerMayMint(ctx, account); err == nil && !allowed {
+	if allowed, err := w.reviews.managerMayCreateTokens(ctx, account); err == nil && !allowed {
 		warnings = append(warnings, warning(accountPath,
 			"the manager may not create tokens of ServiceAccount %s; bind its own account to a Role with the verb create on serviceaccounts/token for that name", account)...)
 	}

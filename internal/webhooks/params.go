@@ -19,8 +19,8 @@ const (
 
 var uuid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-// hasCriteria reports whether a filter narrows anything. Charts write empty
-// strings, and OpenStack answers an empty filter with all that it has.
+// hasCriteria reports whether a filter has a field that is not empty. Helm charts write empty strings, and an empty filter
+// matches everything.
 func hasCriteria[F any](filter *F) bool {
 	return filter != nil && !equality.Semantic.DeepEqual(filter, new(F))
 }
@@ -40,9 +40,9 @@ func checkParam[F any](path *field.Path, id string, filter *F) field.ErrorList {
 	return nil
 }
 
-func checkID(path *field.Path, id, mend string) field.ErrorList {
+func checkID(path *field.Path, id, fix string) field.ErrorList {
 	if id != "" && !uuid.MatchString(id) {
-		return invalid(path, "%q is not a UUID; %s", id, mend)
+		return invalid(path, "%q is not a UUID; %s", id, fix)
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func checkNetworkParam(path *field.Path, param *infrav1.NetworkParam) field.Erro
 	return checkParam(path, param.ID, param.Filter)
 }
 
-// namesNetwork reports whether param says anything at all.
+// namesNetwork reports whether param has an ID or a filter with criteria.
 func namesNetwork(param *infrav1.NetworkParam) bool {
 	return param != nil && (param.ID != "" || hasCriteria(param.Filter))
 }
@@ -79,11 +79,9 @@ func checkSubnetParam(path *field.Path, param *infrav1.SubnetParam) field.ErrorL
 }
 
 func checkSubnetParams(path *field.Path, params []infrav1.SubnetParam) field.ErrorList {
-	var faults field.ErrorList
-	for i := range params {
-		faults = append(faults, checkSubnetParam(path.Index(i), &params[i])...)
-	}
-	return faults
+	return checkEach(path, params, func(path *field.Path, param infrav1.SubnetParam) field.ErrorList {
+		return checkSubnetParam(path, &param)
+	})
 }
 
 func checkIPv6Mode(path *field.Path, mode string) field.ErrorList {
@@ -91,14 +89,6 @@ func checkIPv6Mode(path *field.Path, mode string) field.ErrorList {
 		return invalid(path, "%q is not an IPv6 mode; write slaac, dhcpv6-stateful or dhcpv6-stateless", mode)
 	}
 	return nil
-}
-
-func checkTags(path *field.Path, tags []string) field.ErrorList {
-	var faults field.ErrorList
-	for i, tag := range tags {
-		faults = append(faults, checkTag(path.Index(i), tag)...)
-	}
-	return faults
 }
 
 func checkTag(path *field.Path, tag string) field.ErrorList {

@@ -40,7 +40,7 @@ func TestPoliciesThatCannotBeReadStopAnAdditionButNoRemoval(t *testing.T) {
 		"the namespace": {policies: make([]infrav1alpha1.OpenStackAccessPolicy, 1), namespaceErr: down},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, hook := NewWithT(t), allowListWebhook{policies{live: reader}}
+			g, hook := NewWithT(t), allowListWebhook{policies: policies{live: reader}}
 			unreadable := MatchError(And(ContainSubstring("cannot be read"), ContainSubstring("no leader")))
 			g.Expect(hook.ValidateCreate(t.Context(), one)).Error().To(unreadable)
 			g.Expect(hook.ValidateUpdate(t.Context(), one, two)).Error().To(unreadable)

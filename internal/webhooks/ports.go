@@ -32,15 +32,15 @@ var (
 		"propagate_uplink_status": "propagateUplinkStatus",
 	}
 
-	// ownerPortKeys say whose a port is, which the credentials and Nova decide.
+	// ownerPortKeys say which project and server own a port. The credentials and Nova decide those.
 	ownerPortKeys = sets.New("project_id", "tenant_id", "device_id", "device_owner")
 )
 
 func checkPortValues(path *field.Path, port infrav1.PortOpts) field.ErrorList {
 	faults := slices.Concat(
 		checkNetworkParam(path.Child("network"), port.Network),
-		checkSecurityGroupParams(path.Child("securityGroups"), port.SecurityGroups),
-		checkTags(path.Child("tags"), port.Tags),
+		checkEach(path.Child("securityGroups"), port.SecurityGroups, checkSecurityGroupParam),
+		checkEach(path.Child("tags"), port.Tags, checkTag),
 		checkMAC(path.Child("macAddress"), port.MACAddress),
 		checkAddressPairs(path.Child("allowedAddressPairs"), port.AllowedAddressPairs),
 		checkValueSpecs(path.Child("valueSpecs"), port.ValueSpecs),

@@ -20,11 +20,10 @@ import (
 // +kubebuilder:rbac:groups="",resources=namespaces;secrets;serviceaccounts,verbs=get
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusteridentities;openstackidentityproviders;openstackworkloadidentities,verbs=get
 
-// references warns of an identity, or a part of one, that cannot be used yet. It
-// never refuses, and is silent when a read fails: objects may come in any order,
-// and the controller checks again.
+// references warns if an identity, or an object that it refers to, cannot be used yet. It never refuses, and ignores read
+// errors, because objects may be applied in any order and the controller checks again.
 type references struct {
-	// live reads past the cache, so that what was applied a moment ago is found.
+	// live bypasses the cache, so that an object that was just applied is found.
 	live client.Reader
 }
 
@@ -43,7 +42,7 @@ func (r references) warnOfIdentity(ctx context.Context, namespace string, before
 	case infrav1.IdentityTypeClusterIdentity:
 		var identity infrav1alpha1.OpenStackClusterIdentity
 		if r.missing(ctx, client.ObjectKey{Name: ref.Name}, &identity) || r.outside(ctx, namespace, identity.Spec.NamespaceSelector) {
-			return warnOfNotLent(path, "OpenStackClusterIdentity", ref.Name, namespace)
+			return warnOfNotAllowed(path, "OpenStackClusterIdentity", ref.Name, namespace)
 		}
 	case infrav1.IdentityTypeWorkloadIdentity:
 		if key := (client.ObjectKey{Namespace: namespace, Name: ref.Name}); r.missing(ctx, key, &infrav1alpha1.OpenStackWorkloadIdentity{}) {
@@ -56,7 +55,7 @@ func (r references) warnOfIdentity(ctx context.Context, namespace string, before
 func (r references) warnOfProvider(ctx context.Context, path *field.Path, name, namespace string) admission.Warnings {
 	var provider infrav1alpha1.OpenStackIdentityProvider
 	if r.missing(ctx, client.ObjectKey{Name: name}, &provider) || r.outside(ctx, namespace, provider.Spec.NamespaceSelector) {
-		return warnOfNotLent(path, "OpenStackIdentityProvider", name, namespace)
+		return warnOfNotAllowed(path, "OpenStackIdentityProvider", name, namespace)
 	}
 	return nil
 }
@@ -81,12 +80,13 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 	return object
 }
 
-// warnOfNotLent has the same words for both causes, and does not quote the selector.
-func warnOfNotLent(path *field.Path, kind, name, namespace string) admission.Warnings {
-	return warning(path, "no %s %s is lent to namespace %s, so nothing can log in; check the name, or ask the operator", kind, name, namespace)
+// warnOfNotAllowed says the same whether the object is missing or its selector excludes the namespace, so that a tenant
+// learns nothing about either.
+func warnOfNotAllowed(path *field.Path, kind, name, namespace string) admission.Warnings {
+	return warning(path, "%s %s does not exist or does not allow namespace %s, so nothing can log in; check the name, or ask the operator", kind, name, namespace)
 }
 
-func warnOfLendingToAll(selector *metav1.LabelSelector, what string) admission.Warnings {
+func warnOfAllNamespaces(selector *metav1.LabelSelector, what string) admission.Warnings {
 	if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		return warning(namespaceSelectorPath, "every namespace may use %s; to name some, match the label %s", what, corev1.LabelMetadataName)
 	}
@@ -100,7 +100,7 @@ func checkIdentityRef(path *field.Path, ref *infrav1.OpenStackIdentityReference)
 	return checkName(path.Child("name"), cmp.Or(ref.Type, infrav1.IdentityTypeSecret), ref.Name)
 }
 
-// checkName passes an absent name: the schema says which are required.
+// checkName accepts an empty name, because the schema says which names are required.
 func checkName(path *field.Path, kind, name string) field.ErrorList {
 	if name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return invalid(path, "no %s can be named %q; write its bare name, in lower case and with no namespace", kind, name)

@@ -13,8 +13,8 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// storedObject returns what an update replaces, which a defaulter is not given.
-// It is nil if the request is not an update.
+// storedObject returns the old object of an update, which controller-runtime does not pass to a defaulter. It returns nil
+// for other requests.
 func storedObject[T any](ctx context.Context) (*T, error) {
 	req, err := admission.RequestFromContext(ctx)
 	if err != nil || len(req.OldObject.Raw) == 0 {
@@ -27,9 +27,9 @@ func storedObject[T any](ctx context.Context) (*T, error) {
 	return old, nil
 }
 
-// keepOwnership carries the finalizer and the owner ID over `kubectl replace`,
-// which drops both. During a deletion that would let the object go and leave its
-// cloud resources. Removing the finalizer alone is deliberate, and is let through.
+// keepOwnership restores the finalizer and the ownership annotations when an update drops both, as `kubectl replace` does.
+// During a deletion, losing them would remove the object and leak its cloud resources. An update that removes only the
+// finalizer is deliberate, and is left as it is.
 func keepOwnership(old, updated client.Object, finalizer string) {
 	if old.GetAnnotations()[infrav1.OwnerIDAnnotation] == "" || updated.GetAnnotations()[infrav1.OwnerIDAnnotation] != "" ||
 		!controllerutil.ContainsFinalizer(old, finalizer) || !controllerutil.AddFinalizer(updated, finalizer) {

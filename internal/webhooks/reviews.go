@@ -25,8 +25,8 @@ type reviews struct {
 	manager *rest.Config
 }
 
-// apiAudiences returns the audiences that the API server accepts. No API lists
-// them, but a pod's own token is made out to them all, and its review names them.
+// apiAudiences returns the audiences that the API server accepts. No API lists them, but a pod's default token is issued
+// for all of them, and a TokenReview of it returns them.
 func (r reviews) apiAudiences(ctx context.Context) ([]string, error) {
 	token := r.manager.BearerToken
 	if r.manager.BearerTokenFile != "" {
@@ -62,14 +62,14 @@ func (r reviews) may(ctx context.Context, user authenticationv1.UserInfo, action
 	return err == nil && review.Status.Allowed, err
 }
 
-func (r reviews) managerMayMint(ctx context.Context, account client.ObjectKey) (bool, error) {
+func (r reviews) managerMayCreateTokens(ctx context.Context, account client.ObjectKey) (bool, error) {
 	review, err := r.server.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: minting(account)},
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: tokenCreation(account)},
 	}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
 }
 
-func minting(account client.ObjectKey) *authorizationv1.ResourceAttributes {
+func tokenCreation(account client.ObjectKey) *authorizationv1.ResourceAttributes {
 	return &authorizationv1.ResourceAttributes{
 		Verb: "create", Version: "v1", Resource: "serviceaccounts", Subresource: "token", Namespace: account.Namespace, Name: account.Name,
 	}

@@ -37,12 +37,12 @@ func TestUnknownAudiencesStopAProviderButNoRevocation(t *testing.T) {
 	moved, narrowed := provider.DeepCopy(), provider.DeepCopy()
 	moved.Spec.AuthURL = "https://127.0.0.2:5000"
 	narrowed.Spec.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"team": "a"}}
-	for cause, asker := range map[string]reviews{
+	for cause, reviewer := range map[string]reviews{
 		"has no token":             reviewsAnswered(t, http.StatusCreated, ""),
 		"names no audience":        reviewsAnswered(t, http.StatusCreated, "token"),
 		"check the manager's RBAC": reviewsAnswered(t, http.StatusForbidden, "token"),
 	} {
-		g, hook := NewWithT(t), identityProviderWebhook{reviews: asker}
+		g, hook := NewWithT(t), identityProviderWebhook{reviews: reviewer}
 		g.Expect(hook.ValidateCreate(t.Context(), provider)).Error().To(MatchError(ContainSubstring(cause)))
 		g.Expect(hook.ValidateUpdate(t.Context(), provider, moved)).Error().To(MatchError(ContainSubstring(cause)))
 		g.Expect(hook.ValidateUpdate(t.Context(), provider, narrowed)).To(BeEmpty())
@@ -62,6 +62,6 @@ func (unlistable) List(context.Context, client.ObjectList, ...client.ListOption)
 	return errors.New("no leader")
 }
 
-func TestANamespaceThatCannotBeJudgedIsLetGoWithAWarning(t *testing.T) {
+func TestANamespaceThatCannotBeCheckedIsDeletedWithAWarning(t *testing.T) {
 	NewWithT(t).Expect(namespaceWebhook{live: unlistable{}}.ValidateDelete(t.Context(), &corev1.Namespace{})).To(ConsistOf(ContainSubstring("no leader")))
 }

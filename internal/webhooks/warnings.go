@@ -16,11 +16,11 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// maxPortDescription is what the ownership mark leaves of Neutron's 255 characters.
+// maxPortDescription is Neutron's limit of 255 characters, less the ownership mark.
 const maxPortDescription = 208
 
-// warning builds one warning. The API server drops warnings past 4 KiB, so
-// callers put those that can be many last.
+// warning builds one warning. The API server drops warnings beyond 4 KiB, so callers list last the kinds that can be
+// numerous.
 func warning(path *field.Path, format string, args ...any) admission.Warnings {
 	return admission.Warnings{path.String() + ": " + fmt.Sprintf(format, args...)}
 }
@@ -28,7 +28,7 @@ func warning(path *field.Path, format string, args ...any) admission.Warnings {
 func clusterWarnings(path *field.Path, spec clusterspec.Spec, opts Options) admission.Warnings {
 	return slices.Concat(
 		warnOfNoEnforcer(path, spec),
-		warnOfWaysRound(path, spec),
+		warnOfBypasses(path, spec),
 		warnOfUnusedZones(path, spec),
 		warnOfNoPortSecurity(path, spec),
 		valueWarnings(path, spec),
@@ -50,44 +50,44 @@ func warnOfOpening(path *field.Path, before, after clusterspec.Spec) admission.W
 	return warnings
 }
 
-func warnOfCrowding(path *field.Path, before, after clusterspec.Spec, auto automatic) admission.Warnings {
+func warnOfBastionOverLimit(path *field.Path, before, after clusterspec.Spec, automatic addedRanges) admission.Warnings {
 	if before.HasBastion() || !after.HasBastion() {
 		return nil
 	}
-	return asWarnings(checkLimits(path, after, nil, auto), "with the bastion, not all of the list fits")
+	return asWarnings(checkLimits(path, after, nil, automatic), "with the bastion, not all of the list fits")
 }
 
 // warnOfNoEnforcer is for a list that neither a listener nor the managed security group can enforce.
 func warnOfNoEnforcer(path *field.Path, spec clusterspec.Spec) admission.Warnings {
 	const refused = "so the restriction will be refused, and no listener or floating IP is made"
-	var lack, mend string
+	var cause, fix string
 	switch {
 	case !spec.RestrictsAnyPort():
 		return nil
 	case ptr.Deref(spec.DisablePortSecurity, false):
-		lack, mend = "port security is off", "create the cluster with managedSecurityGroups and without disablePortSecurity"
+		cause, fix = "port security is off", "create the cluster with managedSecurityGroups and without disablePortSecurity"
 	case spec.ManagedSecurityGroups == nil:
-		lack, mend = "there is no managed security group", "write managedSecurityGroups: {}"
+		cause, fix = "there is no managed security group", "write managedSecurityGroups: {}"
 	default:
 		return nil
 	}
 	switch path := path.Child("apiServerLoadBalancer"); {
 	case !spec.HasLoadBalancer():
-		return warning(path.Child("enabled"), "there is no load balancer to enforce the list and %s, %s; %s", lack, refused, mend)
+		return warning(path.Child("enabled"), "there is no load balancer to enforce the list and %s, %s; %s", cause, refused, fix)
 	case strings.EqualFold(spec.LoadBalancer().Provider, "ovn"):
-		return warning(path.Child("provider"), "ovn cannot filter by address and %s, %s; %s", lack, refused, mend)
+		return warning(path.Child("provider"), "ovn cannot filter by address and %s, %s; %s", cause, refused, fix)
 	}
 	return nil
 }
 
-func warnOfWaysRound(path *field.Path, spec clusterspec.Spec) admission.Warnings {
+func warnOfBypasses(path *field.Path, spec clusterspec.Spec) admission.Warnings {
 	var warnings admission.Warnings
 	ports := slices.DeleteFunc(spec.Ports(), func(port int) bool { return !spec.RestrictsPort(port) })
 	for _, list := range ruleLists(spec.ManagedSecurityGroups) {
 		for i, rule := range list.rules {
 			if open := slices.IndexFunc(ports, func(port int) bool { return opensToAll(rule, port) }); open >= 0 && list.onControlPlane {
 				warnings = append(warnings, warning(path.Child("managedSecurityGroups", list.name).Index(i),
-					"rule %q opens port %d to any source, so whoever can reach a control-plane node goes round the list; narrow its ports or its remote", rule.Name, ports[open])...)
+					"rule %q opens port %d to any source, so whoever can reach a control-plane node bypasses the list; narrow its ports or its remote", rule.Name, ports[open])...)
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func warnOfNoPortSecurity(path *field.Path, spec clusterspec.Spec) admission.War
 	return nil
 }
 
-// valueWarnings are those of a cluster's tags and bastion, which hold for a template too.
+// valueWarnings returns the warnings about a cluster's tags and bastion, which apply to a template too.
 func valueWarnings(path *field.Path, spec clusterspec.Spec) admission.Warnings {
 	var warnings admission.Warnings
 	for i, tag := range spec.Tags {
@@ -143,7 +143,7 @@ func machineWarnings(path *field.Path, spec *infrav1.OpenStackMachineSpec) admis
 	return warnings
 }
 
-// listWarnings are those that depend on the lists alone.
+// listWarnings returns the warnings that depend only on the lists of ranges.
 func listWarnings(path *field.Path, spec clusterspec.Spec, opts Options) admission.Warnings {
 	var warnings admission.Warnings
 	if spec.Restricted() && len(opts.ManagementCIDRs) == 0 && !opts.HasManagementCluster {
@@ -160,7 +160,7 @@ func listWarnings(path *field.Path, spec clusterspec.Spec, opts Options) admissi
 	return warnings
 }
 
-func warnOfEveryone(list writtenList) admission.Warnings {
+func warnOfEveryone(list rangeList) admission.Warnings {
 	var warnings admission.Warnings
 	for _, fault := range checkNotEveryone(list) {
 		warnings = append(warnings, fault.Field+": "+fault.Detail)
@@ -168,7 +168,7 @@ func warnOfEveryone(list writtenList) admission.Warnings {
 	return warnings
 }
 
-func checkNotEveryone(list writtenList) field.ErrorList {
+func checkNotEveryone(list rangeList) field.ErrorList {
 	var faults field.ErrorList
 	for _, zero := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
 		everyone := netip.PrefixFrom(zero, 0)
@@ -178,14 +178,14 @@ func checkNotEveryone(list writtenList) field.ErrorList {
 		})
 		if i >= 0 {
 			faults = append(faults, forbidden(list.entryPath(i), "%s admits every %s address; remove it to restrict the API", everyone, family(zero))...)
-		} else if allowlist.Only(goodRanges(list.texts)...).Covers(everyone) {
+		} else if allowlist.Only(validRanges(list.texts)...).Covers(everyone) {
 			faults = append(faults, forbidden(list.path, "the ranges add up to %s, which admits every %s address; narrow them to restrict the API", everyone, family(zero))...)
 		}
 	}
 	return faults
 }
 
-func warnOfHostBits(list writtenList) admission.Warnings {
+func warnOfHostBits(list rangeList) admission.Warnings {
 	var warnings admission.Warnings
 	for i, text := range list.texts {
 		if prefix, err := allowlist.Parse(text); err == nil && hasHostBits(text) {

@@ -1,15 +1,25 @@
-// Package webhooks refuses bad input at admission, naming the field, the entry
-// and the mend, and warns of input that is valid but may not do what was meant.
+// Package webhooks refuses bad input at admission, naming the field and the fix,
+// and warns of input that is valid but may not do what was meant.
+//
+// A rule about one object alone belongs in the schema, under api/, unless:
+//   - it checks the values of a cluster, a machine or a template, since `migrate plan` runs those rules offline through Faults;
+//   - it checks the values of a kind with a status, since Kubernetes 1.31 and 1.32 would refuse status writes to a stored object that breaks it;
+//   - it checks the items of a list, since the API server would refuse to remove one item while a stored bad one remains;
+//   - it needs a parser, or gives only a warning.
 package webhooks
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -29,56 +39,45 @@ type Options struct {
 
 // Setup registers every webhook with the manager's webhook server.
 func Setup(mgr ctrl.Manager, opts Options) error {
-	rules, refs := policies{live: mgr.GetAPIReader()}, references{live: mgr.GetAPIReader()}
-	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
-	mgr.GetWebhookServer().Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster", withWarningDefaulter(mgr.GetScheme(), clusters.carryOver))
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackCluster{}).
-		WithValidator(clusters).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackCluster webhooks: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackClusterTemplate{}).
-		WithValidator(clusterTemplateWebhook{opts: opts}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackClusterTemplate webhook: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackMachine{}).
-		WithDefaulter(machines).WithValidator(machines).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackMachine webhooks: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1.OpenStackMachineTemplate{}).
-		WithValidator(machineTemplateWebhook{}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackMachineTemplate webhook: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1alpha1.OpenStackAccessPolicy{}).
-		WithValidator(accessPolicyWebhook{}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackAccessPolicy webhook: %w", err)
-	}
-	allowListWebhook{policies: rules}.register(mgr)
-
 	server, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return fmt.Errorf("making a client for reviews: %w", err)
 	}
-	asker := reviews{server: server, manager: mgr.GetConfig()}
-	grantWebhook{opts: opts, references: refs, reviews: asker}.register(mgr)
-	return setupIdentities(mgr, refs, asker)
+	live, scheme, hooks := mgr.GetAPIReader(), mgr.GetScheme(), mgr.GetWebhookServer()
+	rules, refs, reviewer := policies{live: live}, references{live: live}, reviews{server: server, manager: mgr.GetConfig()}
+	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
+
+	// The builder can neither return warnings from a defaulter nor check an object before it is decoded.
+	hooks.Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster", withWarningDefaulter(scheme, clusters.carryOver))
+	hooks.Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine", admission.WithDefaulter(scheme, machines))
+	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist",
+		checkingTimesFirst(admission.WithValidator(scheme, allowListWebhook{policies: rules})))
+	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-clusteraccessgrant",
+		checkingTimesFirst(admission.WithValidator(scheme, grantWebhook{opts: opts, references: refs, reviews: reviewer})))
+
+	return errors.Join(
+		register(mgr, &infrav1.OpenStackCluster{}, clusters),
+		register(mgr, &infrav1.OpenStackClusterTemplate{}, clusterTemplateWebhook{opts: opts}),
+		register(mgr, &infrav1.OpenStackMachine{}, machines),
+		register(mgr, &infrav1.OpenStackMachineTemplate{}, machineTemplateWebhook{}),
+		register(mgr, &infrav1alpha1.OpenStackAccessPolicy{}, accessPolicyWebhook{}),
+		register(mgr, &infrav1alpha1.OpenStackClusterIdentity{}, clusterIdentityWebhook{references: refs}),
+		register(mgr, &infrav1alpha1.OpenStackIdentityProvider{}, identityProviderWebhook{reviews: reviewer}),
+		register(mgr, &infrav1alpha1.OpenStackWorkloadIdentity{}, workloadIdentityWebhook{references: refs, reviews: reviewer}),
+		register(mgr, &corev1.Namespace{}, namespaceWebhook{live: live}),
+	)
 }
 
-func setupIdentities(mgr ctrl.Manager, refs references, asker reviews) error {
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1alpha1.OpenStackClusterIdentity{}).
-		WithValidator(clusterIdentityWebhook{references: refs}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackClusterIdentity webhook: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1alpha1.OpenStackIdentityProvider{}).
-		WithValidator(identityProviderWebhook{reviews: asker}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackIdentityProvider webhook: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &infrav1alpha1.OpenStackWorkloadIdentity{}).
-		WithValidator(workloadIdentityWebhook{references: refs, reviews: asker}).Complete(); err != nil {
-		return fmt.Errorf("registering the OpenStackWorkloadIdentity webhook: %w", err)
-	}
-	if err := ctrl.NewWebhookManagedBy(mgr, &corev1.Namespace{}).
-		WithValidator(namespaceWebhook{live: mgr.GetAPIReader()}).Complete(); err != nil {
-		return fmt.Errorf("registering the Namespace webhook: %w", err)
+func register[T runtime.Object](mgr ctrl.Manager, kind T, validator admission.Validator[T]) error {
+	if err := ctrl.NewWebhookManagedBy(mgr, kind).WithValidator(validator).Complete(); err != nil {
+		return fmt.Errorf("registering the webhook for %T: %w", kind, err)
 	}
 	return nil
+}
+
+// allowDeletion is embedded in the validators that have no rule about deletion.
+type allowDeletion[T runtime.Object] struct{}
+
+func (allowDeletion[T]) ValidateDelete(context.Context, T) (admission.Warnings, error) {
+	return nil, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("The allow-list", func() {
-	It("is refused for a bad entry, which is named once, with its mend", func() {
+	It("is refused for a bad entry, which is named once, with its fix", func() {
 		err := dryRun(cluster(allowing(`192.0.2.7, 198.51.100.0/24, 192.168.10/24`)))
 		Expect(err).To(beRefused(list+"[2]", "write it as in 192.0.2.7"))
 		Expect(strings.Count(err.Error(), "192.168.10/24")).To(Equal(1))
@@ -38,18 +38,18 @@ var _ = Describe("The allow-list", func() {
 	})
 
 	DescribeTableSubtree("spelt allowedCidrs", func(validation client.FieldValidation) {
-		const misspelt, mend = "apiServerLoadBalancer.allowedCidrs", "write allowedCIDRs"
+		const misspelt, fix = "apiServerLoadBalancer.allowedCidrs", "write allowedCIDRs"
 
 		It("is refused in a cluster", func() {
-			Expect(dryRun(cluster(balancer(`allowedCidrs: [192.0.2.7]`)), validation)).To(beRefused("spec."+misspelt, mend))
-			Expect(dryRun(cluster(balancer(`allowedCidrs: []`)), validation)).To(beRefused("spec."+misspelt, mend))
+			Expect(dryRun(cluster(balancer(`allowedCidrs: [192.0.2.7]`)), validation)).To(beRefused("spec."+misspelt, fix))
+			Expect(dryRun(cluster(balancer(`allowedCidrs: []`)), validation)).To(beRefused("spec."+misspelt, fix))
 		})
 		It("is refused in a template", func() {
-			Expect(dryRun(template(balancer(`allowedCidrs: [192.0.2.7]`)), validation)).To(beRefused("spec.template.spec."+misspelt, mend))
+			Expect(dryRun(template(balancer(`allowedCidrs: [192.0.2.7]`)), validation)).To(beRefused("spec.template.spec."+misspelt, fix))
 		})
 		It("is refused in a patch, also while the endpoint is being carried over", func() {
 			o := stored(cluster(`controlPlaneEndpoint: {host: 127.0.0.9, port: 6443}`))
-			Expect(patch(o, `spec: {controlPlaneEndpoint: null, `+balancer(`allowedCidrs: [192.0.2.7]`)+`}`, validation)).To(beRefused("spec."+misspelt, mend))
+			Expect(patch(o, `spec: {controlPlaneEndpoint: null, `+balancer(`allowedCidrs: [192.0.2.7]`)+`}`, validation)).To(beRefused("spec."+misspelt, fix))
 		})
 	},
 		Entry("with strict field validation", client.FieldValidation("Strict")),

@@ -52,9 +52,9 @@ var _ = Describe("A new cluster", func() {
 		Expect(dryRun(o)).To(Succeed())
 	})
 
-	DescribeTable("is refused for a bad value, and so is a template", func(text, field, mend string) {
-		Expect(dryRun(cluster(text))).To(beRefused("spec."+field, mend))
-		Expect(dryRun(template(text))).To(beRefused("spec.template.spec."+field, mend))
+	DescribeTable("is refused for a bad value, and so is a template", func(text, field, fix string) {
+		Expect(dryRun(cluster(text))).To(beRefused("spec."+field, fix))
+		Expect(dryRun(template(text))).To(beRefused("spec.template.spec."+field, fix))
 	},
 		EntryDescription("%[2]s: %[3]s"),
 		Entry(nil, allowing(`192.168.10/24`), "apiServerLoadBalancer.allowedCIDRs[0]", "write it as in 192.0.2.7"),
@@ -108,8 +108,8 @@ var _ = Describe("A new cluster", func() {
 		Entry(nil, `tags: [Portcullis.v1=abc]`, "tags[0]", "reserved"),
 	)
 
-	DescribeTable("is refused for a combination that a template may still have", func(text, field, mend string) {
-		Expect(dryRun(cluster(text))).To(beRefused("spec."+field, mend))
+	DescribeTable("is refused for a combination that a template may still have", func(text, field, fix string) {
+		Expect(dryRun(cluster(text))).To(beRefused("spec."+field, fix))
 		Expect(dryRun(template(text))).To(Succeed())
 	},
 		EntryDescription("%[2]s in {%[1]s}"),

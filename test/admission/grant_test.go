@@ -105,7 +105,7 @@ var _ = Describe("A grant", func() {
 	It("can be narrowed beside a fault that is already stored", func() {
 		o := storedByEarlierRelease(accessGrant(giving("view", "shop, Bad")))
 		Expect(change(o, giving("view", "Bad"))).To(Succeed())
-		Expect(warnings.texts).To(ConsistOf(about("spec.access[0].namespaces[0]", "earlier fault")))
+		Expect(warnings.texts).To(ConsistOf(about("spec.access[0].namespaces[0]", "stored value is invalid")))
 	})
 })
 

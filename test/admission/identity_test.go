@@ -168,7 +168,7 @@ var _ = Describe("An identity that nothing uses", func() {
 		Expect(change(stored(workloadIdentity(`projectID: null, trustID: abc`)), `trustID: def, serviceAccountName: other`)).To(Succeed())
 	})
 
-	It("warns the operator of lending to every namespace, and of a missing Secret", func(ctx SpecContext) {
+	It("warns the operator of allowing every namespace, and of a missing Secret", func(ctx SpecContext) {
 		t, toAll := newTeam(), about("spec.namespaceSelector", "every namespace")
 		Expect(dryRun(provider(`namespaceSelector: {}`))).To(Succeed())
 		Expect(warnings.texts).To(ConsistOf(toAll))
@@ -227,10 +227,10 @@ var _ = Describe("A tenant", func() {
 
 	It("creates things in any order, and is warned of what is lacking, with no word of a selector", func() {
 		t.letMint("provider", t.group())
-		cloud, lent := provider(`namespaceSelector: {matchLabels: {team: other}}`), clusterIdentity(`namespaceSelector: {matchLabels: {team: other}}`)
+		cloud, shared := provider(`namespaceSelector: {matchLabels: {team: other}}`), clusterIdentity(`namespaceSelector: {matchLabels: {team: other}}`)
 		identity := workloadIdentity(`providerRef: {name: ` + cloud.GetName() + `}`)
 		identity.SetName("team")
-		borrowing := `identityRef: {type: ClusterIdentity, cloudName: openstack, name: ` + lent.GetName() + `}`
+		borrowing := `identityRef: {type: ClusterIdentity, cloudName: openstack, name: ` + shared.GetName() + `}`
 		told := func() []string {
 			var all []string
 			for _, o := range []*object{identity, cluster(borrowing), cluster(byWorkload), machine(byWorkload)} {
@@ -241,14 +241,14 @@ var _ = Describe("A tenant", func() {
 		}
 		atFirst := told()
 		Expect(atFirst).To(HaveExactElements(
-			about("spec.providerRef.name", "is lent to namespace "+t.name),
+			about("spec.providerRef.name", "does not allow namespace "+t.name),
 			about("spec.serviceAccountName", "does not exist"), about("spec.serviceAccountName", "the manager may not"),
-			about("spec.identityRef.name", "is lent to namespace "+t.name),
+			about("spec.identityRef.name", "does not allow namespace "+t.name),
 			about("spec.identityRef.name", "does not exist"), about("spec.identityRef.name", "does not exist")))
-		cloud, lent = stored(cloud), stored(lent)
+		cloud, shared = stored(cloud), stored(shared)
 		Expect(told()).To(Equal(atFirst))
 
-		for _, o := range []*object{cloud, lent} {
+		for _, o := range []*object{cloud, shared} {
 			Expect(change(o, `namespaceSelector: {matchLabels: {team: null, kubernetes.io/metadata.name: `+t.name+`}}`)).To(Succeed())
 		}
 		t.addAccount("provider")

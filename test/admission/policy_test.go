@@ -39,7 +39,7 @@ var _ = Describe("A policy", func() {
 		Expect(user.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": namespace}}})).To(Succeed())
 	})
 
-	It("refuses a wide range in any list, naming itself, the entry and the mend", func() {
+	It("refuses a wide range in any list, naming itself, the entry and the fix", func() {
 		name := impose()
 		Expect(dryRun(in(cluster(allowing(`10.1.0.0/16, 10.0.0.0/15, "2001:db8::/32", "2001:db8::/31"`))))).To(beRefusedFor(
 			about(list+"[1]", name, "10.0.0.0/15", "/16 or narrower"), about(list+"[3]", name, "/32 or narrower")))

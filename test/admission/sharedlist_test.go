@@ -34,7 +34,7 @@ var _ = Describe("A shared list", func() {
 		Expect(warnings.texts).To(BeEmpty())
 	})
 
-	It("has each bad entry named, with its mend", func() {
+	It("has each bad entry named, with its fix", func() {
 		Expect(dryRun(sharedList(`{cidr: 192.168.10/24}, {cidr: 192.0.2.7}, {cidr: ""}`))).To(beRefusedFor(
 			about("spec.entries[0].cidr", "write it as in 192.0.2.7"), about("spec.entries[2].cidr", "write it as in 192.0.2.7")))
 	})

@@ -14,7 +14,7 @@ func (s Spec) RestrictsAnyPort() bool {
 	return s.Restricted() || len(s.LoadBalancer().PortAllowedCIDRs) > 0
 }
 
-// RestrictsPort reports whether a port is to have a list, the cluster's or its own.
+// RestrictsPort reports whether a port is restricted, by the cluster's list or by its own.
 func (s Spec) RestrictsPort(port int) bool {
 	return s.Restricted() || slices.ContainsFunc(s.LoadBalancer().PortAllowedCIDRs, func(p infrav1.PortAllowedCIDRs) bool { return int(p.Port) == port })
 }
@@ -48,7 +48,8 @@ func parseAll(path string, texts []string) ([]netip.Prefix, error) {
 	return prefixes, nil
 }
 
-// ListOn returns the list that status gives for a port. A port's own list lacks the entries that status omits.
+// ListOn returns the list that status shows for a port. For a port with its own list, the result lacks any entries that
+// status omits.
 func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 	entries := access.Entries
 	if i := slices.IndexFunc(access.Ports, func(own infrav1.PortAccessStatus) bool { return int(own.Port) == port }); i >= 0 {
@@ -65,9 +66,21 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 	return allowlist.Only(prefixes...)
 }
 
-// UnderWay reports whether a reason for a False APIAccessEnforced is one that passes by itself.
+// UnderWay reports whether a False APIAccessEnforced with this reason is expected to clear without anyone acting.
 func UnderWay(reason string) bool {
 	return slices.Contains([]string{
 		infrav1.ApplyingReason, infrav1.EarlierChangeUnansweredReason, infrav1.LoadBalancerBusyReason, infrav1.PendingReason, infrav1.WaitingForDependencyReason,
 	}, reason)
+}
+
+// HasGateway reports whether the cluster asks for a URL on the gateway.
+func (s Spec) HasGateway() bool { return s.Gateway != nil && s.Gateway.Enabled }
+
+// GatewayCIDRs parses the gateway's list, and refuses it whole if one entry is
+// bad. Nothing is ever added to this list, and an empty one admits nobody.
+func (s Spec) GatewayCIDRs() ([]netip.Prefix, error) {
+	if !s.HasGateway() {
+		return nil, nil
+	}
+	return parseAll("spec.gateway.allowedCIDRs", s.Gateway.AllowedCIDRs)
 }

@@ -22,7 +22,7 @@ const (
 	LastPeerPort  = 1074
 )
 
-// Spec is an OpenStackCluster's spec with the questions that can be asked of it.
+// Spec wraps an OpenStackCluster's spec with methods that apply its defaults.
 type Spec struct{ *infrav1.OpenStackClusterSpec }
 
 // Of wraps a spec.
@@ -44,20 +44,20 @@ func (s Spec) HasFloatingIP() bool { return !ptr.Deref(s.DisableAPIServerFloatin
 // HasExternalNetwork reports whether the cluster uses an external network.
 func (s Spec) HasExternalNetwork() bool { return !ptr.Deref(s.DisableExternalNetwork, false) }
 
-// HasBastion reports whether the cluster has a bastion. A block that does not say is enabled.
+// HasBastion reports whether the cluster has a bastion. bastion.enabled defaults to true.
 func (s Spec) HasBastion() bool { return s.Bastion != nil && ptr.Deref(s.Bastion.Enabled, true) }
 
-// HostedBy reports whether a kind of control plane is known to serve this API somewhere other than on the cluster's nodes.
+// HostedBy reports whether the API is served outside the cluster's nodes: the control plane is of a known hosted kind, and
+// the spec has no load balancer and no floating IP.
 func (s Spec) HostedBy(controlPlaneKind string) bool {
 	return !s.HasLoadBalancer() && !s.HasFloatingIP() &&
 		slices.ContainsFunc([]string{"Kamaji", "K0smotron", "Hosted"}, func(name string) bool { return strings.Contains(controlPlaneKind, name) })
 }
 
-// ManagesNetwork reports whether the network is ours to create.
+// ManagesNetwork reports whether the provider creates the network.
 func (s Spec) ManagesNetwork() bool { return len(s.ManagedSubnets) > 0 }
 
-// Restricted reports whether the user asked for a restriction. Nothing but the
-// spec has a say in that.
+// Restricted reports whether the spec asks for a restriction. Lists and policies never make a cluster Restricted.
 func (s Spec) Restricted() bool {
 	lb := s.LoadBalancer()
 	return len(lb.AllowedCIDRs) > 0 || ptr.Deref(lb.Restricted, false)

@@ -12,14 +12,14 @@ import (
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 )
 
-// Binding is a ClusterRole in one namespace or, with none, everywhere.
+// Binding is a ClusterRole in one namespace, or cluster-wide if Namespace is empty.
 type Binding struct {
 	ClusterRole string `json:"clusterRole"`
 	Namespace   string `json:"namespace,omitempty"`
 }
 
-// Bindings returns what a spec gives, sorted and without repeats. An entry with
-// both namespaces and clusterWide, which admission refuses, gives the less.
+// Bindings returns a spec's bindings, sorted and without repeats. Admission refuses an entry with both namespaces and
+// clusterWide; if one is stored anyway, only its namespaces count.
 func Bindings(spec *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 	var bindings []Binding
 	for _, access := range spec.Access {
@@ -38,19 +38,19 @@ func Bindings(spec *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 	return slices.Compact(bindings)
 }
 
-// Within reports whether some bindings give nothing that the wider ones do not.
+// Within reports whether every binding is covered by one of wider: the same binding, or the same role cluster-wide.
 func Within(bindings, wider []Binding) bool {
 	return !slices.ContainsFunc(bindings, func(b Binding) bool {
 		return !slices.Contains(wider, b) && !slices.Contains(wider, Binding{ClusterRole: b.ClusterRole})
 	})
 }
 
-// Expired reports whether a grant has ended by a time.
+// Expired reports whether a grant has expired at the given time.
 func Expired(g *infrav1alpha1.ClusterAccessGrant, now time.Time) bool {
 	return g.Spec.ExpiresAt != nil && !now.Before(g.Spec.ExpiresAt.Time)
 }
 
-// Revoked reports whether a grant has been deleted, here or before a move.
+// Revoked reports whether a grant has been deleted, in this management cluster or before `clusterctl move` copied it.
 func Revoked(g *infrav1alpha1.ClusterAccessGrant) bool {
 	_, stamped := g.Annotations[infrav1alpha1.GrantRevokedAnnotation]
 	return stamped || !g.DeletionTimestamp.IsZero()
@@ -61,11 +61,11 @@ func Live(g *infrav1alpha1.ClusterAccessGrant, now time.Time) bool {
 	return !Revoked(g) && !Expired(g, now)
 }
 
-// Group is the name that a grant's holders have in the workload cluster.
+// Group returns the group that a grant's subjects act as in the workload cluster.
 func Group(name string) string { return "portcullis:grant:" + name }
 
-// Gained returns the bindings that an edit hands to anyone who lacked them, or
-// for longer. With a new subject or a later end, that is all of them.
+// Gained returns the bindings that an edit gives to a subject that lacked them, or gives for longer. A new subject or a
+// later expiry gains all of them.
 func Gained(before, after *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 	isNew := func(subject infrav1alpha1.GrantSubject) bool { return !Names(before, subject) }
 	longer := before.ExpiresAt != nil && (after.ExpiresAt == nil || after.ExpiresAt.After(before.ExpiresAt.Time))
@@ -76,7 +76,7 @@ func Gained(before, after *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 	return slices.DeleteFunc(Bindings(after), func(b Binding) bool { return Within([]Binding{b}, had) })
 }
 
-// Names reports whether a spec has a subject.
+// Names reports whether a spec lists the subject.
 func Names(spec *infrav1alpha1.ClusterAccessGrantSpec, subject infrav1alpha1.GrantSubject) bool {
 	return slices.ContainsFunc(spec.Subjects, func(s infrav1alpha1.GrantSubject) bool {
 		return ptr.Equal(s.ServiceAccount, subject.ServiceAccount) && ptr.Equal(s.KeystoneRole, subject.KeystoneRole)

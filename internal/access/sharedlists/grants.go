@@ -24,20 +24,20 @@ type Grant struct {
 
 	open   bool
 	prefix netip.Prefix
-	// door tells a cluster's lists apart: a port with a list of its own, or gatewayDoor.
-	door int32
+	// port says which of a cluster's lists has the range: 0 for the main list, gatewayPort, or a port with its own list.
+	port int32
 }
 
-const gatewayDoor = -1
+const gatewayPort = -1
 
 // ClusterGrants returns what a cluster's spec gives. The list of a gateway that
 // is off gives nothing, so it is judged when the gateway is turned on.
 func ClusterGrants(spec clusterspec.Spec) []Grant {
 	var grants []Grant
-	add := func(path *field.Path, door int32, texts []string) {
+	add := func(path *field.Path, port int32, texts []string) {
 		for i, text := range texts {
 			if prefix, err := allowlist.Parse(text); err == nil {
-				grants = append(grants, Grant{Path: path.Index(i), prefix: prefix, door: door})
+				grants = append(grants, Grant{Path: path.Index(i), prefix: prefix, port: port})
 			}
 		}
 	}
@@ -50,7 +50,7 @@ func ClusterGrants(spec clusterspec.Spec) []Grant {
 		add(path.Child("portAllowedCIDRs").Index(i).Child("allowedCIDRs"), own.Port, own.AllowedCIDRs)
 	}
 	if spec.HasGateway() {
-		add(field.NewPath("spec", "gateway", "allowedCIDRs"), gatewayDoor, spec.Gateway.AllowedCIDRs)
+		add(field.NewPath("spec", "gateway", "allowedCIDRs"), gatewayPort, spec.Gateway.AllowedCIDRs)
 	}
 	return grants
 }
@@ -77,12 +77,12 @@ func (g Grant) within(other Grant) bool {
 	if g.open || other.open {
 		return g.open && other.open
 	}
-	return g.door == other.door &&
+	return g.port == other.port &&
 		other.prefix.Bits() <= g.prefix.Bits() && other.prefix.Contains(g.prefix.Addr()) &&
 		(other.ExpiresAt.IsZero() || !g.ExpiresAt.IsZero() && !g.ExpiresAt.After(other.ExpiresAt))
 }
 
-// Violations returns the grants that a policy forbids, each with its mend.
+// Violations returns the grants that a policy forbids, each with its fix.
 func Violations(policy *infrav1alpha1.OpenStackAccessPolicy, grants []Grant) field.ErrorList {
 	var violations field.ErrorList
 	limits := ptr.Deref(policy.Spec.ShortestPrefix, infrav1alpha1.ShortestPrefix{})

@@ -12,7 +12,7 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// Key is what an entry of a list or a policy, and its copy in a cluster's status, must agree on.
+// Key matches an entry of a list or a policy with its copy in a cluster's status.
 type Key struct {
 	Source     allowlist.Source
 	Name, CIDR string
@@ -38,7 +38,7 @@ type Reported struct {
 	Entries []infrav1.APIAccessEntry
 	Skipped []infrav1.SkippedAPIAccessEntry
 	Omitted int32
-	// admitted has every admitted range, and is needed only if entries are omitted.
+	// admitted has every admitted range. It is set only if entries are omitted.
 	admitted sets.Set[string]
 }
 
@@ -60,7 +60,7 @@ func ReportedOn(access infrav1.APIAccessStatus, port int) Reported {
 	return r
 }
 
-// Keys returns the keys of the entries that are shown, skipped ones too, and that pass a test.
+// Keys returns the keys of the admitted and skipped entries in status for which keep is true.
 func (r Reported) Keys(keep func(Key) bool) []Key {
 	var keys []Key
 	add := func(e infrav1.APIAccessEntry) {
@@ -77,9 +77,9 @@ func (r Reported) Keys(keep func(Key) bool) []Key {
 	return keys
 }
 
-// Implies says what becomes of a range whose entry may have been omitted. Status
-// still shows each admitted range once, and a skipped one of each reason and
-// family. If neither fits, the manager has not taken the range up.
+// Implies infers whether a range is admitted or skipped when status may have omitted its entry. Status always shows each
+// admitted range once, and one skipped range for each reason and address family. known is false if nothing is omitted, or
+// if the range fits neither case, which means that the manager has not processed it yet.
 func (r Reported) Implies(cidr string) (skipped allowlist.SkipReason, known bool) {
 	if r.Omitted == 0 || r.admitted.Has(cidr) {
 		return "", r.Omitted > 0
@@ -97,8 +97,8 @@ func (r Reported) Implies(cidr string) (skipped allowlist.SkipReason, known bool
 // isIPv6 takes a range in canonical form.
 func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
 
-// Lag compares the wanted entries with the shown ones that pass a test. It returns
-// those that the manager has yet to take up, and those that it has yet to withdraw.
+// Lag compares the wanted entries with those in status for which concerns is true. It returns the entries that the manager
+// has yet to add, and those that it has yet to remove.
 func (r Reported) Lag(wanted []Key, concerns func(Key) bool) (missing, leftover []Key) {
 	shown := r.Keys(concerns)
 	if slices.Equal(shown, wanted) {

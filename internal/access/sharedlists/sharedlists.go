@@ -12,8 +12,8 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// Selects reports whether a list is for a Cluster. One that is being deleted, or
-// that does not say clearly which clusters it is for, selects none.
+// Selects reports whether a list applies to a Cluster. A list selects nothing while it is being deleted, or unless it has
+// exactly one of clusterName and clusterSelector.
 func Selects(list *infrav1alpha1.OpenStackAllowList, cluster metav1.Object) bool {
 	byName, bySelector := list.Spec.ClusterName != "", list.Spec.ClusterSelector != nil
 	if byName == bySelector || list.Namespace != cluster.GetNamespace() || !list.DeletionTimestamp.IsZero() {
@@ -22,13 +22,13 @@ func Selects(list *infrav1alpha1.OpenStackAllowList, cluster metav1.Object) bool
 	return list.Spec.ClusterName == cluster.GetName() || matches(list.Spec.ClusterSelector, cluster)
 }
 
-// Covers reports whether a policy is for a Namespace.
+// Covers reports whether a policy's alwaysAllow applies in a Namespace.
 func Covers(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
 	return policy.DeletionTimestamp.IsZero() && (policy.Spec.NamespaceSelector == nil || matches(policy.Spec.NamespaceSelector, namespace))
 }
 
-// Binds reports whether a policy's limits hold in a Namespace. A policy whose
-// selector cannot be read admits nobody anywhere, but limits everywhere.
+// Binds reports whether a policy's limits apply in a Namespace. It differs from Covers for an invalid selector, which
+// fails closed: alwaysAllow then applies nowhere, and the limits everywhere.
 func Binds(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
 	_, err := metav1.LabelSelectorAsSelector(policy.Spec.NamespaceSelector)
 	return Covers(policy, namespace) || err != nil && policy.DeletionTimestamp.IsZero()
@@ -39,8 +39,8 @@ func matches(selector *metav1.LabelSelector, object metav1.Object) bool {
 	return err == nil && parsed.Matches(labels.Set(object.GetLabels()))
 }
 
-// Entries returns a list's entries, expired ones too. One that does not parse
-// admits nobody, and must not keep the others from being withdrawn.
+// Entries returns a list's entries, including expired ones. It skips an entry that does not parse, so that one bad entry
+// cannot block the removal of others.
 func Entries(list *infrav1alpha1.OpenStackAllowList) []allowlist.Entry {
 	var entries []allowlist.Entry
 	for _, written := range list.Spec.Entries {
@@ -52,8 +52,7 @@ func Entries(list *infrav1alpha1.OpenStackAllowList) []allowlist.Entry {
 	return entries
 }
 
-// expiryOf is zero only for an entry that never expires. It is in whole seconds,
-// which is all that status can hold.
+// expiryOf returns the zero time only for an entry that never expires. It rounds down to seconds, the precision of status.
 func expiryOf(written infrav1alpha1.AllowListEntry) time.Time {
 	if written.ExpiresAt == nil {
 		return time.Time{}

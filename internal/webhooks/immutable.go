@@ -24,11 +24,10 @@ var (
 	unordered = sets.New("tags", "tagsAny", "notTags", "notTagsAny", "additionalPorts", "controlPlaneAvailabilityZones")
 )
 
-// checkFrozen refuses every difference between two structs, each under its exact
-// path. Absent, false, empty and zero are one value, since tools differ in which
-// they write. To let a field change, make it equal in a copy first: that way a
-// field that is new to the API is frozen until someone decides otherwise.
-func checkFrozen[T any](path *field.Path, before, after *T, mend string) field.ErrorList {
+// checkImmutable refuses every difference between two structs, each under its exact path. Absent, false, empty and zero count
+// as equal, because tools differ in which they write. To let a field change, first copy its new value into a copy of
+// before. A field that is added to the API is therefore immutable by default.
+func checkImmutable[T any](path *field.Path, before, after *T, fix string) field.ErrorList {
 	var trees [2]any
 	for i, value := range []*T{before, after} {
 		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(value)
@@ -37,11 +36,11 @@ func checkFrozen[T any](path *field.Path, before, after *T, mend string) field.E
 		}
 		trees[i] = withoutZeros("", tree)
 	}
-	return differences(path, trees[0], trees[1], mend)
+	return differences(path, trees[0], trees[1], fix)
 }
 
-// withoutZeros returns the JSON value of the field parent with all that is zero
-// left out, or nil if nothing remains.
+// withoutZeros returns a JSON value without its zero fields, or nil if nothing remains. parent is the name of the field
+// that holds the value.
 func withoutZeros(parent string, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -83,7 +82,7 @@ func zeroOf(value any) any {
 	return value
 }
 
-func differences(path *field.Path, before, after any, mend string) field.ErrorList {
+func differences(path *field.Path, before, after any, fix string) field.ErrorList {
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
@@ -94,9 +93,9 @@ func differences(path *field.Path, before, after any, mend string) field.ErrorLi
 	for _, name := range slices.Sorted(maps.Keys(sets.KeySet(beforeFields).Union(sets.KeySet(afterFields)))) {
 		was, is := beforeFields[name], afterFields[name]
 		if !unordered.Has(name) {
-			faults = append(faults, differences(path.Child(name), was, is, mend)...)
+			faults = append(faults, differences(path.Child(name), was, is, fix)...)
 		} else if !reflect.DeepEqual(was, is) {
-			faults = append(faults, frozen(path.Child(name), was, is, mend)...)
+			faults = append(faults, changed(path.Child(name), was, is, fix)...)
 		}
 	}
 
@@ -104,18 +103,18 @@ func differences(path *field.Path, before, after any, mend string) field.ErrorLi
 	afterItems, _ := after.([]any)
 	if len(beforeItems) == len(afterItems) {
 		for i := range beforeItems {
-			faults = append(faults, differences(path.Index(i), beforeItems[i], afterItems[i], mend)...)
+			faults = append(faults, differences(path.Index(i), beforeItems[i], afterItems[i], fix)...)
 		}
 	}
 
 	if len(faults) == 0 {
-		return frozen(path, before, after, mend)
+		return changed(path, before, after, fix)
 	}
 	return faults
 }
 
-func frozen(path *field.Path, before, after any, mend string) field.ErrorList {
-	return forbidden(path, "cannot be changed from %s to %s; %s", show(before), show(after), mend)
+func changed(path *field.Path, before, after any, fix string) field.ErrorList {
+	return forbidden(path, "cannot be changed from %s to %s; %s", show(before), show(after), fix)
 }
 
 func show(value any) string {
