@@ -59,7 +59,7 @@ func planning(r *rig) {
 	r.patch(r.stored, "OpenStackCluster", classy, listPatch(r.stored, "[192.168.10/24]"))
 	text, code = r.plan()
 	r.t.Log(text)
-	r.Expect(text).To(And(ContainSubstring("WILL LOSE ACCESS"), ContainSubstring("BLOCKED: OpenStackCluster "+classy), ContainSubstring("192.168.10.0/24")))
+	r.Expect(text).To(And(ContainSubstring("WILL LOSE ACCESS"), ContainSubstring("BLOCKED: OpenStackCluster "+classy), ContainSubstring(`"192.168.10/24" is not an address or CIDR`)))
 	r.Expect(code).To(Equal(3))
 	r.patch(r.stored, "OpenStackCluster", classy, listPatch(r.stored, "[192.0.2.0/24, 198.51.100.0/24]"))
 }
