@@ -1,21 +1,30 @@
-// Package controllers reconciles the provider's kinds. It reads Kubernetes,
-// keeps finalizers, orders the steps and writes status. The cloud itself is the
-// business of the packages under internal/openstack.
+// Package controllers adds the provider's controllers to a manager. Each kind has a package of
+// its own below this one. The cloud is the business of the packages under internal/openstack.
 package controllers
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/portcullis-capi/portcullis/controllers/cluster"
+
+	"github.com/portcullis-capi/portcullis/controllers/accesspolicy"
+	"github.com/portcullis-capi/portcullis/controllers/allowlist"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/enforcer"
+	"github.com/portcullis-capi/portcullis/controllers/grant"
+	"github.com/portcullis-capi/portcullis/controllers/identity"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
 	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
+	"github.com/portcullis-capi/portcullis/controllers/internal/gatewaystatus"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
 	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/controllers/machine"
+	"github.com/portcullis-capi/portcullis/controllers/machinetemplate"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
@@ -23,14 +32,7 @@ import (
 
 // Options are the settings of all the controllers.
 type Options struct {
-	// ManagementCIDRs are admitted to every Restricted cluster.
-	ManagementCIDRs []netip.Prefix
-	// ManagementCluster, if set, is a Cluster whose routers' addresses are admitted likewise.
-	ManagementCluster client.ObjectKey
-	// FilteringProviders are the Octavia providers, besides amphora, that are known to apply a listener's list.
-	FilteringProviders []string
-	// Lease is the leader's, as namespace/name. It is empty with no leader election.
-	Lease string
+	enforcer.Settings
 	// CACerts are the PEM roots for clouds whose Secret has none.
 	CACerts []byte
 	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
@@ -57,31 +59,41 @@ type Options struct {
 
 // Setup adds the controllers to a manager whose options went through Configure.
 func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	cached, live, filter := mgr.GetClient(), mgr.GetAPIReader(), base.Filter(options.WatchFilter)
 	self := &authenticationv1.SelfSubjectReview{}
-	if err := mgr.GetClient().Create(ctx, self); err != nil {
+	if err := cached.Create(ctx, self); err != nil {
 		return fmt.Errorf("ask the API server who the manager is: %w", err)
 	}
 	source := credentials.Source{
-		Client: mgr.GetClient(), Cache: mgr.GetCache(), Live: mgr.GetAPIReader(), Manager: self.Status.UserInfo,
+		Client: cached, Cache: mgr.GetCache(), Live: live, Manager: self.Status.UserInfo,
 		Connections: connection.NewCache(connection.Options{CACerts: options.CACerts, UserAgent: "portcullis", MaxRequests: options.CloudConcurrency}),
 	}
-	shared := func() reconciler {
-		return reconciler{
-			options: options, client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), written: &ownWrites{},
-			events: mgr.GetEventRecorder("portcullis"), credentials: source, schedule: steps.NewSchedule(options.SyncPeriod, options.LateWriteWindow),
+	events, gateway := base.Events{Recorder: mgr.GetEventRecorder("portcullis")}, &gatewaystatus.Reports{}
+	newBase := func() *base.Controller {
+		return &base.Controller{
+			Client: &base.Client{Client: cached, Live: live}, Events: events, Filter: filter,
+			Credentials: source, Scheduler: steps.NewScheduler(options.SyncPeriod, options.LateWriteWindow),
 		}
 	}
-	reports := &gatewayReports{}
-	return errors.Join(
-		addIndexes(ctx, mgr.GetFieldIndexer()),
-		mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache())),
-		(&clusterReconciler{reconciler: shared(), drift: drift.NewTracker(options.DriftInterval, options.SyncPeriod), gateway: reports, builders: make(chan struct{}, builderWrites)}).setup(mgr),
-		(&gatewayReconciler{reconciler: shared(), dialer: route.Direct{}, reports: reports}).setup(mgr),
-		(&machineReconciler{shared()}).setup(mgr),
-		(&templateReconciler{shared()}).setup(mgr),
-		(&carrierReconciler{reconciler: shared()}).setup(mgr),
-		(&releaseReconciler{shared()}).setup(mgr),
-		(&allowListReconciler{reconciler: shared()}).setup(mgr),
-		(&accessPolicyReconciler{reconciler: shared()}).setup(mgr),
-	)
+
+	errs := []error{objects.AddIndexes(ctx, mgr.GetFieldIndexer()), mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache()))}
+	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
+		&cluster.Reconciler{
+			Controller: newBase(), Cache: mgr.GetCache(), Drift: drift.NewTracker(options.DriftInterval, options.SyncPeriod),
+			Gateway: gateway, Settings: options.Settings, Workers: options.ClusterConcurrency,
+		},
+		&machine.Reconciler{Controller: newBase(), Workers: options.MachineConcurrency, DriftInterval: options.DriftInterval},
+		&machinetemplate.Reconciler{Controller: newBase()},
+		&allowlist.Reconciler{Client: cached, Events: events, Filter: filter},
+		&allowlist.CarrierReconciler{Client: cached, Live: live},
+		&accesspolicy.Reconciler{Client: cached, Filter: filter},
+		&grant.Reconciler{
+			Client: cached, Live: live, Events: events, Filter: filter, Dialer: route.Direct{}, Reports: gateway,
+			GatewayURL: options.GatewayURL, GatewayNamespace: options.GatewayNamespace, Namespace: options.Namespace,
+		},
+		&identity.Reconciler{Credentials: source},
+	} {
+		errs = append(errs, reconciler.SetupWithManager(mgr))
+	}
+	return errors.Join(errs...)
 }

@@ -17,7 +17,7 @@ const (
 	Failed Class = iota
 	// Waiting is work in progress elsewhere. Nothing is wrong.
 	Waiting
-	// Blocked needs a person. Its message names the cause and the mend.
+	// Blocked needs a person. Its message names the cause and the fix.
 	Blocked
 )
 
@@ -55,6 +55,12 @@ func Of(err error) (Class, string) {
 	return Failed, reasonFailed
 }
 
+// Reason returns the condition reason of err.
+func Reason(err error) string {
+	_, reason := Of(err)
+	return reason
+}
+
 // Message returns the text of err, cut to the length that a condition may have.
 func Message(err error) string { return Shorten(err.Error(), 4096) }
 
@@ -85,8 +91,8 @@ func Worst(errs ...error) error {
 	return nil
 }
 
-// ErrOvertaken is why a pass's context ends when there is newer work for its object.
-var ErrOvertaken = errors.New("overtaken by a change")
+// ErrInterrupted is why a reconcile's context ends when there is newer work for its object.
+var ErrInterrupted = errors.New("interrupted by a change")
 
 type paced struct {
 	error

@@ -65,7 +65,7 @@ func (j *judge) judgeEndpoint() {
 	ip := j.endpointAmong(ips)
 	switch {
 	case ip == nil && !j.Provisioned:
-		j.fault(outcome.Wait("WaitingForDependency", "waiting for the API's floating IP; see the APIEndpointReady condition"))
+		j.fault(outcome.Wait(infrav1.WaitingForDependencyReason, "waiting for the API's floating IP; see the APIEndpointReady condition"))
 	case ip == nil:
 		name := "the API's floating IP"
 		if j.Endpoint.Address.IsValid() {

@@ -24,7 +24,7 @@ func (j *judge) judgeBypass() {
 		j.fault(err)
 	}
 	for _, node := range j.Nodes {
-		if node.ControlPlane && node.Elsewhere {
+		if node.ControlPlane && node.OtherProject {
 			j.lack("control-plane machine %s is in another project, whose ports and floating IPs the cluster's credentials cannot list", node.Name)
 		}
 	}

@@ -89,7 +89,7 @@ func (p *Plan) keep(in Inputs, source allowlist.Source, lastKnown func(allowlist
 		case inProject(ips, host):
 			kept, p.floating.kept = append(kept, host), append(p.floating.kept, host)
 		case source == allowlist.Bastion && slices.ContainsFunc(prefixesFrom(p.Discovered, allowlist.Subnet), host.Overlaps),
-			source == allowlist.Node && slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Elsewhere }):
+			source == allowlist.Node && slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.OtherProject }):
 			kept = append(kept, host)
 		}
 	}

@@ -30,7 +30,7 @@ func TestNodeEntriesFollowTheListing(t *testing.T) {
 	w.restart()
 	g.Expect(nodes(Evidence{})).To(ConsistOf("203.0.113.77/32"), "by status")
 
-	w.Nodes[1].Elsewhere, w.ips = true, w.ips[:1]
+	w.Nodes[1].OtherProject, w.ips = true, w.ips[:1]
 	g.Expect(nodes(w.evidence())).To(ConsistOf("203.0.113.66/32"), "in a project that is not listed")
 }
 

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -15,7 +17,7 @@ import (
 // reads back a list that Octavia failed to apply, and any write to its pool makes it
 // ACTIVE again. Each method returns a changed copy.
 type Ledger struct {
-	// Listeners are by port. The list of a listener with no record is owed.
+	// Listeners are by port. The list of a listener with no record is unconfirmed.
 	Listeners map[int]Record
 	// InForce has the list of each port when they were last all applied.
 	InForce map[int]allowlist.List
@@ -107,7 +109,7 @@ func admits(list allowlist.List) string {
 	return "admits " + lookup.Some(allowlist.Strings(list.Prefixes()))
 }
 
-// Sending notes a write that is about to be made. Until it is confirmed, the list is owed.
+// Sending notes a write that is about to be made. Until it is confirmed, the list is unconfirmed.
 func (l Ledger) Sending(write ListenerWrite) Ledger {
 	record := l.Listeners[write.Port]
 	record.repeat = record.repeat && record.List.Equal(write.List)
@@ -158,6 +160,10 @@ func (l Ledger) Unwatched() Ledger {
 	}
 	return l
 }
+
+// ErrPoolsPostponed delays a write to a pool or a member, which would make a failed listener ACTIVE with its old list.
+var ErrPoolsPostponed = outcome.Wait(infrav1.WaitingForDependencyReason,
+	"waiting for Octavia to apply the API's list; see the OpenStackCluster's APIAccessEnforced condition")
 
 // AtRisk reports whether a write to a pool or a member could hide that a list has failed.
 func (l Ledger) AtRisk() bool {

@@ -41,7 +41,7 @@ const retryPause = 2 * time.Second
 // none can be taken now. What takes access away comes first, and a listener that
 // keeps failing holds up no other. The ledger must have observed the listeners.
 func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger, now time.Time) (ListenerWrite, error) {
-	var changed, ended, spare, absent, owed []ListenerWrite
+	var changed, ended, spare, absent, unconfirmed []ListenerWrite
 	var busy, impossible error
 	for _, l := range listeners {
 		if !l.OwnedBy(p.Mark) {
@@ -67,7 +67,7 @@ func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger,
 			write.Verb, write.Receipt = Confirm, record.Sent.Receipt
 			ended = append(ended, write)
 		case !record.confirms(l.ID, wanted), !l.Records(p.Discovered):
-			owed = append(owed, write)
+			unconfirmed = append(unconfirmed, write)
 		}
 	}
 	for _, port := range p.Ports {
@@ -79,32 +79,32 @@ func NextListenerWrite(p Plan, listeners []loadbalancer.Listener, ledger Ledger,
 		case p.Unsupported != nil: // It might admit everyone.
 			impossible = p.Unsupported
 		case p.Deleting:
-			impossible = outcome.Block("ListenerMissing", "port %d has no listener, and gets none while the cluster is being deleted", port.Port)
+			impossible = outcome.Block(infrav1.ListenerMissingReason, "port %d has no listener, and gets none while the cluster is being deleted", port.Port)
 		default:
 			absent = append(absent, ListenerWrite{Verb: Create, Port: port.Port, List: list})
 		}
 	}
-	slices.SortStableFunc(owed, func(a, b ListenerWrite) int {
+	slices.SortStableFunc(unconfirmed, func(a, b ListenerWrite) int {
 		return ledger.Listeners[a.Port].FailedAt.Compare(ledger.Listeners[b.Port].FailedAt)
 	})
 
 	switch urgent := slices.Concat(changed, spare, ended, absent); {
-	case len(urgent)+len(owed) == 0:
+	case len(urgent)+len(unconfirmed) == 0:
 		return ListenerWrite{}, impossible
 	case busy != nil:
 		return ListenerWrite{}, busy
 	case len(urgent) > 0:
 		return urgent[0], nil
 	}
-	for _, write := range owed {
-		if record := ledger.Listeners[write.Port]; record.Failed && now.Sub(record.FailedAt) < retryPause && ledger.Listeners[owed[0].Port].Failed {
+	for _, write := range unconfirmed {
+		if record := ledger.Listeners[write.Port]; record.Failed && now.Sub(record.FailedAt) < retryPause && ledger.Listeners[unconfirmed[0].Port].Failed {
 			return ListenerWrite{}, listenerError(record.ID, write.Port)
 		}
 	}
-	if now.Before(ledger.Listeners[owed[0].Port].notBefore) {
-		return ListenerWrite{}, Applying(owed[0].Port)
+	if now.Before(ledger.Listeners[unconfirmed[0].Port].notBefore) {
+		return ListenerWrite{}, Applying(unconfirmed[0].Port)
 	}
-	return owed[0], nil
+	return unconfirmed[0], nil
 }
 
 // Applying is the wait that follows a write to a listener.

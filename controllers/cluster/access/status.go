@@ -171,12 +171,12 @@ func renderEntries(access *infrav1.APIAccessStatus, p Plan, ledger Ledger) {
 			entries = append(entries, render(entry))
 		}
 		sorts := map[[2]any]int{}
-		firstOfItsSort := func(s allowlist.Skipped) bool {
+		firstOfItsKind := func(s allowlist.Skipped) bool {
 			sort := [2]any{s.Reason, s.Prefix.Addr().Is4()}
 			sorts[sort]++
 			return sorts[sort] == 1
 		}
-		for _, left := range fitting(plan.Skipped, roomForSkipped, firstOfItsSort) {
+		for _, left := range fitting(plan.Skipped, roomForSkipped, firstOfItsKind) {
 			skipped = append(skipped, infrav1.SkippedAPIAccessEntry{APIAccessEntry: render(left.Entry), Reason: string(left.Reason)})
 		}
 		return entries, skipped, int32(len(plan.Entries) + len(plan.Skipped) - len(entries) - len(skipped)) //nolint:gosec // All are in memory.

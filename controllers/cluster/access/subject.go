@@ -46,8 +46,8 @@ type Node struct {
 	ControlPlane bool
 	// Serving says that it runs, and is not being deleted.
 	Serving bool
-	// Elsewhere says that it is in another project, of which the cluster's listings show nothing.
-	Elsewhere bool
+	// OtherProject says that it is in another project, of which the cluster's listings show nothing.
+	OtherProject bool
 }
 
 // Outdates returns the kinds of evidence that say nothing of s if they were read while the subject was as before.
@@ -114,7 +114,7 @@ func (s Subject) nodeAddresses(ips []network.FloatingIP) []netip.Prefix {
 	var addresses []netip.Addr
 	ports := s.nodeIDs()
 	for _, node := range s.Nodes {
-		if node.Elsewhere || len(node.PortIDs) == 0 {
+		if node.OtherProject || len(node.PortIDs) == 0 {
 			addresses = append(addresses, node.FloatingIPs...)
 		}
 	}

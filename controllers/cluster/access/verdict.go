@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"go4.org/netipx"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -49,8 +51,13 @@ func (v Verdict) Says(condition metav1.Condition) bool {
 	return v.Status == condition.Status && v.Reason == condition.Reason && v.Message == condition.Message
 }
 
-// AsAsked reports whether an APIAccessEnforced claims that every list is in force, as that of an Open cluster does too.
-func AsAsked(condition metav1.Condition) bool {
+// ConditionIn returns the APIAccessEnforced of a status, which is zero if there is none.
+func ConditionIn(status *infrav1.OpenStackClusterStatus) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(status.Conditions, infrav1.APIAccessEnforcedCondition), metav1.Condition{})
+}
+
+// ClaimsInForce reports whether an APIAccessEnforced claims that every list is in force, as that of an Open cluster does too.
+func ClaimsInForce(condition metav1.Condition) bool {
 	return condition.Status == metav1.ConditionTrue || condition.Reason == infrav1.OpenReason
 }
 

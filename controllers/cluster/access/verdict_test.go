@@ -186,7 +186,7 @@ func TestVerdict(t *testing.T) {
 		"a named group whose members cannot be seen":      {shape: onOVN, then: func(w *world) { w.admitMembersOf("theirs") }, want: unverified, names: "theirs"},
 		"a named group that is shared":                    {shape: onOVN, then: func(w *world) { w.admitMembersOf("worker").groups["worker"].Shared = true }, want: unverified},
 		"a group on the node that cannot be read":         {shape: onOVN, then: func(w *world) { delete(w.withGroup().groups, "extra") }, want: unverified, names: "extra"},
-		"a control-plane machine in some other project":   {then: func(w *world) { w.Nodes[0].Elsewhere = true }, want: unverified},
+		"a control-plane machine in some other project":   {then: func(w *world) { w.Nodes[0].OtherProject = true }, want: unverified},
 		"a load balancer of which status has lost the ID": {then: func(w *world) { w.BalancerID = "" }, want: unverified},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -200,7 +200,7 @@ func TestVerdict(t *testing.T) {
 			verdict, g := w.judge(), NewWithT(t)
 			g.Expect(string(verdict.Status)+" "+verdict.Reason).To(Equal(test.want), verdict.Message)
 			g.Expect(verdict.Message).To(ContainSubstring(test.names))
-			g.Expect(verdict.Cause == nil).To(Equal(AsAsked(verdict.Condition())))
+			g.Expect(verdict.Cause == nil).To(Equal(ClaimsInForce(verdict.Condition())))
 		})
 	}
 }

@@ -52,7 +52,7 @@ func whole[T any](w *Watch, now time.Time, kind access.Kind) access.Fact[T] {
 // something fresh is left, but no new claim is made on a reading from before it.
 func best[T, All any](w *Watch, now time.Time, kind access.Kind, own access.Fact[T], part func(All) T) access.Fact[T] {
 	if w.project == nil {
-		return access.Fact[T]{Err: w.blind}
+		return access.Fact[T]{Err: w.disconnected}
 	}
 	f, since := w.project.feeds[listings[kind]], w.since(kind)
 	fact := own
@@ -62,7 +62,7 @@ func best[T, All any](w *Watch, now time.Time, kind access.Kind, own access.Fact
 	if f.last.ReadAt.After(fact.ReadAt) && !f.last.ReadAt.Before(since) {
 		fact = access.Fact[T]{Value: part(f.last.Value.(All)), ReadAt: f.last.ReadAt}
 	}
-	tolerated := fact.Fresh(now, w.tracker.MaxAge()) && access.AsAsked(w.published)
+	tolerated := fact.Fresh(now, w.tracker.MaxAge()) && access.ClaimsInForce(w.published)
 	if !tolerated && f.failure.ReadAt.After(fact.ReadAt) && !f.failure.ReadAt.Before(since) {
 		return access.Fact[T]{Err: f.failure.Err, ReadAt: f.failure.ReadAt}
 	}

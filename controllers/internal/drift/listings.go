@@ -98,8 +98,8 @@ type project struct {
 	next time.Time
 	// arrived is closed, and replaced, when a listing ends.
 	arrived chan struct{}
-	// lent is when each credential last made a listing.
-	lent map[*connection.Connection]time.Time
+	// lastUsed is when each credential last made a listing.
+	lastUsed map[*connection.Connection]time.Time
 }
 
 // feed is the state of one listing of one project.
@@ -118,7 +118,7 @@ type feed struct {
 func (t *Tracker) project(key projectKey, now time.Time) *project {
 	if t.projects[key] == nil {
 		p := &project{
-			tracker: t, key: key, watches: map[*Watch]bool{}, feeds: map[*listing]*feed{}, arrived: make(chan struct{}), lent: map[*connection.Connection]time.Time{},
+			tracker: t, key: key, watches: map[*Watch]bool{}, feeds: map[*listing]*feed{}, arrived: make(chan struct{}), lastUsed: map[*connection.Connection]time.Time{},
 			// Each project has its own moment, so that a fleet's listings do not all come at once.
 			next: now.Add(t.interval/2 + rand.N(t.interval/2+1)), //nolint:gosec // Only jitter.
 		}
@@ -160,12 +160,12 @@ func (p *project) list(l *listing, since time.Time) {
 // credentials returns a few to try. The one that has gone unused the longest is first, so that none can die unnoticed.
 func (p *project) credentials(now time.Time) []*connection.Connection {
 	const mostTries = 3
-	lent := map[*connection.Connection]time.Time{}
+	lastUsed := map[*connection.Connection]time.Time{}
 	for w := range p.watches {
-		lent[w.cloud] = p.lent[w.cloud]
+		lastUsed[w.cloud] = p.lastUsed[w.cloud]
 	}
-	ordered := slices.SortedFunc(maps.Keys(lent), func(a, b *connection.Connection) int { return lent[a].Compare(lent[b]) })
-	lent[ordered[0]], p.lent = now, lent
+	ordered := slices.SortedFunc(maps.Keys(lastUsed), func(a, b *connection.Connection) int { return lastUsed[a].Compare(lastUsed[b]) })
+	lastUsed[ordered[0]], p.lastUsed = now, lastUsed
 	return ordered[:min(len(ordered), mostTries)]
 }
 
@@ -196,7 +196,7 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 	f := p.feeds[l]
 	recovered := fact.Err == nil && f.failure.ReadAt.After(f.last.ReadAt)
 	if f.running = false; fact.Err == nil {
-		f.last, f.restUntil = fact, time.Now().Add(min(4*time.Since(began), patience/2, t.interval/4))
+		f.last, f.restUntil = fact, time.Now().Add(min(4*time.Since(began), listingWait/2, t.interval/4))
 	} else {
 		f.failure = access.Fact[any]{Err: fact.Err, ReadAt: began}
 	}
@@ -215,9 +215,9 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 		case w.project != p:
 		// A refused credential then says so, and a write that the outage held up does not sit out its back-off.
 		case slices.Contains(refused, w.cloud), recovered && w.writeErr != nil && !outcome.Is(w.writeErr, outcome.Waiting):
-			t.hooks.Wake(w.key, FullCheck)
+			t.hooks.Enqueue(w.key, FullCheck)
 			w.review(time.Now())
-		case !forAll && access.AsAsked(w.published):
+		case !forAll && access.ClaimsInForce(w.published):
 		case slices.ContainsFunc(w.needs, func(kind access.Kind) bool { return listings[kind] == l }):
 			w.review(time.Now())
 		}

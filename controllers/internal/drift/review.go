@@ -8,7 +8,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// review judges a cluster after its evidence has changed or aged, and wakes it if status should say something else.
+// review judges a cluster after its evidence has changed or aged, and enqueues it if status should say something else.
 func (w *Watch) review(now time.Time) {
 	if w.plan == nil { // Its first reconcile has yet to get that far.
 		w.withdrawIfOld(now)
@@ -19,10 +19,10 @@ func (w *Watch) review(now time.Time) {
 	if verdict.Cause == nil {
 		w.until = verdict.Until
 	}
-	lapsed := verdict.Cause != nil && access.AsAsked(w.published)
+	staleClaim := verdict.Cause != nil && access.ClaimsInForce(w.published)
 	if w.reconciling {
 		// What the reconcile has changed, or has yet to read, it will report by itself, unless it hangs.
-		if lapsed && !w.changing && !verdict.Undecided() {
+		if staleClaim && !w.changing && !verdict.Undecided() {
 			w.withdraw()
 		}
 		w.withdrawIfOld(now)
@@ -31,24 +31,24 @@ func (w *Watch) review(now time.Time) {
 
 	w.follow(verdict, evidence, now)
 	switch {
-	case lapsed:
+	case staleClaim:
 		w.withdraw()
 	case !verdict.Says(w.published), verdict.Repair != access.Repair{} && w.writeErr == nil:
-		w.tracker.hooks.Wake(w.key, Reconcile)
+		w.tracker.hooks.Enqueue(w.key, Reconcile)
 	}
 }
 
 func (w *Watch) withdrawIfOld(now time.Time) {
 	if !w.until.IsZero() && !now.Before(w.until) {
-		if w.until = (time.Time{}); access.AsAsked(w.published) {
+		if w.until = (time.Time{}); access.ClaimsInForce(w.published) {
 			w.withdraw()
 		}
 	}
 }
 
 func (w *Watch) withdraw() {
-	w.lapsed, w.until = true, time.Time{}
-	w.tracker.hooks.Wake(w.key, Withdrawal)
+	w.staleClaim, w.until = true, time.Time{}
+	w.tracker.hooks.Enqueue(w.key, StatusCorrection)
 }
 
 // follow acts on a verdict that no reconcile is working on: it asks for what is lacking, and reports what is new.
@@ -74,7 +74,7 @@ func (w *Watch) follow(verdict access.Verdict, evidence access.Evidence, now tim
 	w.compared = compared
 	if unexpected := newAmong(w.expected.compare(evidence, w.expectedSince), &w.unexpected, true); len(unexpected) > 0 {
 		w.report(unexpected)
-		w.tracker.hooks.Wake(w.key, FullCheck)
+		w.tracker.hooks.Enqueue(w.key, FullCheck)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package drift keeps each cluster's evidence fresh, and wakes the cluster when its
+// Package drift keeps each cluster's evidence fresh, and enqueues the cluster when its
 // verdict no longer holds. It only reads: repair is the business of the reconcile.
 //
 // Each project gets a few listings in each interval, however many clusters it has.
@@ -20,7 +20,7 @@ import (
 // intervalsUntilStale lets evidence outlast a listing or two that fail.
 const intervalsUntilStale = 3
 
-// Need is why a cluster is woken.
+// Need is why a cluster is enqueued.
 type Need int
 
 const (
@@ -28,14 +28,14 @@ const (
 	Reconcile Need = iota
 	// FullCheck is for a change of which only the cluster's steps can make sense.
 	FullCheck
-	// Withdrawal is for a status that claims more than the evidence supports. It must not wait for the cloud.
-	Withdrawal
+	// StatusCorrection is for a status that claims more than the evidence supports. It must not wait for the cloud.
+	StatusCorrection
 )
 
 // Hooks are how a tracker acts. They must not block, or call the tracker.
 type Hooks struct {
-	Wake   func(types.NamespacedName, Need)
-	Report func(types.NamespacedName, types.UID, []access.Finding)
+	Enqueue func(types.NamespacedName, Need)
+	Report  func(types.NamespacedName, types.UID, []access.Finding)
 }
 
 // Tracker holds the evidence of all clusters.
@@ -104,7 +104,7 @@ func (t *Tracker) tick(now time.Time) {
 	}
 	if !t.leadingSince.IsZero() && now.Sub(t.leadingSince) >= t.MaxAge() {
 		for key := range t.inherited {
-			t.hooks.Wake(key, Withdrawal)
+			t.hooks.Enqueue(key, StatusCorrection)
 		}
 	}
 }

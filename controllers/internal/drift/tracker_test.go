@@ -44,7 +44,7 @@ type rig struct {
 	// octavia, if set, is called before each listing of the listeners.
 	octavia  func(context.Context) error
 	listings int
-	wakes    []Need
+	enqueues    []Need
 	findings []access.Finding
 }
 
@@ -68,7 +68,7 @@ func withRig(t *testing.T, test func(*rig)) {
 		}
 		answer(access.Listeners, r.listListeners)
 		r.Start(t.Context(), Hooks{
-			Wake: func(_ types.NamespacedName, need Need) { r.change(func() { r.wakes = append(r.wakes, need) }) },
+			Enqueue: func(_ types.NamespacedName, need Need) { r.change(func() { r.enqueues = append(r.enqueues, need) }) },
 			Report: func(_ types.NamespacedName, _ types.UID, found []access.Finding) {
 				r.change(func() { r.findings = append(r.findings, found...) })
 			},
@@ -101,7 +101,7 @@ func (r *rig) listListeners(ctx context.Context) (any, error) {
 
 // open begins a reconcile of a cluster whose list was confirmed.
 func (r *rig) open(name string) (*Watch, bool) {
-	w, lapsed := r.Open(Cluster{Object: &metav1.ObjectMeta{Name: name}, Published: r.published, Ledger: access.Ledger{
+	w, staleClaim := r.Open(Cluster{Object: &metav1.ObjectMeta{Name: name}, Published: r.published, Ledger: access.Ledger{
 		Listeners: map[int]access.Record{6443: {ID: "api", List: office, Confirmed: true}}, InForce: map[int]allowlist.List{6443: office},
 	}})
 	w.Connect(r.cloud, "project")
@@ -109,7 +109,7 @@ func (r *rig) open(name string) (*Watch, bool) {
 		Subject: access.Subject{Mark: mark, Serving: true, BalancerID: "lb", Provider: "amphora"}, MaxAge: r.MaxAge(),
 		Spec: clusterspec.Of(&infrav1.OpenStackClusterSpec{APIServerLoadBalancer: &infrav1.APIServerLoadBalancer{AllowedCIDRs: allowlist.Strings(office.Prefixes())}}),
 	})
-	return w, lapsed
+	return w, staleClaim
 }
 
 func (r *rig) finish(w *Watch) access.Verdict {
@@ -128,11 +128,11 @@ func (r *rig) reconcile(name string) access.Verdict {
 }
 
 // after returns what the tracker asks for in some time.
-func (r *rig) after(d time.Duration) (wakes []Need) {
+func (r *rig) after(d time.Duration) (enqueues []Need) {
 	time.Sleep(d)
 	synctest.Wait()
-	r.change(func() { wakes, r.wakes = r.wakes, nil })
-	return wakes
+	r.change(func() { enqueues, r.enqueues = r.enqueues, nil })
+	return enqueues
 }
 
 func hang(ctx context.Context) error {
@@ -160,10 +160,10 @@ func TestEvidenceOutlastsOneFailureButNotThreeIntervals(t *testing.T) {
 			r.reconcile("demo")
 			r.change(func() { r.octavia = octavia })
 			r.Expect(r.after(3*interval - time.Second)).To(BeEmpty())
-			r.Expect(r.after(2 * time.Second)).To(ContainElement(Withdrawal))
+			r.Expect(r.after(2 * time.Second)).To(ContainElement(StatusCorrection))
 
-			w, lapsed := r.open("demo")
-			r.Expect(lapsed).To(BeTrue())
+			w, staleClaim := r.open("demo")
+			r.Expect(staleClaim).To(BeTrue())
 			r.Expect(r.finish(w)).To(And(HaveField("Reason", infrav1.UnverifiedReason), HaveField("Message", ContainSubstring(cause))))
 			r.Expect(r.after(3 * interval)).To(BeEmpty())
 		})
@@ -176,7 +176,7 @@ func TestAReconcileThatHangsIsCutShortWhenTheEvidenceExpires(t *testing.T) {
 		r.change(func() { r.octavia = hang })
 		r.open("demo")
 		r.Expect(r.after(3*interval - time.Second)).To(BeEmpty())
-		r.Expect(r.after(2 * time.Second)).To(ConsistOf(Withdrawal))
+		r.Expect(r.after(2 * time.Second)).To(ConsistOf(StatusCorrection))
 	})
 }
 
@@ -187,7 +187,7 @@ func TestAClearedListWithdrawsTheClaimAtTheNextListing(t *testing.T) {
 				r.open("demo")
 			}
 			r.change(func() { r.list = allowlist.Everyone() })
-			r.Expect(r.after(2 * interval)).To(ContainElement(Withdrawal))
+			r.Expect(r.after(2 * interval)).To(ContainElement(StatusCorrection))
 			r.Expect(r.findings).To(ConsistOf(HaveField("Kind", access.ListenerChanged)))
 		})
 	}
@@ -238,7 +238,7 @@ func TestTheLastManagersClaimIsWithdrawnIfItsClusterGetsNoTurn(t *testing.T) {
 		r.Expect(r.after(10*interval)).To(BeEmpty(), "a standby judges nothing")
 		r.reconcile("demo")
 		r.Expect(r.after(3*interval - time.Second)).To(BeEmpty())
-		r.Expect(r.after(2 * time.Second)).To(ContainElement(Withdrawal))
+		r.Expect(r.after(2 * time.Second)).To(ContainElement(StatusCorrection))
 	})
 }
 
@@ -246,7 +246,7 @@ func TestTheLastManagersClaimIsWithdrawnIfTheFirstReconcileHangs(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.published = metav1.Condition{Status: metav1.ConditionTrue}
 		r.open("demo")
-		r.Expect(r.after(3 * patience)).To(ConsistOf(Withdrawal))
+		r.Expect(r.after(3 * listingWait)).To(ConsistOf(StatusCorrection))
 		r.Expect(r.HasJudged(types.NamespacedName{Name: "demo"})).To(BeFalse())
 	})
 }
@@ -273,9 +273,9 @@ func TestAWithdrawalThatCannotBeStoredIsMadeAgain(t *testing.T) {
 		w, _ := r.open("demo")
 		w.Abandon()
 
-		_, lapsed := r.open("demo")
-		r.Expect(lapsed).To(BeFalseBecause("a revocation must be sent even while status cannot be written"))
-		r.Expect(r.after(2 * patience)).To(ContainElement(Withdrawal))
+		_, staleClaim := r.open("demo")
+		r.Expect(staleClaim).To(BeFalseBecause("a revocation must be sent even while status cannot be written"))
+		r.Expect(r.after(2 * listingWait)).To(ContainElement(StatusCorrection))
 	})
 }
 

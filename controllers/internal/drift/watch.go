@@ -16,8 +16,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 )
 
-// patience is how long a reconcile waits for a listing, rather than say Unknown for a moment.
-const patience = 5 * time.Second
+// listingWait is how long a reconcile waits for a listing, rather than say Unknown for a moment.
+const listingWait = 5 * time.Second
 
 var errNotLoggedIn = errors.New("the cluster's credentials have yet to be checked")
 
@@ -28,10 +28,10 @@ type Watch struct {
 	key     types.NamespacedName
 	uid     types.UID
 
-	// project is nil while the cluster cannot read the cloud, and blind is why.
-	project *project
-	cloud   *connection.Connection
-	blind   error
+	// project is nil while the cluster cannot read the cloud, and disconnected is why.
+	project      *project
+	cloud        *connection.Connection
+	disconnected error
 
 	// What the reconcile has said.
 	subject             access.Subject
@@ -64,8 +64,8 @@ type Watch struct {
 	// changing says that this reconcile has a new plan or has written, and sending that a write to a listener is in flight.
 	changing, sending bool
 	// edited says that the plan has changed since all the evidence was last at hand.
-	edited bool
-	lapsed bool
+	edited     bool
+	staleClaim bool
 }
 
 // Cluster is what a watch starts from.
@@ -77,9 +77,9 @@ type Cluster struct {
 	Ledger access.Ledger
 }
 
-// Open begins a reconcile. If lapsed, status claims more than the evidence supports,
+// Open begins a reconcile. If staleClaim, status claims more than the evidence supports,
 // and the reconcile should correct that before it asks anything of the cloud.
-func (t *Tracker) Open(cluster Cluster) (w *Watch, lapsed bool) {
+func (t *Tracker) Open(cluster Cluster) (w *Watch, staleClaim bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	key, now := types.NamespacedName{Namespace: cluster.GetNamespace(), Name: cluster.GetName()}, time.Now()
@@ -90,21 +90,21 @@ func (t *Tracker) Open(cluster Cluster) (w *Watch, lapsed bool) {
 		if w != nil {
 			w.leave()
 		}
-		w = &Watch{tracker: t, key: key, uid: cluster.GetUID(), blind: errNotLoggedIn, ledger: cluster.Ledger, outdated: map[access.Kind]time.Time{}}
+		w = &Watch{tracker: t, key: key, uid: cluster.GetUID(), disconnected: errNotLoggedIn, ledger: cluster.Ledger, outdated: map[access.Kind]time.Time{}}
 		// A cluster that a move has just brought can be newer than the last listing.
 		if w.watchedSince = cluster.GetCreationTimestamp().Add(time.Second); w.watchedSince.After(now) {
 			w.watchedSince = now
 		}
 		// The last manager's claim stands only for as long as a first look should take.
-		if w.until = now.Add(min(t.MaxAge(), 2*patience)); t.inherited[key] && now.Sub(t.leadingSince) >= t.MaxAge() {
+		if w.until = now.Add(min(t.MaxAge(), 2*listingWait)); t.inherited[key] && now.Sub(t.leadingSince) >= t.MaxAge() {
 			w.until = now
 		}
 		t.watches[key] = w
 		delete(t.inherited, key)
 	}
-	lapsed = access.AsAsked(cluster.Published) && (w.lapsed || !w.until.IsZero() && !now.Before(w.until))
-	w.published, w.reconciling, w.changing, w.lapsed = cluster.Published, true, false, false
-	return w, lapsed
+	staleClaim = access.ClaimsInForce(cluster.Published) && (w.staleClaim || !w.until.IsZero() && !now.Before(w.until))
+	w.published, w.reconciling, w.changing, w.staleClaim = cluster.Published, true, false, false
+	return w, staleClaim
 }
 
 func (w *Watch) lock() (unlock func()) {
@@ -130,7 +130,7 @@ func (w *Watch) Connect(cloud *connection.Connection, projectID string) {
 func (w *Watch) Disconnect(cause error) {
 	defer w.lock()()
 	w.leave()
-	w.blind = cause
+	w.disconnected = cause
 }
 
 func (w *Watch) leave() {
@@ -139,7 +139,7 @@ func (w *Watch) leave() {
 			delete(w.tracker.projects, p.key)
 		}
 	}
-	w.project, w.cloud, w.blind = nil, nil, errNotLoggedIn
+	w.project, w.cloud, w.disconnected = nil, nil, errNotLoggedIn
 }
 
 // Suspend ends a reconcile, and stops the watching until the next one connects. All is then read afresh.
@@ -209,7 +209,7 @@ func take[T any](ctx context.Context, w *Watch, into *access.Fact[T], read func(
 	return fact.Err
 }
 
-// Send makes a write to a listener, and keeps the ledger. From here the list is owed until it is confirmed.
+// Send makes a write to a listener, and keeps the ledger. From here the list is unconfirmed until it is confirmed.
 func (w *Watch) Send(write access.ListenerWrite, send func() (loadbalancer.Receipt, error)) error {
 	unlock := w.lock()
 	w.ledger, w.changing, w.sending = w.ledger.Sending(write), true, true
@@ -224,8 +224,8 @@ func (w *Watch) Send(write access.ListenerWrite, send func() (loadbalancer.Recei
 	return err
 }
 
-// Note changes the ledger.
-func (w *Watch) Note(change func(access.Ledger) access.Ledger) {
+// UpdateLedger changes the ledger.
+func (w *Watch) UpdateLedger(change func(access.Ledger) access.Ledger) {
 	defer w.lock()()
 	w.ledger = change(w.ledger)
 }
@@ -256,7 +256,7 @@ func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger)
 // them. It reports whether one came, and so whether to judge again.
 func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Time) bool {
 	unlock := w.lock()
-	if verdict.Undecided() && time.Since(since) < patience && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
+	if verdict.Undecided() && time.Since(since) < listingWait && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
 		unlock()
 		return true
 	}
@@ -264,7 +264,7 @@ func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Ti
 	var arrived chan struct{}
 	for _, f := range w.unread(verdict) {
 		// A listing that hangs keeps only the first to ask for it waiting.
-		if limit := slices.MinFunc([]time.Time{since, f.began}, time.Time.Compare).Add(patience); limit.After(deadline) {
+		if limit := slices.MinFunc([]time.Time{since, f.began}, time.Time.Compare).Add(listingWait); limit.After(deadline) {
 			deadline, arrived = limit, w.project.arrived
 		}
 	}
@@ -286,7 +286,7 @@ func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Ti
 func (w *Watch) Close(published metav1.Condition, expected Expected, checked bool) {
 	defer w.lock()()
 	now := time.Now()
-	w.published, w.reconciling, w.lapsed = published, false, false
+	w.published, w.reconciling, w.staleClaim = published, false, false
 	first := !w.ended
 	w.ended = true
 	if w.plan == nil {
@@ -301,10 +301,10 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 	evidence := w.evidence(now)
 	verdict := access.Judge(*w.plan, evidence, now)
 	w.follow(verdict, evidence, now)
-	if verdict.Cause != nil && access.AsAsked(published) {
+	if verdict.Cause != nil && access.ClaimsInForce(published) {
 		w.withdraw()
 	} else if !verdict.Says(published) {
-		w.tracker.hooks.Wake(w.key, Reconcile)
+		w.tracker.hooks.Enqueue(w.key, Reconcile)
 	}
 }
 
@@ -312,7 +312,7 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 func (w *Watch) Abandon() {
 	defer w.lock()()
 	// If it was to withdraw a claim, the next one gets only a moment to work before that is tried again.
-	if w.reconciling, w.ended = false, true; w.until.IsZero() && access.AsAsked(w.published) {
-		w.until = time.Now().Add(patience)
+	if w.reconciling, w.ended = false, true; w.until.IsZero() && access.ClaimsInForce(w.published) {
+		w.until = time.Now().Add(listingWait)
 	}
 }

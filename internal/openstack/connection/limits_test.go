@@ -82,11 +82,11 @@ var _ = Describe("The limits", func() {
 
 var _ = Describe("A create", func() {
 	var cloud *stubCloud
-	var book *latewrites.Book
+	var book *latewrites.Tracker
 	pass := func(ctx context.Context) context.Context {
 		return book.Open(types.NamespacedName{}, func() string { return "" }).For(ctx, "step")
 	}
-	BeforeEach(func() { cloud, book = newStubCloud((*httptest.Server).Start), latewrites.NewBook(time.Hour) })
+	BeforeEach(func() { cloud, book = newStubCloud((*httptest.Server).Start), latewrites.NewTracker(time.Hour) })
 
 	DescribeTable("is sent again only after an answer from the service", func(ctx context.Context, handler http.HandlerFunc, sent int) {
 		cloud.onRequest(handler)
@@ -108,7 +108,7 @@ var _ = Describe("A create", func() {
 		overtaken, overtake := context.WithCancelCause(pass(ctx))
 		result := inBackground(func() error { return call(overtaken, neutron, http.MethodPost) })
 		Eventually(cloud.requests.Load).Should(BeEquivalentTo(1))
-		overtake(outcome.ErrOvertaken)
+		overtake(outcome.ErrInterrupted)
 		Eventually(result).Should(Receive(MatchError(context.Canceled)))
 
 		Expect(call(pass(ctx), neutron, http.MethodPost)).To(beMarked(outcome.Waiting, "Unanswered", "to avoid a duplicate"))

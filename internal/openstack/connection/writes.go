@@ -80,7 +80,7 @@ func await(ctx context.Context, replies <-chan reply) (reply, bool) {
 		return r, true
 	case <-ctx.Done():
 	}
-	if !errors.Is(context.Cause(ctx), outcome.ErrOvertaken) {
+	if !errors.Is(context.Cause(ctx), outcome.ErrInterrupted) {
 		return <-replies, true
 	}
 	select {

@@ -13,19 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Book holds the unanswered writes of all objects of one kind.
-type Book struct {
+// Tracker holds the unanswered writes of all objects of one kind.
+type Tracker struct {
 	window time.Duration
 
 	mutex  sync.Mutex
 	writes map[types.NamespacedName][]*entry
-	// began is when the first pass did, which is when this manager took over.
+	// began is when the first reconcile did, which is when this manager took over.
 	began func() time.Time
 }
 
-// NewBook returns a book that expects a write to land within a window, or never.
-func NewBook(window time.Duration) *Book {
-	return &Book{window: window, began: sync.OnceValue(time.Now), writes: map[types.NamespacedName][]*entry{}}
+// NewTracker returns a tracker that expects a write to land within a window, or never.
+func NewTracker(window time.Duration) *Tracker {
+	return &Tracker{window: window, began: sync.OnceValue(time.Now), writes: map[types.NamespacedName][]*entry{}}
 }
 
 // Write identifies a request.
@@ -50,66 +50,66 @@ type entry struct {
 	overtaken bool
 }
 
-// Page is what one pass knows of its object's writes. A write whose window
-// closes during the pass stays on it: what the pass has read may be older.
-type Page struct {
-	book *Book
+// View is what one reconcile knows of its object's writes. A write whose window
+// closes during the reconcile stays on it: what the reconcile has read may be older.
+type View struct {
+	tracker *Tracker
 	key  types.NamespacedName
-	// intent returns a digest of what the pass is working toward.
+	// intent returns a digest of what the reconcile is working toward.
 	intent func() string
 	isNew  bool
 }
 
-// Open begins a pass.
-func (b *Book) Open(key types.NamespacedName, intent func() string) *Page {
-	page, now := &Page{book: b, key: key, intent: intent, isNew: time.Since(b.began()) < b.window}, time.Now()
-	page.drop(func(e *entry) bool { return e.until.Before(now) })
-	return page
+// Open begins a reconcile.
+func (t *Tracker) Open(key types.NamespacedName, intent func() string) *View {
+	view, now := &View{tracker: t, key: key, intent: intent, isNew: time.Since(t.began()) < t.window}, time.Now()
+	view.drop(func(e *entry) bool { return e.until.Before(now) })
+	return view
 }
 
 // Forget drops the writes of an object that is gone.
-func (b *Book) Forget(key types.NamespacedName) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	delete(b.writes, key)
+func (t *Tracker) Forget(key types.NamespacedName) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	delete(t.writes, key)
 }
 
-func (p *Page) drop(done func(*entry) bool) {
-	p.book.mutex.Lock()
-	defer p.book.mutex.Unlock()
-	if p.book.writes[p.key] = slices.DeleteFunc(p.book.writes[p.key], done); len(p.book.writes[p.key]) == 0 {
-		delete(p.book.writes, p.key)
+func (v *View) drop(done func(*entry) bool) {
+	v.tracker.mutex.Lock()
+	defer v.tracker.mutex.Unlock()
+	if v.tracker.writes[v.key] = slices.DeleteFunc(v.tracker.writes[v.key], done); len(v.tracker.writes[v.key]) == 0 {
+		delete(v.tracker.writes, v.key)
 	}
 }
 
-func (p *Page) has(matches func(*entry) bool) bool {
-	p.book.mutex.Lock()
-	defer p.book.mutex.Unlock()
-	return slices.ContainsFunc(p.book.writes[p.key], matches)
+func (v *View) has(matches func(*entry) bool) bool {
+	v.tracker.mutex.Lock()
+	defer v.tracker.mutex.Unlock()
+	return slices.ContainsFunc(v.tracker.writes[v.key], matches)
 }
 
 // Done notes that a step has found the cloud as it should be. If it did not have
 // to send a write again for that, the write has landed.
-func (p *Page) Done(step string) {
-	p.drop(func(e *entry) bool { return e.step == step && !e.resent && e.intent == p.intent() })
+func (v *View) Done(step string) {
+	v.drop(func(e *entry) bool { return e.step == step && !e.resent && e.intent == v.intent() })
 }
 
 // MayUndo reports whether a write to a kind of resource may yet land, and leave it other than as now intended.
-func (p *Page) MayUndo(resource string) bool {
-	return p.has(func(e *entry) bool { return e.Resource == resource && (e.overtaken || e.intent != p.intent()) })
+func (v *View) MayUndo(resource string) bool {
+	return v.has(func(e *entry) bool { return e.Resource == resource && (e.overtaken || e.intent != v.intent()) })
 }
 
-// IsNew reports whether the writes of the manager before this one, which are not in the book, may yet land.
-func (p *Page) IsNew() bool { return p.isNew }
+// IsNew reports whether the writes of the manager before this one, which are not in the tracker, may yet land.
+func (v *View) IsNew() bool { return v.isNew }
 
 // MayCreate reports whether a resource may yet appear.
-func (p *Page) MayCreate() bool { return p.has(func(e *entry) bool { return e.Creates }) }
+func (v *View) MayCreate() bool { return v.has(func(e *entry) bool { return e.Creates }) }
 
 // Closes returns when the first window closes, after which the cloud is worth another look.
-func (p *Page) Closes() (first time.Time, open bool) {
-	p.book.mutex.Lock()
-	defer p.book.mutex.Unlock()
-	for _, e := range p.book.writes[p.key] {
+func (v *View) Closes() (first time.Time, open bool) {
+	v.tracker.mutex.Lock()
+	defer v.tracker.mutex.Unlock()
+	for _, e := range v.tracker.writes[v.key] {
 		if !open || e.until.Before(first) {
 			first, open = e.until, true
 		}
@@ -119,15 +119,15 @@ func (p *Page) Closes() (first time.Time, open bool) {
 
 // Writer notes the writes of one step. A nil one notes nothing.
 type Writer struct {
-	*Page
+	*View
 	step string
 }
 
 type writerKey struct{}
 
-// For returns a context in which writes are put down to a step.
-func (p *Page) For(ctx context.Context, step string) context.Context {
-	return context.WithValue(ctx, writerKey{}, &Writer{Page: p, step: step})
+// For returns a context in which writes are attributed to a step.
+func (v *View) For(ctx context.Context, step string) context.Context {
+	return context.WithValue(ctx, writerKey{}, &Writer{View: v, step: step})
 }
 
 // From returns the context's writer, or nil.
@@ -165,16 +165,16 @@ func (w *Writer) Unanswered(write Write, stillAwaited time.Duration) (answered f
 	if w == nil {
 		return func() {}
 	}
-	e := &entry{Write: write, step: w.step, intent: w.intent(), until: time.Now().Add(stillAwaited + w.book.window)}
+	e := &entry{Write: write, step: w.step, intent: w.intent(), until: time.Now().Add(stillAwaited + w.tracker.window)}
 	// Of two that are the same, either may be the one that is seen to land.
 	e.resent = w.has(func(other *entry) bool { return other.Write == write })
 
-	w.book.mutex.Lock()
-	defer w.book.mutex.Unlock()
-	w.book.writes[w.key] = append(w.book.writes[w.key], e)
+	w.tracker.mutex.Lock()
+	defer w.tracker.mutex.Unlock()
+	w.tracker.writes[w.key] = append(w.tracker.writes[w.key], e)
 	return func() {
-		w.book.mutex.Lock()
-		defer w.book.mutex.Unlock()
+		w.tracker.mutex.Lock()
+		defer w.tracker.mutex.Unlock()
 		e.until = time.Now()
 	}
 }

@@ -1,0 +1,113 @@
+// Package accesspolicy reconciles OpenStackAccessPolicies.
+package accesspolicy
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
+	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
+	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
+	"github.com/portcullis-capi/portcullis/controllers/internal/rollout"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
+)
+
+// Reconciler reports what violates a policy, and where its alwaysAllow is in force. It cuts nobody off.
+type Reconciler struct {
+	Client client.Client
+	Filter base.Filter
+
+	rollouts rollout.Tracker
+}
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackaccesspolicies,verbs=get;list;watch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackaccesspolicies/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
+
+// SetupWithManager adds the controller to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	all := queue.Debounced(func(ctx context.Context, _ client.Object) []ctrl.Request {
+		return objects.Requests(ctx, r.Client, &infrav1alpha1.OpenStackAccessPolicyList{})
+	})
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&infrav1alpha1.OpenStackAccessPolicy{}).
+		Watches(&infrav1.OpenStackCluster{}, all, base.OnChangeOf(rollout.Inputs)).
+		Watches(&infrav1alpha1.OpenStackAllowList{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Namespace{}, all, builder.OnlyMetadata, builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Complete(r)
+}
+
+// Reconcile writes a policy's status.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	policy := &infrav1alpha1.OpenStackAccessPolicy{}
+	if err := r.Client.Get(ctx, req.NamespacedName, policy); err != nil || r.Filter.Excludes(policy) || !policy.DeletionTimestamp.IsZero() {
+		r.rollouts.Forget(req.NamespacedName)
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	var clusters infrav1.OpenStackClusterList
+	var lists infrav1alpha1.OpenStackAllowListList
+	var namespaces metav1.PartialObjectMetadataList
+	namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
+	for _, kind := range []client.ObjectList{&clusters, &lists, &namespaces} {
+		if err := r.Client.List(ctx, kind, client.UnsafeDisableDeepCopy); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
+
+	now, before := time.Now(), policy.DeepCopy()
+	progress := r.rollouts.Begin(ctx, r.Client, policy, allowlist.Policy, sharedlists.AlwaysAllowed(policy), now)
+	addClusters(progress, policy, namespaces.Items, clusters.Items)
+	policy.Status.Clusters, policy.Status.InForce = &progress.Selected, &progress.InForce
+	conditions.Set(policy, progress.Condition())
+
+	violations, nextExpiry := audit(policy, namespaces.Items, clusters.Items, lists.Items, now)
+	progress.NextExpiry = nextExpiry // A policy's own entries do not expire, but a violation does.
+	const mostViolations = 100
+	policy.Status.ViolationCount = new(int32(len(violations))) //nolint:gosec // All are in memory.
+	policy.Status.Violations = violations[:min(len(violations), mostViolations)]
+	conditions.Set(policy, compliance(policy, violations))
+	return queue.Result(progress.RequeueAfter(now), base.PatchStatus(ctx, r.Client, before, policy))
+}
+
+// addClusters adds every cluster to a policy's rollout. It leaves Open clusters
+// out: they admit the entries anyway, and requireAllowList is what reports them.
+func addClusters(r *rollout.Rollout, policy *infrav1alpha1.OpenStackAccessPolicy, namespaces []metav1.PartialObjectMetadata, clusters []infrav1.OpenStackCluster) {
+	for i, entry := range policy.Spec.AlwaysAllow {
+		r.CheckEntry("spec.alwaysAllow", i, entry.CIDR)
+	}
+	covered := namespacesWhere(sharedlists.Covers, policy, namespaces)
+	for i := range clusters {
+		infra := &clusters[i]
+		switch name := infra.Namespace + "/" + cmp.Or(objects.ClusterName(infra), infra.Name); {
+		case !covered.Has(infra.Namespace):
+			r.AddUnselected(name, infra)
+		case clusterspec.Of(&infra.Spec).Restricted(), optional.Value(infra.Status.APIAccess).Mode == infrav1.APIAccessRestricted:
+			r.AddSelected(name, infra)
+		}
+	}
+}
+
+func namespacesWhere(holds func(*infrav1alpha1.OpenStackAccessPolicy, metav1.Object) bool, policy *infrav1alpha1.OpenStackAccessPolicy, namespaces []metav1.PartialObjectMetadata) sets.Set[string] {
+	names := sets.New[string]()
+	for i := range namespaces {
+		if holds(policy, &namespaces[i]) {
+			names.Insert(namespaces[i].Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,140 @@
+// Package cluster reconciles OpenStackClusters. It decides when a cluster is reconciled,
+// the order of the steps, and the conditions. The steps themselves are in its subpackages.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/enforcer"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
+	"github.com/portcullis-capi/portcullis/controllers/internal/drift"
+	"github.com/portcullis-capi/portcullis/controllers/internal/gatewaystatus"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
+	"github.com/portcullis-capi/portcullis/controllers/internal/ownership"
+	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
+	"github.com/portcullis-capi/portcullis/internal/metrics"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Reconciler reconciles OpenStackClusters.
+type Reconciler struct {
+	*base.Controller
+	// Cache also serves unstructured objects, which Client reads from the API server.
+	Cache    client.Reader
+	Drift    *drift.Tracker
+	Gateway  *gatewaystatus.Reports
+	Settings enforcer.Settings
+	// Workers is how many clusters of one cloud get routine work at once.
+	Workers int
+
+	interrupts interrupts
+	metrics    metrics.Clusters
+	// buildingWrites limits the status writes of clusters that are being built.
+	buildingWrites *semaphore.Weighted
+}
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusters/status,verbs=patch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
+
+// Reconcile ends by writing status, even after an error, so that no outdated claim stands.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	run, done := r.interrupts.begin(ctx, req.NamespacedName)
+	defer done()
+	object := &infrav1.OpenStackCluster{}
+	if managed, err := r.Fetch(ctx, req, object); err != nil {
+		return ctrl.Result{}, err
+	} else if !managed {
+		return queue.Result(0, r.reconcileUnmanaged(ctx, req.NamespacedName, object))
+	}
+	s, err := r.newScope(ctx, object, run)
+
+	var next time.Duration
+	switch {
+	case objects.IsPaused(s.infra.Parent, object):
+		s.SetPaused()
+		s.enforcer.Suspend(errPaused)
+	case err != nil:
+		s.enforcer.Suspend(access.Unverified(err))
+	case !object.DeletionTimestamp.IsZero():
+		next, err = s.reconcileDelete(ctx)
+	case s.infra.Parent == nil:
+		s.enforcer.Suspend(errNoCluster)
+		err = s.WaitForParent(ctx, errNoCluster)
+	case s.Adopting():
+		s.open(ctx)
+		next, err = s.Adopt(run.ctx, false)
+		s.enforcer.Suspend(errAdopting)
+	default:
+		next, err = s.reconcileNormal(ctx)
+	}
+	if apierrors.IsConflict(err) { // The object was outdated. The retry comes at once, and keeps its priority.
+		s.infra.Watch.Abandon()
+		return queue.Result(0, err)
+	}
+	next = reportProbe(s.Events, object, s.infra.Parent, next)
+	reportGateway(s.Events, object, s.infra.Parent, r.Gateway.Get(objects.ClusterKey(object)))
+	result, err := queue.Result(next, cmp.Or(r.publish(ctx, s), err))
+	if err == nil && next > 0 {
+		result.Priority = &s.priority
+	}
+	return result, err
+}
+
+var (
+	errPaused    = outcome.Wait(clusterv1.PausedReason, "While the cluster is paused, changes to the list are not applied and the listeners are not checked")
+	errNoCluster = outcome.Wait(infrav1.WaitingForClusterReason, "waiting for a Cluster whose spec.infrastructureRef names this object")
+	errAdopting  = outcome.Wait(infrav1.AdoptingReason, "Until CAPO's resources are adopted, changes to the list are not applied; see the Adopted condition")
+)
+
+// publish stores status, and then updates the metrics, the events and the drift tracker.
+func (r *Reconciler) publish(ctx context.Context, s *scope) error {
+	object := s.infra.Object
+	err := r.saveStatus(ctx, s.Scope, s.building)
+	if err != nil { // The stored condition may be outdated, and only the metrics can say so.
+		conditions.Set(object, access.Unknown(access.Unverified(err)).Condition())
+	}
+	if s.enforcer.Suspended && errors.Is(s.enforcer.Verdict.Cause, access.ErrDeleting) { // Metrics last for as long as there is an API.
+		r.metrics.Forget(client.ObjectKeyFromObject(object))
+	} else {
+		r.recordMetrics(object, s.stored, s.began)
+	}
+	if err != nil {
+		s.infra.Watch.Abandon()
+		return err
+	}
+	recordListChanges(r.Events, object, s.stored)
+	s.recordOutage()
+	if !s.enforcer.Suspended {
+		expected, checked := s.pipeline.expected()
+		s.infra.Watch.Close(access.ConditionIn(&object.Status), expected, checked)
+	}
+	return nil
+}
+
+// mostBuildingWrites is low because a new cluster's status changes often and is costly to
+// validate. With many such writes at once, a revocation would queue behind them in the API server.
+const mostBuildingWrites = 2
+
+// saveStatus has clusters that are being built take turns. A running cluster never waits.
+func (r *Reconciler) saveStatus(ctx context.Context, s *ownership.Scope, building bool) error {
+	if building && s.StatusChanged() {
+		if err := r.buildingWrites.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer r.buildingWrites.Release(1)
+	}
+	return s.SaveStatus(ctx)
+}

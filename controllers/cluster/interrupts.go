@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// interrupts ends the cloud requests of a running reconcile whose inputs have
+// changed, so that a slow read does not hold up a revocation.
+type interrupts struct{ running sync.Map }
+
+// run is one running reconcile.
+type run struct {
+	// ctx ends when the reconcile is interrupted.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	mutex sync.Mutex
+	// generation is the one that the reconcile has read, or zero. latest is the highest that an event has shown.
+	generation, latest int64
+}
+
+// begin must be called before the reconcile reads anything. It sees every earlier change, and any later one interrupts it.
+func (i *interrupts) begin(ctx context.Context, key client.ObjectKey) (_ *run, done func()) {
+	r := &run{}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	i.running.Store(key, r)
+	return r, func() {
+		i.running.Delete(key)
+		r.cancel(nil)
+	}
+}
+
+// interrupt interrupts a cluster's reconcile, if one is running.
+func (i *interrupts) interrupt(key client.ObjectKey) {
+	if r, running := i.running.Load(key); running {
+		r.(*run).interrupt()
+	}
+}
+
+// interruptOlder does that only if the reconcile works on an older spec than the object's.
+func (i *interrupts) interruptOlder(object client.Object) {
+	if r, running := i.running.Load(client.ObjectKeyFromObject(object)); running {
+		r.(*run).compare(0, object.GetGeneration())
+	}
+}
+
+func (r *run) interrupt() { r.cancel(outcome.ErrInterrupted) }
+
+// worksOn records the generation that the reconcile has read.
+func (r *run) worksOn(generation int64) { r.compare(generation, 0) }
+
+func (r *run) compare(generation, latest int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.generation, r.latest = max(r.generation, generation), max(r.latest, latest)
+	if r.generation != 0 && r.generation < r.latest {
+		r.interrupt()
+	}
+}

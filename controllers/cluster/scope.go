@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/enforcer"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/resources"
+	"github.com/portcullis-capi/portcullis/controllers/internal/nodes"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
+	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
+	"github.com/portcullis-capi/portcullis/controllers/internal/ownership"
+	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// scope is one reconcile of one OpenStackCluster.
+type scope struct {
+	*ownership.Scope
+	infra    *resources.Cluster
+	enforcer *enforcer.Enforcer
+	// pipeline is nil until open.
+	pipeline *pipeline
+	run      *run
+
+	began time.Time
+	// stored is the status last read from the API server.
+	stored *infrav1.OpenStackClusterStatus
+	// building says that the cluster had never been provisioned when the reconcile began.
+	building bool
+	// staleClaim says that the stored condition claims more than the evidence supports.
+	staleClaim bool
+	// priority is that of the next reconcile, unless an event brings one sooner.
+	priority int
+}
+
+// newScope returns a scope even with an error, so that status can report it.
+func (r *Reconciler) newScope(ctx context.Context, object *infrav1.OpenStackCluster, run *run) (*scope, error) {
+	run.worksOn(object.Generation)
+	parent, parentErr := util.GetOwnerCluster(ctx, r.Client, object.ObjectMeta)
+	record := ownership.OfCluster(object)
+	s := &scope{run: run, began: time.Now(), stored: object.Status.DeepCopy(), building: !record.EverProvisioned()}
+	s.infra = &resources.Cluster{
+		Object: object, Spec: clusterspec.Of(&object.Spec), Status: &object.Status, Record: record, Parent: parent,
+		Events: r.Events, Images: objects.Images(r.Client.Live, object.Namespace),
+	}
+	s.enforcer, s.staleClaim = enforcer.New(s.infra, r.Settings, r.Drift)
+	s.Scope = &ownership.Scope{
+		Scope: r.NewScope(object, &object.Status, s.stored), Record: record,
+		Credentials: r.Credentials, IdentityRef: object.Spec.IdentityRef, Finalizer: infrav1.ClusterFinalizer,
+		BuiltBefore: parent != nil && optional.Value(parent.Status.Initialization.InfrastructureProvisioned),
+		StartOver:   startOver(s.infra),
+		FindExisting: func(ctx context.Context, t *owner.Takeover, recorded adoption.Recorded) (bool, error) {
+			return resources.FindExisting(ctx, s.infra, t, recorded, s.BuiltBefore, s.enforcer.Replan)
+		},
+	}
+
+	var nodesErr, sourcesErr error
+	if s.infra.Nodes, nodesErr = nodes.Read(ctx, r.Client, object); parent != nil {
+		s.enforcer.Sources, sourcesErr = enforcer.ReadSources(ctx, r.Cache, parent, r.Settings.ManagementCluster)
+	}
+	return s, cmp.Or(client.IgnoreNotFound(parentErr), nodesErr, sourcesErr)
+}
+
+// startOver returns nil unless the cluster is known to have built nothing. That is so when its
+// network's filter finds no single network, since every other resource waits for the network.
+func startOver(c *resources.Cluster) func() {
+	reason := conditions.GetReason(c.Object, infrav1.NetworkReadyCondition)
+	if c.Spec.ManagesNetwork() || c.Status.Network != nil || c.Status.BastionSecurityGroup != nil || c.Balancer().ID != "" ||
+		reason != infrav1.NoMatchReason && reason != infrav1.SeveralMatchesReason {
+		return nil
+	}
+	return func() {
+		c.Status.ExternalNetwork, c.Status.APIServerLoadBalancer, c.Status.FailureDomains = nil, nil, nil
+	}
+}
+
+// open reads the credentials, and defines the steps.
+func (s *scope) open(ctx context.Context) {
+	s.Open(ctx, steps.Object{Intent: s.enforcer.Intent})
+	s.infra.Cloud, s.infra.LateWrites = s.Cloud.Connection, s.Steps.LateWrites
+	s.pipeline = newPipeline(s.Scope, s.infra, s.enforcer)
+}
+
+// cloudContext returns the context for cloud requests. It ends when there is newer work, or an entry expires, so that
+// no slow read delays a revocation. With a stale claim it has ended already, so that no request delays the correction.
+func (s *scope) cloudContext() (context.Context, context.CancelFunc) {
+	if s.staleClaim {
+		s.run.interrupt()
+	}
+	if expiry := s.enforcer.Sources.NextExpiry; !expiry.IsZero() {
+		return context.WithDeadlineCause(s.run.ctx, expiry, outcome.ErrInterrupted)
+	}
+	return s.run.ctx, func() {}
+}
+
+// schedule takes the time until the next step is due, and returns the time until the next reconcile.
+// It also sets that reconcile's priority. listApplied says that this one has put a new list in force.
+func (s *scope) schedule(next time.Duration, listApplied bool) time.Duration {
+	switch soon := next < time.Second; {
+	case s.staleClaim && soon: // This reconcile may have taken the place of a revocation.
+		s.priority = queue.SharedEdit
+	case listApplied && soon, s.EverProvisioned() && !s.Steps.UpToDate(s.pipeline.lists):
+		s.priority = queue.Applying
+	}
+	expiry := s.enforcer.Sources.NextExpiry
+	if expiry.IsZero() {
+		return next
+	}
+	// A cluster has only one timer. So as an expiry nears, no reconcile may wait behind routine work.
+	const near = 15 * time.Minute
+	left := max(time.Until(expiry), time.Millisecond)
+	if left < next+near {
+		s.priority = queue.SharedEdit
+	}
+	return min(next, left)
+}

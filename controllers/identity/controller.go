@@ -1,0 +1,63 @@
+// Package identity removes our finalizers and labels from credentials that no cluster or machine uses any more.
+package identity
+
+import (
+	"context"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
+	"github.com/portcullis-capi/portcullis/internal/credentials"
+)
+
+// Reconciler releases an identity, and the objects that it needs, once nothing uses it. It also
+// counts the users that --watch-filter or --namespace hides, since another manager serves those.
+type Reconciler struct{ Credentials credentials.Source }
+
+// SetupWithManager adds the controller to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	b := builder.TypedControllerManagedBy[credentials.Key](mgr).Named("credentials")
+	for _, kind := range credentials.Kinds() {
+		b.Watches(kind, handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []credentials.Key {
+			if credentials.IsHeld(object) {
+				return append(r.usedBy(ctx, object), credentials.KeyOf(object))
+			}
+			return r.usedBy(ctx, object)
+		}))
+	}
+	onIdentityChange := builder.WithPredicates(predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			return credentials.HeldBy(e.ObjectOld) != credentials.HeldBy(e.ObjectNew)
+		},
+	})
+	return b.
+		Watches(&infrav1.OpenStackCluster{}, handler.TypedEnqueueRequestsFromMapFunc(r.usedBy), onIdentityChange).
+		Watches(&infrav1.OpenStackMachine{}, handler.TypedEnqueueRequestsFromMapFunc(r.usedBy), onIdentityChange).
+		Complete(r)
+}
+
+func (r *Reconciler) usedBy(ctx context.Context, object client.Object) []credentials.Key {
+	keys, err := r.Credentials.Behind(ctx, object)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the credentials to release")
+	}
+	return keys
+}
+
+// Reconcile releases one object. It polls while that is used by something that the cache does not show.
+func (r *Reconciler) Reconcile(ctx context.Context, key credentials.Key) (ctrl.Result, error) {
+	const poll = 10 * time.Second
+	usedElsewhere, err := r.Credentials.Release(ctx, key)
+	if usedElsewhere {
+		return queue.Result(poll, err)
+	}
+	return queue.Result(0, err)
+}

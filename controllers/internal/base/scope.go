@@ -1,0 +1,133 @@
+package base
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+)
+
+// Scope is one reconcile of one object.
+type Scope struct {
+	Object Conditioned
+	Events Events
+	// Cloud has the credentials, or CloudErr says why there are none. Set them before Begin.
+	Cloud    credentials.Credentials
+	CloudErr error
+	// Steps is nil until Begin.
+	Steps *steps.Runner
+
+	controller *Controller
+	// status is edited during the reconcile; stored is the copy last read from the API server.
+	status, stored any
+}
+
+// NewScope starts a reconcile. status points into the object, and stored to a deep copy of that.
+func (c *Controller) NewScope(object Conditioned, status, stored any) *Scope {
+	return &Scope{Object: object, Events: c.Events, controller: c, status: status, stored: stored}
+}
+
+// Begin prepares to run steps, whose checksums are kept in status. Of options, it takes Period and Intent.
+func (s *Scope) Begin(checksums *map[string]string, options steps.Object) {
+	if *checksums == nil {
+		*checksums = map[string]string{}
+	}
+	options.Object, options.Checksums, options.Healthy, options.Trigger = s.Object, *checksums, healthy(s.Object), s.Cloud.Version
+	s.Steps = s.controller.Scheduler.Begin(options)
+	conditions.Set(s.Object, metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason})
+}
+
+// SetPaused reports a pause, after which every step is rechecked. Cluster API's own helper would
+// write the condition in a separate request, and leave APIAccessEnforced True meanwhile.
+func (s *Scope) SetPaused() {
+	conditions.Set(s.Object, metav1.Condition{
+		Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason,
+		Message: "The Cluster has spec.paused, or this object has the " + clusterv1.PausedAnnotation + " annotation",
+	})
+	s.controller.Scheduler.Recheck(client.ObjectKeyFromObject(s.Object))
+}
+
+// healthy reports whether an object's conditions show no problem.
+func healthy(object Conditioned) bool {
+	return len(object.GetConditions()) > 0 && !slices.ContainsFunc(object.GetConditions(), func(c metav1.Condition) bool {
+		switch {
+		case c.Type == infrav1.CredentialsExpiringCondition, c.Type == infrav1.GatewayReadyCondition:
+			return false
+		case c.ObservedGeneration != object.GetGeneration():
+			return true // Work on a later spec may have been interrupted.
+		case c.Type == clusterv1.PausedCondition:
+			return c.Status != metav1.ConditionFalse
+		}
+		return c.Status != metav1.ConditionTrue && c.Reason != infrav1.OpenReason
+	})
+}
+
+// Report sets a condition from a result, with a warning event if the result is new and needs a person.
+func (s *Scope) Report(conditionType string, result error) {
+	s.Events.SetCondition(s.Object, Condition(conditionType, result), result)
+}
+
+// ReportSteps sets a condition from the worst result of some steps, and returns that result.
+// While they are only pending, the condition keeps its last value and observedGeneration.
+func (s *Scope) ReportSteps(conditionType string, some ...steps.Step) (result error) {
+	for _, step := range some {
+		result = outcome.Worst(result, s.Steps.Result(step))
+	}
+	if !errors.Is(result, steps.ErrPending) || !conditions.Has(s.Object, conditionType) {
+		s.Report(conditionType, result)
+	}
+	return result
+}
+
+// Patch stores what change does to the metadata or the spec, and keeps the unsaved status.
+func (s *Scope) Patch(ctx context.Context, change func()) error {
+	before := s.Object.DeepCopyObject().(Conditioned)
+	change()
+	stored, err := Patch(ctx, s.controller.Client, before, s.Object)
+	if s.controller.Client.NoteWrite(stored, err); err != nil {
+		return err
+	}
+	s.Object.SetResourceVersion(stored.GetResourceVersion())
+	s.Object.SetGeneration(stored.GetGeneration())
+	return nil
+}
+
+// StatusChanged reports whether SaveStatus has anything to write.
+func (s *Scope) StatusChanged() bool { return !equality.Semantic.DeepEqual(s.stored, s.status) }
+
+// DiscardStatus makes SaveStatus write nothing, for an object that may be gone.
+func (s *Scope) DiscardStatus() { s.stored = s.status }
+
+// SaveStatus writes all of status in one request. So no condition is ever seen without
+// the facts that it refers to, even if somebody erased status meanwhile.
+func (s *Scope) SaveStatus(ctx context.Context) error {
+	if !s.StatusChanged() {
+		return nil
+	}
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "test", "path": "/metadata/uid", "value": s.Object.GetUID()},
+		{"op": "add", "path": "/status", "value": s.status},
+	})
+	if err != nil {
+		return err
+	}
+	c, key, stored := s.controller, client.ObjectKeyFromObject(s.Object), s.Object.DeepCopyObject().(client.Object)
+	c.statuses.Store(key, steps.Checksum(s.status))
+	err = c.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch))
+	if c.Client.NoteWrite(stored, err); err != nil {
+		c.Scheduler.Recheck(key) // The cloud may have changed in ways that the stored status does not show.
+	}
+	return err
+}

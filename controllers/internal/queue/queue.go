@@ -1,0 +1,107 @@
+// Package queue decides which object a controller's worker takes next. It adds
+// priorities, and lanes that share the workers between clouds, to controller-runtime's queue.
+package queue
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/portcullis-capi/portcullis/internal/metrics"
+)
+
+// Interface is the queue that controller-runtime passes to event handlers.
+type Interface = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// The priorities. Whatever may revoke access goes first, and one cluster's edit goes before a fleet's.
+const (
+	// StatusCorrection is for a reconcile that only corrects status, and sends no cloud request.
+	StatusCorrection = 125
+	// SpecEdit is for an edit of a cluster's own list.
+	SpecEdit = 100
+	// SharedEdit is for an edit of an allow-list or a policy, and for an expiry.
+	SharedEdit = 75
+	// Drift is for a change that was made in the cloud.
+	Drift = 50
+	// Applying is for following a changed list until it is in force.
+	Applying = 25
+	// Routine is for everything else.
+	Routine = 0
+)
+
+// Add enqueues a request with a priority.
+func Add(q Interface, req ctrl.Request, priority int) {
+	q.(priorityqueue.PriorityQueue[ctrl.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, req)
+}
+
+// PerCloud returns options that give each cloud so many workers for routine work.
+// More urgent work gets up to three times that many extra workers.
+func PerCloud(workers int, cloudOf func(ctrl.Request) string) controller.Options {
+	const clouds = 16 // So many must hang before no worker is left.
+	return Options(clouds*workers, cloudOf, func(priority int) int {
+		switch {
+		case priority >= StatusCorrection: // Even while all the others hang.
+			return 4 * workers
+		case priority >= SpecEdit:
+			return 3 * workers
+		case priority > Routine:
+			return 2 * workers
+		}
+		return workers
+	})
+}
+
+// Options returns options for a controller whose workers are shared between lanes. See NewLanes.
+func Options(workers int, laneOf func(ctrl.Request) string, width func(priority int) int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) Interface {
+			prioritized := priorityqueue.New(name, func(o *priorityqueue.Opts[ctrl.Request]) { o.RateLimiter = limiter })
+			return NewLanes(prioritized, laneOf, width, metrics.Waiting.WithLabelValues(name).Set)
+		},
+	}
+}
+
+// Debounced enqueues requests a moment after an event, so that a summary of a
+// thousand clusters is not computed again for each one of them.
+func Debounced(requestsFor handler.MapFunc) handler.EventHandler {
+	const delay = 250 * time.Millisecond
+	enqueue := func(ctx context.Context, object client.Object, q Interface) {
+		for _, req := range requestsFor(ctx, object) {
+			q.AddAfter(req, delay)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q Interface) { enqueue(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q Interface) { enqueue(ctx, e.ObjectNew, q) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q Interface) { enqueue(ctx, e.Object, q) },
+	}
+}
+
+// Until returns the delay until a time. For the zero time it returns zero, which asks for no requeue.
+func Until(due, now time.Time) time.Duration {
+	if due.IsZero() {
+		return 0
+	}
+	// The queue's clock stops while the machine sleeps, and overflows on centuries.
+	return min(due.Sub(now), time.Hour)
+}
+
+// Result ends a reconcile. A conflict is retried at once, and an object that is gone is no error.
+func Result(requeueAfter time.Duration, err error) (ctrl.Result, error) {
+	switch {
+	case apierrors.IsConflict(err):
+		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
+	case err != nil:
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	return ctrl.Result{RequeueAfter: requeueAfter}, nil
+}

@@ -1,0 +1,66 @@
+package machine
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
+	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
+	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
+)
+
+// SetupWithManager adds the controller to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	inCluster := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []ctrl.Request {
+		return objects.Requests(ctx, r.Client, &infrav1.OpenStackMachineList{}, objects.InClusterOf(o))
+	})
+	return r.WatchIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackMachineList{}).
+		WithOptions(r.QueueOptions(r.Workers, r.identityOf)).
+		For(&infrav1.OpenStackMachine{}, builder.WithPredicates(
+			base.IgnoreInitialList, base.IgnoreOwnStatus(r.Controller, func(m *infrav1.OpenStackMachine) any { return m.Status }))).
+		Watches(&infrav1.OpenStackMachine{}, handler.Funcs{CreateFunc: spreadInitialList}).
+		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("OpenStackMachine"))),
+			base.OnChangeOf(func(m *clusterv1.Machine) []any { return []any{m.Generation} })).
+		Watches(&clusterv1.Cluster{}, inCluster, base.OnChangeOf(func(c *clusterv1.Cluster) []any {
+			return []any{c.Spec.Paused, c.Spec.InfrastructureRef, c.Status.Initialization.InfrastructureProvisioned}
+		})).
+		Watches(&infrav1.OpenStackCluster{}, inCluster, base.OnChangeOf(func(c *infrav1.OpenStackCluster) []any {
+			status := c.Status
+			return []any{
+				c.Labels, c.Spec.IdentityRef, conditions.IsTrue(c, infrav1.OpenStackAuthenticationSucceededCondition), status.Network, status.PrimarySubnetID,
+				status.ControlPlaneSecurityGroup, status.WorkerSecurityGroup, optional.Value(status.APIServerLoadBalancer).Pools,
+				conditions.IsTrue(c, infrav1.AdoptedCondition),
+			}
+		})).
+		Complete(r)
+}
+
+// spreadInitialList delays the first reconcile of each finished machine, so that thousands of them do not slow a new manager's first revocations.
+func spreadInitialList(_ context.Context, e event.CreateEvent, q queue.Interface) {
+	const soonest, spread = 2 * time.Second, 10 * time.Second
+	machine, delay := e.Object.(*infrav1.OpenStackMachine), time.Duration(0)
+	if machine.Status.Ready && machine.DeletionTimestamp.IsZero() {
+		delay = soonest + rand.N(spread) //nolint:gosec // Only jitter.
+	}
+	if e.IsInInitialList {
+		q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(machine)}, delay)
+	}
+}
+
+func (r *Reconciler) identityOf(ctx context.Context, key client.ObjectKey) infrav1.OpenStackIdentityReference {
+	object := &infrav1.OpenStackMachine{}
+	_ = r.Client.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
+	return objects.CachedMachineIdentity(ctx, r.Client, object, object.Spec)
+}
