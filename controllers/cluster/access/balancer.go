@@ -10,7 +10,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// judgeBalancer wants a load balancer that serves, and whose listeners' lists are all that filters for it.
+// judgeBalancer checks that the load balancer serves, and that nothing but its listeners' lists decides who may connect.
 func (j *judge) judgeBalancer() {
 	if !j.HasBalancer || j.BalancerID == "" {
 		return
@@ -27,7 +27,7 @@ func (j *judge) judgeBalancer() {
 	case len(lb.Groups) > 0 && !j.GroupEnforces():
 		// Octavia refuses any change of the list meanwhile, so this is the cause to report.
 		j.verdict.Findings = append(j.verdict.Findings, Finding{Kind: BalancerChanged, Foreign: true, Text: name + " was given vip_sg_ids"})
-		j.first(outcome.Block(infrav1.LoadBalancerExposedReason, "%s has vip_sg_ids (%s), so Octavia applies those security groups instead of the list; remove them from it",
+		j.blocking(outcome.Block(infrav1.LoadBalancerExposedReason, "%s has vip_sg_ids (%s), so Octavia applies those security groups instead of the list; remove them from it",
 			name, lookup.Some(lb.Groups)))
 	case !lb.Enabled: // That may be somebody's emergency stop, so it is not undone.
 		j.found(Finding{Kind: BalancerChanged, Foreign: true, Text: name + " was disabled"},
@@ -35,7 +35,7 @@ func (j *judge) judgeBalancer() {
 	}
 }
 
-// judgeRuleTemplates looks at what the group of the load balancer's address was made from, since a tenant cannot read that group.
+// judgeRuleTemplates checks the cloud's default rules. The group on the load balancer's port starts with them, and a tenant cannot read that group.
 func (j *judge) judgeRuleTemplates() {
 	if j.Enforcer != infrav1.EnforcedByListener {
 		return
@@ -53,7 +53,7 @@ func (j *judge) judgeRuleTemplates() {
 	}
 }
 
-// judgeEndpoint wants the API's floating IP on our load balancer or, without one, on our control plane.
+// judgeEndpoint checks that the API's floating IP is on our load balancer or, without one, on our control plane.
 func (j *judge) judgeEndpoint() {
 	if j.Endpoint == nil || j.Deleting && j.Withheld != nil { // Deletion is about to detach it.
 		return

@@ -18,7 +18,7 @@ import (
 // unfilteredVNICs are the types of port to which Neutron applies no security group.
 var unfilteredVNICs = []string{"direct", "direct-physical", "macvtap", "baremetal"}
 
-// judgeBypass wants every control-plane port that a client can reach to admit no more than the list.
+// judgeBypass checks that each control-plane port that a client can reach admits no more than the list.
 func (j *judge) judgeBypass() {
 	if err := CheckUsersRules(j.Plan); err != nil {
 		j.fault(err)

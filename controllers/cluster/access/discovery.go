@@ -18,7 +18,7 @@ type Discovery struct {
 	// Management are the routers' addresses of the Cluster called ManagementCluster.
 	Management        []netip.Prefix
 	ManagementCluster string
-	// Incomplete are the sources of which status may have lost addresses. The last known ones stay for those.
+	// Incomplete are the sources whose addresses status may have lost. For those, the last known addresses are kept.
 	Incomplete map[allowlist.Source]bool
 }
 
@@ -117,7 +117,7 @@ func (p Plan) unlisted(in Inputs, source allowlist.Source, evidence Evidence) []
 // floatingAddresses are the floating IPs that a plan was made with.
 type floatingAddresses struct{ nodes, bastion, kept []netip.Prefix }
 
-// judgeFloatingAddresses wants the plan to have been made with the floating IPs that the cluster has now.
+// judgeFloatingAddresses checks that the plan was made with the floating IPs that the cluster has now.
 func (j *judge) judgeFloatingAddresses() {
 	ips, read := use(j, FloatingIPs, j.evidence.FloatingIPs)
 	if !read {

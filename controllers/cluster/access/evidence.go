@@ -13,7 +13,7 @@ import (
 type Fact[T any] struct {
 	Value T
 	Err   error
-	// ReadAt is when the reading began, so it shows all that happened before.
+	// ReadAt is when the reading began, so the value reflects every earlier change.
 	ReadAt time.Time
 }
 

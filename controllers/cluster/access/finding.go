@@ -1,6 +1,6 @@
 package access
 
-// DriftKind is a sort of change that somebody else made in the cloud.
+// DriftKind is a kind of change that somebody else made in the cloud.
 type DriftKind string
 
 // The kinds, as the metric spells them.
@@ -24,10 +24,10 @@ func DriftKinds() []DriftKind {
 // Finding is one such change.
 type Finding struct {
 	Kind DriftKind
-	// Text says what was found, and is the same for as long as that is.
+	// Text says what was found. It stays the same for as long as the change lasts.
 	Text string
-	// Foreign says that it is not ours to undo, and so lasts until a person does.
+	// Foreign says that the change is not ours to undo, so it lasts until a person undoes it.
 	Foreign bool
-	// Once says that Text has the ID of what was added, and so can never tell of a second addition.
+	// Once says that Text has the ID of what was added, so the same text is never a new change.
 	Once bool
 }

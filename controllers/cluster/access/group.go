@@ -23,7 +23,7 @@ func CheckUsersRules(p Plan) error {
 	return nil
 }
 
-// judgeEnforcingGroup wants the group to be stateful, and to have just the planned rules for the API's ports.
+// judgeEnforcingGroup checks that the group is stateful, and has exactly the planned rules for the API's ports.
 func (j *judge) judgeEnforcingGroup() {
 	if !j.GroupEnforces() {
 		return
@@ -42,7 +42,7 @@ func (j *judge) judgeEnforcingGroup() {
 	}
 }
 
-// judgeNodePorts wants the managed group of a control plane behind a listener to open no API port by a stray rule.
+// judgeNodePorts checks, for a control plane behind a listener, that no unexpected rule of the managed group opens an API port.
 func (j *judge) judgeNodePorts() {
 	if !j.ManagesGroups || j.GroupEnforces() || j.Groups[securitygroup.ControlPlane] == "" {
 		return

@@ -17,7 +17,7 @@ import (
 // reads back a list that Octavia failed to apply, and any write to its pool makes it
 // ACTIVE again. Each method returns a changed copy.
 type Ledger struct {
-	// Listeners are by port. The list of a listener with no record is unconfirmed.
+	// Listeners are by port. A listener with no record counts as unconfirmed.
 	Listeners map[int]Record
 	// InForce has the list of each port when they were last all applied.
 	InForce map[int]allowlist.List
@@ -31,7 +31,7 @@ type Record struct {
 	List allowlist.List
 	// Confirmed says that the write was seen to succeed, and nothing since has said otherwise.
 	Confirmed bool
-	// Sent is set while Octavia has taken the write, and its end has not been seen.
+	// Sent is set from when Octavia accepts the write until its result is seen.
 	Sent *Sent
 	// Failed says that the listener has been in ERROR since it was last confirmed, most recently at FailedAt.
 	Failed   bool
@@ -42,7 +42,7 @@ type Record struct {
 	repeat bool
 }
 
-// Sent is a write that Octavia has taken.
+// Sent is a write that Octavia has accepted.
 type Sent struct {
 	loadbalancer.Receipt
 	At time.Time
@@ -66,8 +66,8 @@ func (l Ledger) with(port int, record Record) Ledger {
 	return l
 }
 
-// Observe takes in a reading of the listeners. It withdraws each confirmation that the
-// reading contradicts, and returns what somebody else must have done.
+// Observe compares the ledger with a reading of the listeners. It drops each confirmation
+// that the reading contradicts, and returns the changes that somebody else must have made.
 func (l Ledger) Observe(subject Subject, reading Fact[[]loadbalancer.Listener]) (Ledger, []Finding) {
 	if !reading.Known() {
 		return l, nil
@@ -109,7 +109,7 @@ func admits(list allowlist.List) string {
 	return "admits " + lookup.Some(allowlist.Strings(list.Prefixes()))
 }
 
-// Sending notes a write that is about to be made. Until it is confirmed, the list is unconfirmed.
+// Sending notes a write that is about to be made. The list is unconfirmed from here on.
 func (l Ledger) Sending(write ListenerWrite) Ledger {
 	record := l.Listeners[write.Port]
 	record.repeat = record.repeat && record.List.Equal(write.List)

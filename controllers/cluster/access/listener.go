@@ -14,7 +14,7 @@ import (
 // Verb is what to do with a listener.
 type Verb int
 
-// The verbs. Confirm is no write, but the check that ends one: see Ledger.Ended.
+// The verbs. Confirm sends nothing: it checks the result of a write: see Ledger.Ended.
 const (
 	Nothing Verb = iota
 	Confirm
@@ -139,7 +139,7 @@ func (s Subject) listenerOn(listeners []loadbalancer.Listener, port int) *loadba
 	return nil
 }
 
-// judgeListeners wants one listener of ours on each port, whose list we saw applied, and no other.
+// judgeListeners checks that each port has one listener of ours, whose list we saw applied, and that there is no other.
 func (j *judge) judgeListeners() {
 	if !j.HasBalancer {
 		return

@@ -35,7 +35,7 @@ type path struct {
 
 func (p path) carries(from netip.Prefix) bool { return from.Addr().Is4() == p.to.Is4() }
 
-// pathsTo returns the ways to a port. There is none to the usual node: on a private network, behind a listener.
+// pathsTo returns the paths to a port. The usual node, on a private network behind a listener, has none.
 func (j *judge) pathsTo(port *network.Port, ips []network.FloatingIP, firewall *Firewall) []path {
 	const leaveGroup = "take the group off the port"
 	var paths []path
@@ -75,7 +75,7 @@ func holdsVirtualIP(port *network.Port, address netip.Addr, holder *network.Port
 	})
 }
 
-// forwardsTo errs toward true where the cloud does not show which port, or which range of TCP ports, is meant.
+// forwardsTo also returns true where the cloud does not show which port, or which range of TCP ports, is meant.
 func (j *judge) forwardsTo(f network.Forwarding, port *network.Port, firewall *Firewall) bool {
 	isTarget := func(p *network.Port) bool {
 		return f.PortID == p.ID || f.PortID == "" && slices.Contains(p.FixedIPs, network.FixedIP{Address: f.Address})

@@ -29,7 +29,7 @@ type Inputs struct {
 	Discovery
 	// Hosted says that the API may be served somewhere other than on the cluster's nodes.
 	Hosted bool
-	// Withheld is why even a list that is in force is not to be claimed, as when an edit may not have reached the spec.
+	// Withheld is why the condition must not be True even if the list is in force, as when an edit may not have reached the spec.
 	Withheld error
 	Stored   Stored
 
@@ -42,7 +42,7 @@ type Inputs struct {
 // Plan is who may connect to each port, and what is to keep the others out.
 type Plan struct {
 	Subject
-	// Restricted speaks of the API's port.
+	// Restricted says that the API's port has a list.
 	Restricted bool
 	// Ports has the API's port first.
 	Ports []PortPlan
@@ -57,7 +57,7 @@ type Plan struct {
 
 	// Invalid is why the spec cannot be applied at all. The lists then stay as they were.
 	Invalid error
-	// Unsupported is why the lists may keep nobody out, even once they are applied.
+	// Unsupported is why the lists may have no effect, even once they are applied.
 	Unsupported error
 	Withheld    error
 	MaxAge      time.Duration

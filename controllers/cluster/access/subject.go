@@ -50,7 +50,7 @@ type Node struct {
 	OtherProject bool
 }
 
-// Outdates returns the kinds of evidence that say nothing of s if they were read while the subject was as before.
+// Outdates returns the kinds of evidence that must be read again because the subject has changed from before to s.
 func (s Subject) Outdates(before Subject) []Kind {
 	var kinds []Kind
 	if s.BalancerID != before.BalancerID {
@@ -109,7 +109,7 @@ func (s Subject) reportedAddresses() []netip.Prefix {
 	return s.hosts(addresses)
 }
 
-// nodeAddresses are the nodes' floating IPs by a listing, and by its own report for a node that the listing cannot show.
+// nodeAddresses are the nodes' floating IPs in a listing. For a node that the listing cannot show, they come from its status.
 func (s Subject) nodeAddresses(ips []network.FloatingIP) []netip.Prefix {
 	var addresses []netip.Addr
 	ports := s.nodeIDs()

@@ -56,7 +56,7 @@ func ConditionIn(status *infrav1.OpenStackClusterStatus) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(status.Conditions, infrav1.APIAccessEnforcedCondition), metav1.Condition{})
 }
 
-// ClaimsInForce reports whether an APIAccessEnforced claims that every list is in force, as that of an Open cluster does too.
+// ClaimsInForce reports whether an APIAccessEnforced says that every list is in force. An Open cluster's does, since its ports can have lists.
 func ClaimsInForce(condition metav1.Condition) bool {
 	return condition.Status == metav1.ConditionTrue || condition.Reason == infrav1.OpenReason
 }
@@ -74,7 +74,7 @@ var ErrDeleting = outcome.Wait(clusterv1.DeletingReason, "the cluster is being d
 // Unknown is the verdict on a cluster whose list is neither applied nor checked.
 func Unknown(cause error) Verdict { return conclude(metav1.ConditionUnknown, cause, Verdict{}) }
 
-// Unverified gives a cause the reason for evidence that is lacking.
+// Unverified wraps the cause of missing evidence in the reason Unverified.
 func Unverified(cause error) error {
 	class, _ := outcome.Of(cause)
 	return outcome.Mark(class, infrav1.UnverifiedReason, fmt.Errorf("the list cannot be checked now: %w", cause))
@@ -108,7 +108,7 @@ func Judge(p Plan, evidence Evidence, now time.Time) Verdict {
 	}
 
 	// A change that is under way comes before a fault that lasts, so that a reader can tell when it has landed.
-	switch fault := cmp.Or(p.Invalid, p.Unsupported, j.foremost, unbuilt, j.notApplied, unanswered, j.firstFault); {
+	switch fault := cmp.Or(p.Invalid, p.Unsupported, j.firstBlocking, unbuilt, j.notApplied, unanswered, j.firstFault); {
 	case j.gone:
 		return conclude(metav1.ConditionUnknown, ErrDeleting, Verdict{Uses: j.verdict.Uses})
 	case fault != nil:
@@ -117,7 +117,7 @@ func Judge(p Plan, evidence Evidence, now time.Time) Verdict {
 		return conclude(metav1.ConditionUnknown, Unverified(j.firstLack), j.verdict)
 	case p.RestrictsAnyPort() && p.Withheld != nil:
 		return conclude(metav1.ConditionUnknown, p.Withheld, j.verdict)
-	case j.noRoom != nil: // Last, so that this reason tells that all else is in force.
+	case j.noRoom != nil: // Last, so that this reason implies that everything else is in force.
 		return conclude(metav1.ConditionFalse, j.noRoom, j.verdict)
 	case !p.Restricted:
 		j.verdict.Status, j.verdict.Reason = metav1.ConditionFalse, infrav1.OpenReason
@@ -161,8 +161,8 @@ type judge struct {
 
 	// gone says that deletion has taken the listeners.
 	gone bool
-	// Each of these is the first of its sort.
-	foremost, notApplied, firstFault, firstLack, noRoom error
+	// Each of these keeps the first error of its kind.
+	firstBlocking, notApplied, firstFault, firstLack, noRoom error
 
 	// These are worked out when first needed.
 	admitted map[int]*netipx.IPSet
@@ -212,11 +212,11 @@ func (j *judge) unapplied(causes ...error) {
 	j.notApplied = cmp.Or(j.notApplied, cause)
 }
 
-// fault notes something that no write of the lists will cure.
+// fault notes something that no write of the lists will fix.
 func (j *judge) fault(cause error) { j.firstFault = cmp.Or(j.firstFault, cause) }
 
-// first notes a fault that also keeps the lists from being written.
-func (j *judge) first(cause error) { j.foremost = cmp.Or(j.foremost, cause) }
+// blocking notes a fault that also keeps the lists from being written.
+func (j *judge) blocking(cause error) { j.firstBlocking = cmp.Or(j.firstBlocking, cause) }
 
 // found notes a fault that is somebody's change in the cloud.
 func (j *judge) found(finding Finding, cause error) {
@@ -251,8 +251,8 @@ func (j *judge) opens(rule securitygroup.Rule, from netip.Prefix) (port int, ope
 	return 0, false
 }
 
-// judgeLedger wants the lists that status is to show as in force to be the planned ones. That
-// also tells a change which has yet to be made when the cloud cannot be read.
+// judgeLedger checks that the lists last confirmed are the planned ones. This
+// detects a change that has not been applied even when the cloud cannot be read.
 func (j *judge) judgeLedger() {
 	for _, port := range j.Ports {
 		switch last, known := j.evidence.Ledger.InForce[port.Port]; {
@@ -265,7 +265,7 @@ func (j *judge) judgeLedger() {
 	}
 }
 
-// judgeRoom wants every entry to fit.
+// judgeRoom checks that every entry fits.
 func (j *judge) judgeRoom() {
 	for _, port := range j.Ports {
 		if i := slices.IndexFunc(port.Skipped, func(s allowlist.Skipped) bool { return s.Reason == allowlist.SkipLimit }); i >= 0 {

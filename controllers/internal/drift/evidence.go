@@ -10,7 +10,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 )
 
-// evidence puts together the best reading of each fact, and has the ledger take in that of the listeners.
+// evidence puts together the best reading of each fact, and passes that of the listeners to the ledger.
 func (w *Watch) evidence(now time.Time) access.Evidence {
 	balancerID, groupID := w.subject.BalancerID, w.subject.Groups[securitygroup.ControlPlane]
 	e := access.Evidence{
@@ -48,8 +48,8 @@ func whole[T any](w *Watch, now time.Time, kind access.Kind) access.Fact[T] {
 }
 
 // best returns the newer of the cluster's own reading and its part of the project's listing. A
-// reading of its own that failed counts at once. A listing that failed leaves a claim standing while
-// something fresh is left, but no new claim is made on a reading from before it.
+// failure of its own reading counts at once. After a failed listing, a condition that is True stays so
+// while an earlier reading is still fresh, but no condition becomes True on such a reading.
 func best[T, All any](w *Watch, now time.Time, kind access.Kind, own access.Fact[T], part func(All) T) access.Fact[T] {
 	if w.project == nil {
 		return access.Fact[T]{Err: w.disconnected}
@@ -85,7 +85,7 @@ func (w *Watch) unread(verdict access.Verdict) (feeds []*feed) {
 	for _, kind := range verdict.Lacks {
 		l, since := listings[kind], w.since(kind)
 		f := w.project.feeds[l]
-		if failed := f.failure.ReadAt.After(f.last.ReadAt) && !f.failure.ReadAt.Before(since); !failed && !w.ownReadingFailed(kind) {
+		if !f.failedSince(since) && !w.ownReadingFailed(kind) {
 			w.project.list(l, since)
 			feeds = append(feeds, f)
 		}
@@ -93,13 +93,13 @@ func (w *Watch) unread(verdict access.Verdict) (feeds []*feed) {
 	return feeds
 }
 
-// hasCome reports whether a listing has given a fact that was lacking a moment ago.
-func (w *Watch) hasCome(kind access.Kind) bool {
+// hasArrived reports whether a listing has given a fact that was lacking a moment ago.
+func (w *Watch) hasArrived(kind access.Kind) bool {
 	if w.project == nil || w.ownReadingFailed(kind) {
 		return false
 	}
 	f := w.project.feeds[listings[kind]]
-	return f.last.Fresh(time.Now(), w.tracker.MaxAge()) && !f.last.ReadAt.Before(w.since(kind)) && !f.failure.ReadAt.After(f.last.ReadAt)
+	return f.last.Fresh(time.Now(), w.tracker.MaxAge()) && !f.last.ReadAt.Before(w.since(kind)) && !f.failedSince(time.Time{})
 }
 
 func (w *Watch) ownReadingFailed(kind access.Kind) bool {

@@ -31,7 +31,7 @@ func (e Expected) needs() (kinds []access.Kind) {
 	return kinds
 }
 
-// compare goes only by listings that began after a time, since an earlier one would show our own work as drift.
+// compare uses only listings that began after a time, since an earlier one would show our own work as drift.
 func (e Expected) compare(evidence access.Evidence, after time.Time) (found []access.Finding) {
 	if firewall := evidence.Firewall; firewall.Known() && firewall.ReadAt.After(after) {
 		added, removed := e.Groups.Changes(firewall.Value.Groups)

@@ -109,10 +109,15 @@ type feed struct {
 	began         time.Time
 	// restUntil keeps a large project from being listed back to back while its clusters are built.
 	restUntil time.Time
-	// again says that the one that is running began too early for somebody.
+	// again says that the running listing began before a change that some cluster needs to see.
 	running, again bool
-	// forAll says that the one that is running is the interval's. Any other is for the clusters that asked for it.
-	forAll bool
+	// periodic says that the running listing is the interval's. Any other is only for the clusters that asked for it.
+	periodic bool
+}
+
+// failedSince reports whether the latest listing failed, and began no earlier than a time.
+func (f *feed) failedSince(since time.Time) bool {
+	return f.failure.ReadAt.After(f.last.ReadAt) && !f.failure.ReadAt.Before(since)
 }
 
 func (t *Tracker) project(key projectKey, now time.Time) *project {
@@ -138,12 +143,12 @@ func (p *project) listAll(now time.Time) {
 	for w := range p.watches {
 		for _, kind := range w.needs {
 			p.list(listings[kind], time.Time{})
-			p.feeds[listings[kind]].forAll = true
+			p.feeds[listings[kind]].periodic = true
 		}
 	}
 }
 
-// list sees to it that a listing begins, or is running and began, no earlier than since.
+// list makes sure that a listing is running which began no earlier than since.
 // Each runs by itself, so that a cloud or a service that hangs delays no other.
 func (p *project) list(l *listing, since time.Time) {
 	f := p.feeds[l]
@@ -157,7 +162,7 @@ func (p *project) list(l *listing, since time.Time) {
 	go p.run(l, f.began, p.credentials(f.began))
 }
 
-// credentials returns a few to try. The one that has gone unused the longest is first, so that none can die unnoticed.
+// credentials returns a few to try, the least recently used first, so that none can stop working unnoticed.
 func (p *project) credentials(now time.Time) []*connection.Connection {
 	const mostTries = 3
 	lastUsed := map[*connection.Connection]time.Time{}
@@ -194,7 +199,7 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 
 	t.mutex.Lock()
 	f := p.feeds[l]
-	recovered := fact.Err == nil && f.failure.ReadAt.After(f.last.ReadAt)
+	recovered := fact.Err == nil && f.failedSince(time.Time{})
 	if f.running = false; fact.Err == nil {
 		f.last, f.restUntil = fact, time.Now().Add(min(4*time.Since(began), listingWait/2, t.interval/4))
 	} else {
@@ -202,8 +207,8 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 	}
 	close(p.arrived)
 	p.arrived = make(chan struct{})
-	forAll := f.forAll
-	if f.forAll = false; f.again && len(p.watches) > 0 {
+	periodic := f.periodic
+	if f.periodic = false; f.again && len(p.watches) > 0 {
 		p.list(l, time.Time{})
 	}
 	watches := slices.Collect(maps.Keys(p.watches))
@@ -213,11 +218,11 @@ func (p *project) run(l *listing, began time.Time, credentials []*connection.Con
 		t.mutex.Lock()
 		switch {
 		case w.project != p:
-		// A refused credential then says so, and a write that the outage held up does not sit out its back-off.
+		// The cluster then reports its refused credential, or retries at once a write that the outage held up.
 		case slices.Contains(refused, w.cloud), recovered && w.writeErr != nil && !outcome.Is(w.writeErr, outcome.Waiting):
 			t.hooks.Enqueue(w.key, FullCheck)
 			w.review(time.Now())
-		case !forAll && access.ClaimsInForce(w.published):
+		case !periodic && access.ClaimsInForce(w.published):
 		case slices.ContainsFunc(w.needs, func(kind access.Kind) bool { return listings[kind] == l }):
 			w.review(time.Now())
 		}

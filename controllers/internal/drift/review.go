@@ -11,7 +11,7 @@ import (
 // review judges a cluster after its evidence has changed or aged, and enqueues it if status should say something else.
 func (w *Watch) review(now time.Time) {
 	if w.plan == nil { // Its first reconcile has yet to get that far.
-		w.withdrawIfOld(now)
+		w.correctIfOld(now)
 		return
 	}
 	evidence := w.evidence(now)
@@ -21,37 +21,37 @@ func (w *Watch) review(now time.Time) {
 	}
 	staleClaim := verdict.Cause != nil && access.ClaimsInForce(w.published)
 	if w.reconciling {
-		// What the reconcile has changed, or has yet to read, it will report by itself, unless it hangs.
+		// The reconcile itself will report what it has changed or has yet to read, unless it hangs.
 		if staleClaim && !w.changing && !verdict.Undecided() {
-			w.withdraw()
+			w.correctStatus()
 		}
-		w.withdrawIfOld(now)
+		w.correctIfOld(now)
 		return
 	}
 
 	w.follow(verdict, evidence, now)
 	switch {
 	case staleClaim:
-		w.withdraw()
+		w.correctStatus()
 	case !verdict.Says(w.published), verdict.Repair != access.Repair{} && w.writeErr == nil:
 		w.tracker.hooks.Enqueue(w.key, Reconcile)
 	}
 }
 
-func (w *Watch) withdrawIfOld(now time.Time) {
+func (w *Watch) correctIfOld(now time.Time) {
 	if !w.until.IsZero() && !now.Before(w.until) {
 		if w.until = (time.Time{}); access.ClaimsInForce(w.published) {
-			w.withdraw()
+			w.correctStatus()
 		}
 	}
 }
 
-func (w *Watch) withdraw() {
+func (w *Watch) correctStatus() {
 	w.staleClaim, w.until = true, time.Time{}
 	w.tracker.hooks.Enqueue(w.key, StatusCorrection)
 }
 
-// follow acts on a verdict that no reconcile is working on: it asks for what is lacking, and reports what is new.
+// follow acts on a verdict between reconciles: it starts the listings that are lacking, and reports new findings.
 func (w *Watch) follow(verdict access.Verdict, evidence access.Evidence, now time.Time) {
 	w.needs = slices.Concat(verdict.Uses, w.expected.needs())
 	w.unread(verdict)
@@ -60,13 +60,13 @@ func (w *Watch) follow(verdict access.Verdict, evidence access.Evidence, now tim
 
 	complete := len(verdict.Lacks) == 0
 	judged := newAmong(verdict.Findings, &w.judged, complete)
-	// A fault that comes of the user's own edit is no drift. The condition tells of it.
+	// A fault caused by the user's own edit is not drift. The condition reports it.
 	if !w.edited {
 		w.report(judged)
 	}
 	w.edited = w.edited && !complete
 
-	// A comparison of all the rules is dear, and only a new listing can change its result.
+	// A comparison of all the rules is costly, and only a new listing can change its result.
 	compared := [2]time.Time{evidence.Firewall.ReadAt, evidence.Routers.ReadAt}
 	if compared == w.compared {
 		return
@@ -92,9 +92,9 @@ func (w *Watch) report(findings []access.Finding) {
 		if !f.Once {
 			return false
 		}
-		_, told := w.tracker.reported.Get(f)
+		_, seen := w.tracker.reported.Get(f)
 		w.tracker.reported.Add(f, nil)
-		return told
+		return seen
 	})
 	if len(findings) > 0 && !w.subject.Deleting {
 		w.tracker.hooks.Report(w.key, w.uid, findings)

@@ -1,5 +1,5 @@
 // Package drift keeps each cluster's evidence fresh, and enqueues the cluster when its
-// verdict no longer holds. It only reads: repair is the business of the reconcile.
+// verdict no longer holds. It only reads: the reconcile makes the repairs.
 //
 // Each project gets a few listings in each interval, however many clusters it has.
 // They and a reconcile's own reads fill the same access.Evidence, for the same judge.
@@ -26,7 +26,7 @@ type Need int
 const (
 	// Reconcile is for a verdict that has changed, or a resource to repair.
 	Reconcile Need = iota
-	// FullCheck is for a change of which only the cluster's steps can make sense.
+	// FullCheck is for a change that only the cluster's steps can interpret.
 	FullCheck
 	// StatusCorrection is for a status that claims more than the evidence supports. It must not wait for the cloud.
 	StatusCorrection
@@ -47,11 +47,11 @@ type Tracker struct {
 	hooks    Hooks
 	watches  map[types.NamespacedName]*Watch
 	projects map[projectKey]*project
-	// inherited are the clusters whose status makes a claim of the last manager's, until their first reconcile.
+	// inherited are the clusters whose condition the last manager left True, until their first reconcile.
 	inherited map[types.NamespacedName]bool
 	// leadingSince is when the first reconcile began.
 	leadingSince time.Time
-	// reported has the latest findings that are reported only once.
+	// reported remembers recent findings, so that each is reported only once.
 	reported *lru.Cache
 }
 
@@ -110,7 +110,7 @@ func (t *Tracker) tick(now time.Time) {
 }
 
 // Inherit notes a cluster whose status says that its list is in force. If the queue
-// keeps it from being judged in time, that claim is withdrawn.
+// keeps it from being judged in time, the tracker has that condition corrected.
 func (t *Tracker) Inherit(key types.NamespacedName) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

@@ -44,7 +44,7 @@ type rig struct {
 	// octavia, if set, is called before each listing of the listeners.
 	octavia  func(context.Context) error
 	listings int
-	enqueues    []Need
+	enqueues []Need
 	findings []access.Finding
 }
 

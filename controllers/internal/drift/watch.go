@@ -33,7 +33,7 @@ type Watch struct {
 	cloud        *connection.Connection
 	disconnected error
 
-	// What the reconcile has said.
+	// What the last reconcile has passed in.
 	subject             access.Subject
 	plan                *access.Plan
 	expected            Expected
@@ -47,12 +47,12 @@ type Watch struct {
 	watchedSince time.Time
 	outdated     map[access.Kind]time.Time
 	ledger       access.Ledger
-	// observed is the time of the last reading that the ledger has taken in.
+	// observed is the time of the last reading that was passed to the ledger.
 	observed time.Time
 
 	needs   []access.Kind
 	retries retries
-	// until is when to review the cluster if no listing comes.
+	// until is when to judge the cluster again if no listing comes.
 	until time.Time
 	// compared has the times of the listings that expected was last compared with.
 	compared [2]time.Time
@@ -63,7 +63,7 @@ type Watch struct {
 	reconciling, ended bool
 	// changing says that this reconcile has a new plan or has written, and sending that a write to a listener is in flight.
 	changing, sending bool
-	// edited says that the plan has changed since all the evidence was last at hand.
+	// edited says that the plan has changed since the evidence was last complete.
 	edited     bool
 	staleClaim bool
 }
@@ -73,7 +73,7 @@ type Cluster struct {
 	metav1.Object
 	// Published is the stored APIAccessEnforced.
 	Published metav1.Condition
-	// Ledger is the stored one. It counts only if the tracker has none, which is never older.
+	// Ledger is the stored one. It is used only if the tracker has none, since the tracker's is never older.
 	Ledger access.Ledger
 }
 
@@ -95,7 +95,7 @@ func (t *Tracker) Open(cluster Cluster) (w *Watch, staleClaim bool) {
 		if w.watchedSince = cluster.GetCreationTimestamp().Add(time.Second); w.watchedSince.After(now) {
 			w.watchedSince = now
 		}
-		// The last manager's claim stands only for as long as a first look should take.
+		// The last manager's claim stands only for as long as the first listings should take.
 		if w.until = now.Add(min(t.MaxAge(), 2*listingWait)); t.inherited[key] && now.Sub(t.leadingSince) >= t.MaxAge() {
 			w.until = now
 		}
@@ -177,7 +177,7 @@ func (w *Watch) Evidence() access.Evidence {
 	return w.evidence(time.Now())
 }
 
-// Outdate says that the cloud has been changed in a way that no reading so far shows.
+// Outdate discards the readings of some kinds, because the cloud has been changed since they were made.
 func (w *Watch) Outdate(kinds ...access.Kind) {
 	defer w.lock()()
 	w.outdate(kinds...)
@@ -209,7 +209,7 @@ func take[T any](ctx context.Context, w *Watch, into *access.Fact[T], read func(
 	return fact.Err
 }
 
-// Send makes a write to a listener, and keeps the ledger. From here the list is unconfirmed until it is confirmed.
+// Send makes a write to a listener, and keeps the ledger. From here on the list is unconfirmed, until the write is seen to succeed.
 func (w *Watch) Send(write access.ListenerWrite, send func() (loadbalancer.Receipt, error)) error {
 	unlock := w.lock()
 	w.ledger, w.changing, w.sending = w.ledger.Sending(write), true, true
@@ -236,13 +236,13 @@ func (w *Watch) AtRisk() bool {
 	return w.ledger.AtRisk()
 }
 
-// ReportAddedRules reports rules that a reconcile came upon, unless a listing has shown them.
+// ReportAddedRules reports unexpected rules that a reconcile has found, unless a listing has shown them.
 func (w *Watch) ReportAddedRules(texts []string) {
 	defer w.lock()()
 	w.report(addedRules(texts))
 }
 
-// Judge returns the verdict on the evidence at hand, given how the latest writes went.
+// Judge returns the verdict on the present evidence, given the results of the latest writes.
 func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger) {
 	unlock := w.lock()
 	w.writeErr, w.groupsErr = writeErr, groupsErr
@@ -256,14 +256,14 @@ func (w *Watch) Judge(writeErr, groupsErr error) (access.Verdict, access.Ledger)
 // them. It reports whether one came, and so whether to judge again.
 func (w *Watch) Await(ctx context.Context, verdict access.Verdict, since time.Time) bool {
 	unlock := w.lock()
-	if verdict.Undecided() && time.Since(since) < listingWait && slices.ContainsFunc(verdict.Lacks, w.hasCome) {
+	if verdict.Undecided() && time.Since(since) < listingWait && slices.ContainsFunc(verdict.Lacks, w.hasArrived) {
 		unlock()
 		return true
 	}
 	var deadline time.Time
 	var arrived chan struct{}
 	for _, f := range w.unread(verdict) {
-		// A listing that hangs keeps only the first to ask for it waiting.
+		// If a listing hangs, only the first reconcile that asks for it waits.
 		if limit := slices.MinFunc([]time.Time{since, f.began}, time.Time.Compare).Add(listingWait); limit.After(deadline) {
 			deadline, arrived = limit, w.project.arrived
 		}
@@ -302,7 +302,7 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 	verdict := access.Judge(*w.plan, evidence, now)
 	w.follow(verdict, evidence, now)
 	if verdict.Cause != nil && access.ClaimsInForce(published) {
-		w.withdraw()
+		w.correctStatus()
 	} else if !verdict.Says(published) {
 		w.tracker.hooks.Enqueue(w.key, Reconcile)
 	}
@@ -311,7 +311,7 @@ func (w *Watch) Close(published metav1.Condition, expected Expected, checked boo
 // Abandon ends a reconcile that could not write status. It is retried, with a back-off.
 func (w *Watch) Abandon() {
 	defer w.lock()()
-	// If it was to withdraw a claim, the next one gets only a moment to work before that is tried again.
+	// If it was to correct the condition, the next reconcile gets only a moment before that is tried again.
 	if w.reconciling, w.ended = false, true; w.until.IsZero() && access.ClaimsInForce(w.published) {
 		w.until = time.Now().Add(listingWait)
 	}
