@@ -2,20 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	encodings "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
-const maxManifestSize = 64 << 20
+const maxManifestsMiB = 64
 
 func (p *plugin) migrateConvertCommand() *cobra.Command {
 	var files []string
@@ -43,21 +38,15 @@ exactly: the cause is on standard error, and the exit code is 3.`,
 	return command
 }
 
-func (p *plugin) convertManifests(name string) error {
-	in := p.In
-	if name == "-" {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return inputError{err}
-		}
-		defer file.Close()
-		in = file
-	}
-	text, err := readManifests(in)
-	if err != nil {
-		return badInput("%s: %w", name, err)
+func (p *plugin) convertManifests(path string) error {
+	name, text, err := p.readInput(path, maxManifestsMiB)
+	switch {
+	case err != nil:
+		return inputError{err}
+	case strings.Contains(text, "\r") && !strings.Contains(text, "\n"):
+		return badInput("%s: its lines end in CR alone; save it with LF or CRLF", name)
+	case strings.TrimSpace(text) == "":
+		return badInput("%s: it is empty; if the output goes to the same file, the shell has emptied it first", name)
 	}
 	result, err := capo.ConvertManifests(text)
 	if err != nil {
@@ -81,22 +70,4 @@ func (p *plugin) convertManifests(name string) error {
 		p.note("Nothing in %s was changed.", name)
 	}
 	return nil
-}
-
-func readManifests(in io.Reader) (string, error) {
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(in, encodings.BOMOverride(transform.Nop)), maxManifestSize+1))
-	text := string(content)
-	switch {
-	case err != nil:
-		return "", err
-	case len(text) > maxManifestSize:
-		return "", fmt.Errorf("it is over %d MiB; convert it in parts", maxManifestSize>>20)
-	case strings.ContainsRune(text, 0):
-		return "", errors.New("it is not plain text; save it as UTF-8")
-	case strings.Contains(text, "\r") && !strings.Contains(text, "\n"):
-		return "", errors.New("its lines end in CR alone; save it with LF or CRLF")
-	case strings.TrimSpace(text) == "":
-		return "", errors.New("it is empty; if the output goes to the same file, the shell has emptied it first")
-	}
-	return text, nil
 }

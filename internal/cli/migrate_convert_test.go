@@ -27,6 +27,7 @@ func TestConvertNeedsNoCluster(t *testing.T) {
 		{"convert -f -", stuck + "---\n" + given, stuck + "---\n" + want, "Not converted: standard input:4", exitContrary},
 		{"convert -f -", given + "\t", "", "standard input: line", exitBadInput},
 		{"convert -f -", strings.ReplaceAll(given, "\n", "\r"), "", "CR alone", exitBadInput},
+		{"convert -f -", given + "\ufeff---\n" + given, "", "standard input: line", exitBadInput},
 		{"convert -f -", "", "", "it is empty", exitBadInput},
 		{"convert -f missing.yaml", "", "", "missing.yaml", exitBadInput},
 		{"convert -f a -f b", "", "", "name one file", exitBadInput},

@@ -3,40 +3,43 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
-	"os"
 	"strings"
 	"unicode"
 
-	encodings "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
 const (
-	maxFileSize = 1 << 20
-	maxBadLines = 10
+	maxRangesMiB = 1
+	maxBadLines  = 10
 )
 
 // rangeSet collects distinct ranges in the order given.
 type rangeSet struct {
 	prefixes []netip.Prefix
-	seen     map[netip.Prefix]bool
+	seen     sets.Set[netip.Prefix]
 	warnings []string
 }
 
+func newRangeSet() *rangeSet { return &rangeSet{seen: sets.New[netip.Prefix]()} }
+
 // gatherRanges reads the arguments and the files, and refuses all if one range is bad.
 func (p *plugin) gatherRanges(args, files []string) ([]netip.Prefix, error) {
-	var set rangeSet
+	set := newRangeSet()
 	for _, arg := range args {
 		if err := set.addAll(arg); err != nil {
 			return nil, err
 		}
 	}
-	for _, name := range files {
-		if err := set.addFile(name, p.In); err != nil {
+	for _, path := range files {
+		name, text, err := p.readInput(path, maxRangesMiB)
+		if err != nil {
+			return nil, err
+		}
+		if err := set.addFile(name, text); err != nil {
 			return nil, err
 		}
 	}
@@ -49,33 +52,12 @@ func (p *plugin) gatherRanges(args, files []string) ([]netip.Prefix, error) {
 	return set.prefixes, nil
 }
 
-func (s *rangeSet) addFile(name string, stdin io.Reader) error {
-	if name == "-" {
-		return s.read("standard input", stdin)
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return s.read(name, file)
-}
-
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func (s *rangeSet) read(name string, r io.Reader) error {
-	// PowerShell's redirection writes UTF-16, with a byte-order mark.
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(r, encodings.BOMOverride(transform.Nop)), maxFileSize+1))
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s: %w", name, err)
-	case len(content) > maxFileSize:
-		return fmt.Errorf("%s is over 1 MiB, too much for a list of %d ranges; check that it is the right file", name, allowlist.Limit)
-	case strings.ContainsRune(string(content), 0):
-		return fmt.Errorf("%s is not plain text; save it as UTF-8", name)
-	}
+// addFile takes the ranges in a file's text. The error names each bad line.
+func (s *rangeSet) addFile(name, text string) error {
 	var bad []error
-	for i, line := range strings.Split(lineEnds.Replace(string(content)), "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if err := s.addAll(line); err != nil {
 			bad = append(bad, fmt.Errorf("%s:%d: %w", name, i+1, err))
@@ -92,10 +74,8 @@ func (s *rangeSet) read(name string, r io.Reader) error {
 
 // addAll takes the ranges of one line or argument.
 func (s *rangeSet) addAll(line string) error {
-	// Files that were joined have a byte-order mark in the middle.
-	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;\"\ufeff", r) }
-	fields := strings.FieldsFunc(line, separates)
-	for _, field := range fields {
+	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;\"", r) }
+	for field := range strings.FieldsFuncSeq(line, separates) {
 		prefix, err := allowlist.Parse(field)
 		if err != nil {
 			return err
@@ -109,7 +89,10 @@ func (s *rangeSet) addAll(line string) error {
 		if prefix.Bits() == 0 {
 			s.warnings = append(s.warnings, fmt.Sprintf("%s means everyone", prefix))
 		}
-		s.add(prefix)
+		if !s.seen.Has(prefix) {
+			s.seen.Insert(prefix)
+			s.prefixes = append(s.prefixes, prefix)
+		}
 	}
 	return nil
 }
@@ -121,14 +104,4 @@ func isMask(prefix netip.Prefix) bool {
 	}
 	first := prefix.Addr().As4()[0]
 	return first == 0 || first >= 240
-}
-
-func (s *rangeSet) add(prefix netip.Prefix) {
-	if s.seen == nil {
-		s.seen = map[netip.Prefix]bool{}
-	}
-	if !s.seen[prefix] {
-		s.seen[prefix] = true
-		s.prefixes = append(s.prefixes, prefix)
-	}
 }

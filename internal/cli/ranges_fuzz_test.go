@@ -20,22 +20,19 @@ var (
 // FuzzRangeFile checks that a file is refused, or gives every range outside its comments, once, and no other.
 func FuzzRangeFile(f *testing.F) {
 	for _, text := range []string{
-		"\ufeff# Offices\r\n192.0.2.7, \"198.51.100.7/24\";2001:db8::1 # was 192.0.2.8\r192.0.2.7/32\n",
-		"0.0.0.0/0", "192.0.2.0 255.255.255.0", "192.0.2.0 - 192.0.2.255", "\xff\xfe:\x00:\x002\x00",
+		"# Offices\r\n192.0.2.7, \"198.51.100.7/24\";2001:db8::1 # was 192.0.2.8\r192.0.2.7/32\n",
+		"0.0.0.0/0", "192.0.2.0 255.255.255.0", "192.0.2.0 - 192.0.2.255",
 	} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		g, set := NewWithT(t), rangeSet{}
-		if err := set.read("f", strings.NewReader(text)); err != nil {
+		g, set := NewWithT(t), newRangeSet()
+		if err := set.addFile("f", text); err != nil {
 			g.Expect(strings.Count(err.Error(), "\n")).To(BeNumerically("<=", maxBadLines+1))
 			return
 		}
 		if slices.ContainsFunc(set.prefixes, func(p netip.Prefix) bool { return p.Bits() == 0 }) {
 			g.Expect(set.warnings).To(ContainElement(HaveSuffix("means everyone")))
-		}
-		if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-			return // The patterns cannot read UTF-16.
 		}
 		var want []netip.Prefix
 		for _, written := range rangeLike.FindAllString(comment.ReplaceAllString(text, ""), -1) {

@@ -13,7 +13,7 @@ import (
 
 var (
 	// separator takes the whole line, unless a document starts on it.
-	separator = regexp.MustCompile(`(?m)^\x{feff}?---([ \t]+#.*\n?|[ \t]*\r?(\n|\z)|[ \t])`)
+	separator = regexp.MustCompile(`(?m)^---([ \t]+#.*\n?|[ \t]*\r?(\n|\z)|[ \t])`)
 	// variable is clusterctl's and Flux's, with any default.
 	variable = regexp.MustCompile(`\$\{([^{}\n]|\{[^{}\n]*\})*\}`)
 	// leftover is what points at CAPO's fields from a document that we do not understand, such as a Kustomization or a chart's values.
