@@ -35,20 +35,20 @@ type settings struct {
 }
 
 func (s *settings) addFlags(fs *pflag.FlagSet) {
-	fs.StringVar(&s.bindAddress, "bind-address", ":8443", "Address at which the clusters are served.")
+	fs.StringVar(&s.bindAddress, "bind-address", ":8443", "Address at which the workload clusters are served.")
 	fs.StringVar(&s.certDir, "cert-dir", "/etc/portcullis/tls", "Directory with tls.crt and tls.key, which are reloaded when they change.")
 	fs.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), route.DefaultNamespace), "Namespace in which the manager writes the routes. Defaults to the pod's.")
 	fs.StringVar(&s.healthAddress, "health-addr", ":9440", "Address of the health and readiness probes.")
-	fs.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "Comma-separated addresses or CIDRs of the proxies whose X-Forwarded-For is believed.")
-	fs.StringVar(&s.keystoneURL, "keystone-url", "", "The Keystone whose tokens are accepted. Without it, none is.")
+	fs.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "Comma-separated addresses or CIDRs of the proxies whose X-Forwarded-For is trusted.")
+	fs.StringVar(&s.keystoneURL, "keystone-url", "", "The Keystone whose tokens are accepted. Without it, no Keystone token is accepted.")
 	fs.StringVar(&s.keystoneCACerts, "keystone-ca-certs", "", "PEM file of the authorities to trust for Keystone, in place of the system's.")
 
-	fs.DurationVar(&s.maxStaleness, "max-staleness", 20*time.Second, "How long a change to a grant may go unseen before everything is refused.")
+	fs.DurationVar(&s.maxStaleness, "max-staleness", 20*time.Second, "How stale the gateway's copy of the grants may be before it refuses every request.")
 	fs.DurationVar(&s.callers.CacheLifetime, "token-cache-ttl", 10*time.Second, "How long the result of verifying a token is cached, and so how often a stream's token is verified again.")
-	fs.IntVar(&s.callers.SourceRate, "unauthenticated-qps-per-source", 10, "Most requests a second from one address with no token, or one not yet verified.")
-	fs.IntVar(&s.callers.OverallRate, "unauthenticated-qps", 200, "Most such requests a second from all addresses.")
-	fs.IntVar(&s.gateway.ClusterRequests, "max-requests-per-cluster", 2000, "Most requests under way to one cluster, streams included.")
-	fs.IntVar(&s.gateway.Requests, "max-requests", 4000, "Most requests under way to all clusters. Allow 250 KiB of memory for each.")
+	fs.IntVar(&s.callers.SourceRate, "unauthenticated-qps-per-source", 10, "Maximum requests a second from one address that have no token, or a token that is not yet verified.")
+	fs.IntVar(&s.callers.OverallRate, "unauthenticated-qps", 200, "Maximum requests a second from all addresses that have no token, or a token that is not yet verified.")
+	fs.IntVar(&s.gateway.ClusterRequests, "max-requests-per-cluster", 2000, "Maximum concurrent requests to one cluster, streams included.")
+	fs.IntVar(&s.gateway.Requests, "max-requests", 4000, "Maximum concurrent requests to all clusters. Allow 250 KiB of memory for each.")
 	fs.DurationVar(&s.gateway.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on serving after a signal, so that the Service can drop this replica.")
 	fs.DurationVar(&s.gateway.ShutdownTimeout, "shutdown-timeout", 20*time.Second, "How long requests and sessions then have to finish.")
 
@@ -59,11 +59,11 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.AddGoFlagSet(flag.CommandLine) // For --kubeconfig.
 }
 
-// complete checks the flags, and reads those that are not used as they are.
+// complete validates the flags, and parses those that need it.
 func (s *settings) complete() error {
 	switch {
 	case s.namespace == "":
-		return errors.New("--namespace must name the one in which the manager writes the routes")
+		return errors.New("--namespace must name the namespace in which the manager writes the routes")
 	case s.maxStaleness < directory.LeastStaleness:
 		return fmt.Errorf("--max-staleness must be at least %s", directory.LeastStaleness)
 	case s.callers.CacheLifetime < time.Second:
@@ -79,7 +79,7 @@ func (s *settings) complete() error {
 			return fmt.Errorf("--trusted-proxies: %w", err)
 		}
 		if prefix.Bits() == 0 {
-			return fmt.Errorf("--trusted-proxies: %s would let every caller choose its address; give the proxies' own", text)
+			return fmt.Errorf("--trusted-proxies: %s would let every caller choose its address; give the proxies' own addresses", text)
 		}
 		s.gateway.TrustedProxies = append(s.gateway.TrustedProxies, prefix)
 	}

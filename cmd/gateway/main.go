@@ -73,7 +73,7 @@ func run(s *settings) error {
 	if err != nil {
 		return fmt.Errorf("--bind-address: %w", err)
 	}
-	// The probes and the metrics outlast the drain.
+	// The probes and the metrics are served until the gateway has drained.
 	serving, served := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error {
 		defer served()

@@ -32,10 +32,10 @@ func (a advice) describe(w io.Writer) {
 	}
 }
 
-// adviser gives advice on one cluster.
+// adviser says how to change who can reach one cluster.
 type adviser struct {
 	*cluster
-	// flags take a pasted command to the same server as this one. Credentials are never repeated.
+	// flags point a suggested command at the same server as this run. They never include credentials.
 	flags []string
 }
 
@@ -53,7 +53,7 @@ func (p *plugin) adviser(c *cluster) adviser {
 
 var plainWord = regexp.MustCompile(`^[\w./:=@-]+$`)
 
-// kubectl gives a command for the cluster's namespace.
+// kubectl returns a command line for the cluster's namespace.
 func (a adviser) kubectl(args ...string) string {
 	return a.kubectlClusterScoped(slices.Concat(args, []string{"-n", a.infra.Namespace})...)
 }
@@ -71,7 +71,7 @@ func shellLine(words []string) string {
 	return strings.Join(words, " ")
 }
 
-// operation is one of a JSON patch.
+// operation is one step of a JSON patch.
 type operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
@@ -83,8 +83,8 @@ func (a adviser) patch(resource, name string, operations ...operation) string {
 	return a.kubectl("patch", resource, name, "--type=json", "-p", string(text))
 }
 
-// removals takes every spelling of a range out of the array at path; field leads
-// from an item to its text. Each is tested first, since the array may have changed.
+// removals returns the operations that remove every spelling of a range from the array at path. field is the path
+// from an item to its text. Each item is tested first, since the array may have changed.
 func removals(path, field string, texts []string, prefix netip.Prefix) []operation {
 	var operations []operation
 	for i, text := range slices.Backward(texts) {
@@ -121,7 +121,7 @@ func (a adviser) toRestrict() advice {
 }
 
 func (a adviser) toAdmit(address netip.Addr, port int) advice {
-	own := a.ownList(port)
+	own := a.portListIndex(port)
 	switch vip := a.vip(); {
 	case vip.IsValid() && vip.Is4() != address.Is4():
 		return advice{Text: fmt.Sprintf("No entry can admit it: the load balancer's address, %s, is of the other family.", vip)}
@@ -167,22 +167,23 @@ func (a adviser) toRemoveFromList(e entry) advice {
 	switch {
 	case len(operations) == 0:
 		return alreadyRemoved
-	case e.Name == allowancesName(a.cluster):
+	case e.Name == pluginListName(a.cluster):
 		return advice{"To remove that whole entry:", a.kubectl("portcullis", "revoke", a.name(), e.CIDR)}
 	}
 	return advice{"To remove that whole entry from every cluster that the list selects, change it in Git if it is kept there, or:",
 		a.patch("openstackallowlist", e.Name, operations...)}
 }
 
-// opensWhenEmptied matters for any entry, not only the last: the advice for several may be followed in turn.
+// opensWhenEmptied reports whether the port would become open if allowedCIDRs were empty. The advice
+// for every entry warns of that, since the user may remove several in turn.
 func (c *cluster) opensWhenEmptied(port int) bool {
-	return c.ownList(port) < 0 && !ptr.Deref(c.spec().LoadBalancer().Restricted, false)
+	return c.portListIndex(port) < 0 && !ptr.Deref(c.spec().LoadBalancer().Restricted, false)
 }
 
 func (a adviser) toRemoveFromSpec(prefix netip.Prefix, port int) advice {
 	lb := a.spec().LoadBalancer()
 	operations := removals(balancerPath+"/allowedCIDRs", "", lb.AllowedCIDRs, prefix)
-	if own := a.ownList(port); own >= 0 {
+	if own := a.portListIndex(port); own >= 0 {
 		operations = removals(fmt.Sprintf("%s/portAllowedCIDRs/%d/allowedCIDRs", balancerPath, own), "", lb.PortAllowedCIDRs[own].AllowedCIDRs, prefix)
 	}
 	if len(operations) == 0 {
@@ -196,8 +197,8 @@ func (a adviser) toRemoveFromSpec(prefix netip.Prefix, port int) advice {
 	return advice{text, a.patch("openstackcluster", a.infra.Name, operations...)}
 }
 
-// toRemoveFromTopology names variables and gives no patch: only the class, which
-// the user may not be able to read, says what else they feed.
+// toRemoveFromTopology names the variables but gives no patch. Only the ClusterClass says
+// what else uses them, and the user may not be able to read it.
 func (a adviser) toRemoveFromTopology(prefix netip.Prefix, port int) advice {
 	var holders []string
 	for _, variable := range a.owner.Spec.Topology.Variables {

@@ -31,12 +31,12 @@ func (p *plugin) allowCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "allow CLUSTER [CIDR...]",
-		Short: "Admit ranges to a Restricted cluster, perhaps for a time",
+		Short: "Admit ranges to a Restricted cluster, with or without an expiry",
 		Long: "Admit ranges to a Restricted cluster, and wait until that is in force. They go in the OpenStackAllowList\n" +
 			"CLUSTER-grants, so neither a ClusterClass nor Git undoes them.\n\n" + exitCodesHelp,
 		Example: `  kubectl portcullis allow demo 203.0.113.50 --for 2h --reason "Incident 4711"
   kubectl portcullis allow demo -f offices.txt --dry-run`,
-		Args:              takes(1, math.MaxInt),
+		Args:              argCount(1, math.MaxInt),
 		ValidArgsFunction: p.completeCluster,
 	}
 	command.RunE = run(func(ctx context.Context, args []string) error {
@@ -53,7 +53,7 @@ func (p *plugin) allowCommand() *cobra.Command {
 		return ch.allow(ctx, lifetime, reason)
 	})
 	flags.addTo(command)
-	command.Flags().DurationVar(&lifetime, "for", 0, "Withdraw the ranges after this time, such as 90m or 48h; without it they stay")
+	command.Flags().DurationVar(&lifetime, "for", 0, "Withdraw the ranges after this time, such as 90m or 48h (default: never)")
 	command.Flags().StringVar(&reason, "reason", "", "Why the ranges are admitted, kept as their description")
 	return command
 }
@@ -61,9 +61,9 @@ func (p *plugin) allowCommand() *cobra.Command {
 type allowResult struct {
 	changeResult
 	Added []entry `json:"added,omitempty"`
-	// Kept were there, and last at least as long as was asked.
+	// Kept were already in the list, and last at least as long as was asked.
 	Kept []entry `json:"kept,omitempty"`
-	// NotAdmitted are in the list to no effect.
+	// NotAdmitted are stored in the list, but the cluster does not admit them.
 	NotAdmitted []notAdmitted `json:"notAdmitted,omitempty"`
 }
 
@@ -72,35 +72,35 @@ type notAdmitted struct {
 	Reason allowlist.SkipReason `json:"reason"`
 }
 
-// withdrawn is an allowance that did not outlast the wait.
+// withdrawn marks an entry that expired or was revoked during the wait.
 const withdrawn allowlist.SkipReason = "Withdrawn"
 
 func (ch *change) allow(ctx context.Context, lifetime time.Duration, reason string) error {
 	if !ch.c.spec().Restricted() {
-		mend := ch.adviser(ch.c).toRestrict()
-		return fmt.Errorf("%s/%s is Open, so a grant would change nothing: a list adds only to a Restricted cluster. %s",
-			ch.api.namespace, ch.c.name(), strings.TrimSpace(mend.Text+"\n    "+mend.Command))
+		fix := ch.adviser(ch.c).toRestrict()
+		return fmt.Errorf("%s/%s is Open, so a new entry would change nothing: a list adds only to a Restricted cluster. %s",
+			ch.api.namespace, ch.c.name(), strings.TrimSpace(fix.Text+"\n    "+fix.Command))
 	}
 	user, err := ch.api.whoami(ctx)
 	if err != nil {
-		return fmt.Errorf("asking the server who you are, to record it with the grant: %w", err)
+		return fmt.Errorf("asking the server who you are, to record it with the entry: %w", err)
 	}
-	asked := allowance{AddedBy: fmt.Sprintf("%.*s", maxText, user)}
+	asked := listEntry{AddedBy: fmt.Sprintf("%.*s", maxText, user)}
 	asked.Description = reason
 	if lifetime > 0 {
 		asked.ExpiresAt = new(metav1.NewTime(time.Now().Add(lifetime).Round(time.Second)))
 	}
 
 	var result allowResult
-	plan, err := ch.apply(ctx, func(allowances []allowance) ([]allowance, error) {
+	plan, err := ch.apply(ctx, func(entries []listEntry) ([]listEntry, error) {
 		result = allowResult{}
 		for _, prefix := range ch.ranges {
-			allowances = result.add(allowances, ch.result.List, prefix, asked)
+			entries = result.add(entries, ch.result.List, prefix, asked)
 		}
-		if len(allowances) > allowlist.Limit {
-			return nil, fmt.Errorf("it would have %d entries, and holds %d; merge or revoke some", len(allowances), allowlist.Limit)
+		if len(entries) > allowlist.Limit {
+			return nil, fmt.Errorf("it would have %d entries, and the limit is %d; merge or revoke some", len(entries), allowlist.Limit)
 		}
-		return allowances, ch.checkRoom(allowances, result.Added)
+		return entries, ch.checkRoom(entries, result.Added)
 	})
 	if err != nil {
 		return err
@@ -122,17 +122,17 @@ func (ch *change) allow(ctx context.Context, lifetime time.Duration, reason stri
 	result.changeResult = ch.result
 	switch {
 	case len(result.NotAdmitted) > 0 && (!ch.waits() || result.State != stateUnknown):
-		return ch.answer(result, exitContrary)
+		return ch.answer(result, exitNo)
 	case ch.waits() && !result.InForce:
 		return ch.answer(result, exitUnconfirmed)
 	}
 	return ch.answer(result, 0)
 }
 
-// checkRoom refuses an allowance that the cluster would skip: storing it would admit
-// nobody, and would turn APIAccessEnforced False.
-func (ch *change) checkRoom(allowances []allowance, added []entry) error {
-	list := &infrav1alpha1.OpenStackAllowList{ObjectMeta: metav1.ObjectMeta{Name: ch.result.List}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: allowances}}
+// checkRoom refuses an entry that is past the cluster's limit. Storing it would
+// admit nobody, and would turn APIAccessEnforced False.
+func (ch *change) checkRoom(entries []listEntry, added []entry) error {
+	list := &infrav1alpha1.OpenStackAllowList{ObjectMeta: metav1.ObjectMeta{Name: ch.result.List}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: entries}}
 	for _, skipped := range ch.c.planWith(list, clusterspec.ListOn(ch.c.access(), ch.c.spec().APIPort())).Skipped {
 		if skipped.Reason == allowlist.SkipLimit && slices.ContainsFunc(added, func(e entry) bool { return e.prefix() == skipped.Prefix }) {
 			return fmt.Errorf("the cluster has no room for %s within its %d entries; merge or remove others first", skipped.Prefix, allowlist.Limit)
@@ -141,29 +141,30 @@ func (ch *change) checkRoom(allowances []allowance, added []entry) error {
 	return nil
 }
 
-// add never shortens an allowance, which somebody else may be counting on.
-func (r *allowResult) add(allowances []allowance, list string, prefix netip.Prefix, asked allowance) []allowance {
+// add adds an entry, or extends the one that is there. It never shortens
+// one, since somebody else may be counting on it.
+func (r *allowResult) add(entries []listEntry, list string, prefix netip.Prefix, asked listEntry) []listEntry {
 	asked.CIDR = prefix.String()
-	switch i := slices.IndexFunc(allowances, func(g allowance) bool { return prefixOf(g.CIDR) == prefix }); {
+	switch i := slices.IndexFunc(entries, func(e listEntry) bool { return prefixOf(e.CIDR) == prefix }); {
 	case i < 0:
-		allowances = append(allowances, asked)
-	case allowances[i].ExpiresAt == nil, asked.ExpiresAt != nil && !allowances[i].ExpiresAt.Before(asked.ExpiresAt):
-		r.Kept = append(r.Kept, entryOf(list, allowances[i]))
-		return allowances
+		entries = append(entries, asked)
+	case entries[i].ExpiresAt == nil, asked.ExpiresAt != nil && !entries[i].ExpiresAt.Before(asked.ExpiresAt):
+		r.Kept = append(r.Kept, entryOf(list, entries[i]))
+		return entries
 	default:
-		asked.Description = cmp.Or(asked.Description, allowances[i].Description)
-		allowances[i] = asked
+		asked.Description = cmp.Or(asked.Description, entries[i].Description)
+		entries[i] = asked
 	}
 	r.Added = append(r.Added, entryOf(list, asked))
-	return allowances
+	return entries
 }
 
-// leftOut returns the ranges that status does not show as granted.
+// leftOut returns the ranges that status does not show as admitted.
 func (ch *change) leftOut() []notAdmitted {
 	entries := ch.c.entriesOn(ch.c.spec().APIPort())
 	var out []notAdmitted
 	for _, prefix := range ch.ranges {
-		if i := slices.IndexFunc(entries, func(e entry) bool { return ch.c.isAllowance(e) && e.prefix() == prefix }); i < 0 {
+		if i := slices.IndexFunc(entries, func(e entry) bool { return ch.c.inPluginList(e) && e.prefix() == prefix }); i < 0 {
 			out = append(out, notAdmitted{prefix, withdrawn})
 		} else if entries[i].Skipped != "" {
 			out = append(out, notAdmitted{prefix, allowlist.SkipReason(entries[i].Skipped)})
@@ -177,7 +178,7 @@ func (r allowResult) describe(w io.Writer) {
 		say(w, "%s %s to OpenStackAllowList %s, %s.", r.would("Added", "Would add"), e.CIDR, r.List, until(e.ExpiresAt))
 	}
 	for _, e := range r.Kept {
-		say(w, "%s is already granted %s, and stays as it is. To shorten or reword the grant, revoke it first.", e.CIDR, until(e.ExpiresAt))
+		say(w, "%s is already in the list %s, and stays as it is. To shorten or reword the entry, revoke it first.", e.CIDR, until(e.ExpiresAt))
 	}
 	r.changeResult.describe(w)
 	outcome := r.would("is left out of the list", "would be left out of the list")

@@ -32,7 +32,7 @@ var (
 	selfSubjectReviews = schema.GroupVersionResource{Group: "authentication.k8s.io", Version: "v1", Resource: "selfsubjectreviews"}
 )
 
-// api is the management cluster, in one namespace or, with none, in all.
+// api is a client of the management cluster. An empty namespace means all of them.
 type api struct {
 	client    dynamic.Interface
 	namespace string
@@ -54,9 +54,9 @@ func (p *plugin) connect() (api, error) {
 	return api{client, namespace}, err
 }
 
-// connectWidely connects to one namespace or to all, and says which in words.
-func (p *plugin) connectWidely(everywhere bool) (a api, where string, err error) {
-	if a, err = p.connect(); everywhere {
+// connectScoped connects to the current namespace or to all, and describes that scope for messages.
+func (p *plugin) connectScoped(allNamespaces bool) (a api, where string, err error) {
+	if a, err = p.connect(); allNamespaces {
 		return api{a.client, metav1.NamespaceAll}, "any namespace", err
 	}
 	return a, "namespace " + a.namespace, err
@@ -126,7 +126,7 @@ func (a api) cluster(ctx context.Context, name string) (*cluster, error) {
 	return all[0], nil
 }
 
-// clusterWith reads no list and no Lease, so it needs no right to.
+// clusterWith reads no OpenStackAllowList and no Lease, so it needs no permission for them.
 func (a api) clusterWith(ctx context.Context, name string, lists []*infrav1alpha1.OpenStackAllowList) (*cluster, error) {
 	var owners []*clusterv1.Cluster
 	owner, err := get[clusterv1.Cluster](ctx, a, clusters, name)
@@ -150,7 +150,7 @@ func (a api) clusterWith(ctx context.Context, name string, lists []*infrav1alpha
 	return join(infra, owners, lists), nil
 }
 
-// clusters returns every OpenStackCluster, sorted as people know them.
+// clusters returns every OpenStackCluster, sorted by namespace and by its Cluster's name.
 func (a api) clusters(ctx context.Context) ([]*cluster, error) {
 	lists, err := list[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists)
 	if err != nil {

@@ -52,7 +52,7 @@ type change struct {
 
 // changeResult is what allow and revoke both report.
 type changeResult struct {
-	standing
+	summary
 	List   string `json:"list"`
 	DryRun bool   `json:"dryRun"`
 	// InForce says that status shows the change, with APIAccessEnforced True and a manager running.
@@ -83,13 +83,13 @@ func (p *plugin) begin(ctx context.Context, flags changeFlags, args []string) (*
 		return nil, fmt.Errorf("no Cluster names OpenStackCluster %s/%s in spec.infrastructureRef, so no list can select it; create the Cluster first", a.namespace, c.name())
 	}
 	return &change{plugin: p, changeFlags: flags, api: a, c: c, ranges: ranges, result: changeResult{
-		standing: c.standing(), List: allowancesName(c), DryRun: flags.dryRun == "server", Ports: c.portGroups()[0],
+		summary: c.summary(), List: pluginListName(c), DryRun: flags.dryRun == "server", Ports: c.portGroups()[0],
 	}}, nil
 }
 
-// apply edits the allowances, and returns the list that the cluster should then have.
-func (ch *change) apply(ctx context.Context, edit func([]allowance) ([]allowance, error)) (allowlist.Plan, error) {
-	list, err := ch.api.editAllowances(ctx, ch.c, ch.result.DryRun, edit)
+// apply edits the plug-in's list, and returns the plan that the cluster should then have.
+func (ch *change) apply(ctx context.Context, edit func([]listEntry) ([]listEntry, error)) (allowlist.Plan, error) {
+	list, err := ch.api.editPluginList(ctx, ch.c, ch.result.DryRun, edit)
 	if err != nil {
 		return allowlist.Plan{}, err
 	}
@@ -101,7 +101,7 @@ func (ch *change) apply(ctx context.Context, edit func([]allowance) ([]allowance
 	ch.c.lists = append(slices.DeleteFunc(ch.c.lists, func(l *infrav1alpha1.OpenStackAllowList) bool { return l.Name == list.Name }), list)
 	if !ch.result.DryRun {
 		ch.c.now = time.Now()
-		ch.result.standing = ch.c.standing()
+		ch.result.summary = ch.c.summary()
 	}
 	return plan, nil
 }
@@ -110,15 +110,15 @@ func (ch *change) apply(ctx context.Context, edit func([]allowance) ([]allowance
 func (c *cluster) planWith(list *infrav1alpha1.OpenStackAllowList, inForce allowlist.List) allowlist.Plan {
 	var wanted []allowlist.Entry
 	for _, e := range c.entriesOn(c.spec().APIPort()) {
-		if !c.isAllowance(e) {
+		if !c.inPluginList(e) {
 			wanted = append(wanted, allowlist.Entry{Prefix: e.prefix(), Source: allowlist.Source(e.Source), Name: e.Name})
 		}
 	}
 	return allowlist.Restrict(append(wanted, sharedlists.Entries(list)...), c.vip(), inForce)
 }
 
-func (c *cluster) isAllowance(e entry) bool {
-	return e.Source == string(allowlist.AllowList) && e.Name == allowancesName(c)
+func (c *cluster) inPluginList(e entry) bool {
+	return e.Source == string(allowlist.AllowList) && e.Name == pluginListName(c)
 }
 
 // subtract returns the addresses that one list admits and another does not.
@@ -136,11 +136,12 @@ func subtract(list, other allowlist.List) []netip.Prefix {
 
 func (ch *change) waits() bool { return ch.wait && !ch.result.DryRun }
 
-// await reads the cluster until its status has caught up with its lists and is
-// enforced, or waiting is of no use. The result's standing says which. It waits
-// through a time with no leader, since another manager may be about to take over.
-func (ch *change) await(ctx context.Context, hopeless func() bool) {
-	// Near a deadline, the client fails a request before the context ends, which would pass for a failed reading.
+// await polls the cluster until its status matches its lists and is enforced, or until
+// waiting cannot help. The result's summary says which. It goes on while there is no
+// leader, since another manager may be about to take over.
+func (ch *change) await(ctx context.Context, giveUp func() bool) {
+	// A timer is used, not a deadline: near a deadline the client fails a
+	// request early, which would look like a failed read.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(ch.timeout, cancel).Stop()
@@ -155,14 +156,14 @@ func (ch *change) await(ctx context.Context, hopeless func() bool) {
 		c, err := ch.api.cluster(ctx, ch.c.name())
 		switch {
 		case err == nil:
-			ch.c, ch.result.standing = c, c.standing()
+			ch.c, ch.result.summary = c, c.summary()
 			ch.result.InForce = ch.result.State == stateRestricted
-			if ch.result.confirmed() || c.staysUnknown() || hopeless() {
+			if ch.result.confirmed() || c.staysUnknown() || giveUp() {
 				return
 			}
 			progress(ch.result.Reason + ": " + ch.result.Message)
 		case ctx.Err() == nil:
-			ch.result.standing = ch.result.with(stateUnknown, "Unreadable", err.Error())
+			ch.result.summary = ch.result.with(stateUnknown, "Unreadable", err.Error())
 			if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 				return
 			}
@@ -177,14 +178,14 @@ func (ch *change) await(ctx context.Context, hopeless func() bool) {
 	}
 }
 
-// staysUnknown reports whether it would take a person to get anything confirmed.
+// staysUnknown reports whether nothing can be confirmed until a person acts.
 func (c *cluster) staysUnknown() bool {
 	last := c.lastReport()
 	return slices.Contains([]string{clusterv1.PausedReason, clusterv1.DeletingReason, infrav1.NotManagedReason}, last.Reason) ||
-		c.manager.lasting() && (last.confirmed() || c.inForceButOverfull(last))
+		c.manager.permanent() && (last.confirmed() || c.inForceButOverfull(last))
 }
 
-// would marks a sentence of a dry run.
+// would picks the wording for a real run or for a dry run.
 func (r changeResult) would(done, notDone string) string {
 	if r.DryRun {
 		return notDone
@@ -210,6 +211,6 @@ func (r changeResult) describe(w io.Writer) {
 		say(w, "The list of %s/%s is in force on port %s.", r.Namespace, r.Cluster, joinPorts(r.Ports))
 	}
 	if r.State != stateRestricted {
-		r.standing.describe(w)
+		r.summary.describe(w)
 	}
 }

@@ -42,7 +42,7 @@ func TestAWaitThatTimesOutReportsItsLastReading(t *testing.T) {
 			ch := &change{plugin: &plugin{IOStreams: genericiooptions.NewTestIOStreamsDiscard()}, api: api{client, "team"}, c: c}
 			ch.timeout = 20 * time.Second
 			ch.await(t.Context(), func() bool { return false })
-			g.Expect(ch.result.standing.String()).To(ContainSubstring("NOT enforced (ListenerError)"))
+			g.Expect(ch.result.summary.String()).To(ContainSubstring("NOT enforced (ListenerError)"))
 		})
 	}
 }

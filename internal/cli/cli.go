@@ -1,7 +1,6 @@
-// Package cli is kubectl portcullis. It reads what the controllers report and,
-// migrate apart, writes only to one OpenStackAllowList for each cluster, and to the
-// user's kubeconfig. It asks the cloud for nothing but a token, so it never claims
-// more than the conditions do.
+// Package cli is kubectl portcullis. It reads what the controllers report, and never claims more than
+// their conditions do. Except in migrate, it writes only to one OpenStackAllowList for each cluster and
+// to the user's kubeconfig. It calls the cloud only to get a token.
 package cli
 
 import (
@@ -23,13 +22,13 @@ const (
 	completer = "kubectl_complete-portcullis"
 )
 
-// exitCode is an outcome that has already been put into words.
+// exitCode ends a command that has already printed its outcome.
 type exitCode int
 
 const (
 	exitFailed      exitCode = 1
 	exitBadInput    exitCode = 2
-	exitContrary    exitCode = 3
+	exitNo          exitCode = 3
 	exitUnconfirmed exitCode = 4
 )
 
@@ -37,7 +36,7 @@ const exitCodesHelp = `Exit codes:
   0  Done, or yes
   1  A request failed or was refused
   2  A bad flag, argument or file; nothing was changed
-  3  No: the address is not admitted or, after revoke, still is
+  3  No: the address is not admitted, or a revoked range is still admitted
   4  Not confirmed: a list or a grant is not known to be in force`
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
@@ -47,7 +46,7 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// inputError is one that is, but that only the command itself can find.
+// inputError is a mistake in the command line or a file, which cobra could not have found.
 type inputError struct{ error }
 
 func badInput(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
@@ -102,7 +101,7 @@ func (p *plugin) rootCommand(version string) *cobra.Command {
 	return root
 }
 
-// run tells a command's own errors from cobra's, which are all about the command line.
+// run wraps a command's errors in failure, to tell them from cobra's, which are all about the command line.
 func run(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		if err := body(command.Context(), args); err != nil {
@@ -112,8 +111,8 @@ func run(body func(ctx context.Context, args []string) error) func(*cobra.Comman
 	}
 }
 
-// takes accepts between least and most arguments, and names them otherwise.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount accepts from least to most arguments, none of them empty. Its error shows the usage.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most || slices.Contains(args, "") {
 			return fmt.Errorf("wrong arguments %q; write %s", args, command.UseLine())

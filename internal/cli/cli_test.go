@@ -20,26 +20,26 @@ import (
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func allowanceFor(cidr string, lifetime time.Duration) allowance {
-	g := allowance{DescribedRange: infrav1alpha1.DescribedRange{CIDR: cidr}}
+func entryFor(cidr string, lifetime time.Duration) listEntry {
+	g := listEntry{DescribedRange: infrav1alpha1.DescribedRange{CIDR: cidr}}
 	if lifetime != 0 {
 		g.ExpiresAt = new(metav1.NewTime(noon.Add(lifetime)))
 	}
 	return g
 }
 
-// enforcedCluster admits 192.0.2.7 by its spec, and 203.0.113.50 for an hour by an allowance.
+// enforcedCluster admits 192.0.2.7 by its spec, and 203.0.113.50 for an hour by the plug-in's list.
 func enforcedCluster() *cluster {
-	name, granted := metav1.ObjectMeta{Namespace: "team", Name: "demo", Generation: 2}, allowanceFor("203.0.113.50", time.Hour)
+	name, added := metav1.ObjectMeta{Namespace: "team", Name: "demo", Generation: 2}, entryFor("203.0.113.50", time.Hour)
 	c := &cluster{now: noon, owner: &clusterv1.Cluster{ObjectMeta: name}, infra: &infrav1.OpenStackCluster{ObjectMeta: name}}
 	c.lists = []*infrav1alpha1.OpenStackAllowList{{
-		ObjectMeta: metav1.ObjectMeta{Name: "demo-grants"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []allowance{granted}},
+		ObjectMeta: metav1.ObjectMeta{Name: "demo-grants"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []listEntry{added}},
 	}}
 	c.infra.Spec.APIServerLoadBalancer = &infrav1.APIServerLoadBalancer{AllowedCIDRs: []string{"192.0.2.7"}}
 	c.infra.Status.Conditions = []metav1.Condition{{Type: infrav1.APIAccessEnforcedCondition, Status: metav1.ConditionTrue, ObservedGeneration: 2}}
 	c.manager = leaseReading{lease: leaseRenewedAt(noon), at: noon}
 	c.infra.Status.APIAccess = &infrav1.APIAccessStatus{ManagerLease: "system/leader", Mode: infrav1.APIAccessRestricted, Entries: []infrav1.APIAccessEntry{
-		{CIDR: "192.0.2.7/32", Source: "Spec"}, entryOf("demo-grants", granted).APIAccessEntry,
+		{CIDR: "192.0.2.7/32", Source: "Spec"}, entryOf("demo-grants", added).APIAccessEntry,
 	}}
 	return c
 }
@@ -51,21 +51,21 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 	g.Expect(explain(adviser{cluster: enforcedCluster()}, other).Verdict).To(Equal(refused))
 
 	for want, spoil := range map[string]func(*cluster){
-		"has not yet reported":             func(c *cluster) { c.infra.Status = infrav1.OpenStackClusterStatus{} },
-		"the spec is at 3":                 func(c *cluster) { c.infra.Generation++ },
-		"NOT enforced":                     func(c *cluster) { c.condition().Status = metav1.ConditionFalse },
-		"NOT yet in force (Applying)":      func(c *cluster) { c.condition().Status, c.condition().Reason = metav1.ConditionFalse, "Applying" },
-		"NOT known":                        func(c *cluster) { c.condition().Status = metav1.ConditionUnknown },
-		"nothing expires":                  func(c *cluster) { c.owner.Spec.Paused = new(true) },
-		"nothing is revoked":               func(c *cluster) { c.infra.Annotations = map[string]string{clusterv1.PausedAnnotation: ""} },
-		"203.0.113.50/32 has expired":      func(c *cluster) { c.now = noon.Add(time.Hour) },
-		"not yet withdrawn":                func(c *cluster) { c.lists = nil },
-		"not yet taken up 203.0.113.50/32": func(c *cluster) { c.lists[0].Spec.Entries[0].ExpiresAt = nil },
-		"no manager has renewed":           func(c *cluster) { c.manager.at = noon.Add(16 * time.Second) },
-		"ahead of the API server's clock":  func(c *cluster) { c.manager.at = noon.Add(-time.Minute) },
-		"no manager holds":                 func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("") },
-		"(ManagerStarting)":                func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("successor") },
-		"not yet checked every cluster":    func(c *cluster) { c.manager.lease.Annotations = nil },
+		"has not yet reported":            func(c *cluster) { c.infra.Status = infrav1.OpenStackClusterStatus{} },
+		"the spec is at 3":                func(c *cluster) { c.infra.Generation++ },
+		"NOT enforced":                    func(c *cluster) { c.condition().Status = metav1.ConditionFalse },
+		"NOT yet in force (Applying)":     func(c *cluster) { c.condition().Status, c.condition().Reason = metav1.ConditionFalse, "Applying" },
+		"NOT known":                       func(c *cluster) { c.condition().Status = metav1.ConditionUnknown },
+		"nothing expires":                 func(c *cluster) { c.owner.Spec.Paused = new(true) },
+		"nothing is revoked":              func(c *cluster) { c.infra.Annotations = map[string]string{clusterv1.PausedAnnotation: ""} },
+		"203.0.113.50/32 has expired":     func(c *cluster) { c.now = noon.Add(time.Hour) },
+		"not yet withdrawn":               func(c *cluster) { c.lists = nil },
+		"not yet applied 203.0.113.50/32": func(c *cluster) { c.lists[0].Spec.Entries[0].ExpiresAt = nil },
+		"no manager has renewed":          func(c *cluster) { c.manager.at = noon.Add(16 * time.Second) },
+		"ahead of the API server's clock": func(c *cluster) { c.manager.at = noon.Add(-time.Minute) },
+		"no manager holds":                func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("") },
+		"(ManagerStarting)":               func(c *cluster) { c.manager.lease.Spec.HolderIdentity = new("successor") },
+		"not yet checked every cluster":   func(c *cluster) { c.manager.lease.Annotations = nil },
 		"does not exist": func(c *cluster) {
 			c.manager = leaseReading{err: apierrors.NewNotFound(leases.GroupResource(), "leader")}
 		},
@@ -74,14 +74,14 @@ func TestNothingIsClaimedThatTheConditionDoesNot(t *testing.T) {
 		"(ManagerDown)": func(c *cluster) {
 			c.condition().Status, c.condition().Reason, c.manager.at = metav1.ConditionFalse, infrav1.OpenReason, noon.Add(time.Hour)
 		},
-		"has not yet passed the Cluster's last edit on": func(c *cluster) {
+		"has not yet applied the Cluster's last edit": func(c *cluster) {
 			c.infra.Labels, c.owner.Spec.Topology.ClassRef.Name = map[string]string{clusterv1.ClusterTopologyOwnedLabel: ""}, "standard"
 			c.owner.Status.Conditions = []metav1.Condition{{Type: clusterv1.ClusterTopologyReconciledCondition, Status: metav1.ConditionTrue, ObservedGeneration: 1}}
 		},
 	} {
 		c := enforcedCluster()
 		spoil(c)
-		g.Expect(c.standing().String()).To(ContainSubstring(want))
+		g.Expect(c.summary().String()).To(ContainSubstring(want))
 		g.Expect(codeOf(statusOf(c))).To(Equal(exitUnconfirmed), want)
 		g.Expect(explain(adviser{cluster: c}, listed).Verdict).To(Equal(unconfirmed), want)
 		g.Expect(explain(adviser{cluster: c}, other).Verdict).To(Equal(unconfirmed), want)
@@ -105,35 +105,35 @@ func TestAnOpenVerdictVouchesForAPortsOwnList(t *testing.T) {
 
 func TestEntriesThatStatusOmitsStillCount(t *testing.T) {
 	g, c := NewWithT(t), enforcedCluster()
-	office, v6 := allowanceFor("203.0.113.50", 0), allowanceFor("2001:db8::1", 0)
+	office, v6 := entryFor("203.0.113.50", 0), entryFor("2001:db8::1", 0)
 	office.Description, office.AddedBy = "Office", "ops"
 	c.lists = append(c.lists, &infrav1alpha1.OpenStackAllowList{
-		ObjectMeta: metav1.ObjectMeta{Name: "office"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []allowance{office, v6}},
+		ObjectMeta: metav1.ObjectMeta{Name: "office"}, Spec: infrav1alpha1.OpenStackAllowListSpec{Entries: []listEntry{office, v6}},
 	})
 	access := c.infra.Status.APIAccess
 	access.Entries[1], access.Omitted = infrav1.APIAccessEntry{CIDR: "203.0.113.50/32", Source: "AllowList", Name: "office"}, 2
 	access.Skipped = []infrav1.SkippedAPIAccessEntry{{APIAccessEntry: infrav1.APIAccessEntry{CIDR: "2001:db8::2/128", Source: "Policy"}, Reason: "AddressFamily"}}
 
-	g.Expect(c.standing().State).To(Equal(stateRestricted))
+	g.Expect(c.summary().State).To(Equal(stateRestricted))
 	g.Expect(explain(adviser{cluster: c}, netip.MustParseAddr("203.0.113.50")).Lists[0].Entries).
 		To(ConsistOf(entryOf("office", office), entryOf("demo-grants", c.lists[0].Spec.Entries[0])))
 	g.Expect(explain(adviser{cluster: c}, netip.MustParseAddr("2001:db8::1")).Lists[0]).
 		To(And(HaveField("Verdict", refused), HaveField("Entries", ConsistOf(HaveField("Skipped", "AddressFamily")))))
 	g.Expect((&change{c: c, ranges: []netip.Prefix{prefixOf("203.0.113.50")}}).leftOut()).To(BeEmpty())
 
-	c.lists[0].Spec.Entries = []allowance{allowanceFor("203.0.113.51", 0)}
-	g.Expect(c.standing().Message).To(ContainSubstring("not yet taken up 203.0.113.51/32"))
+	c.lists[0].Spec.Entries = []listEntry{entryFor("203.0.113.51", 0)}
+	g.Expect(c.summary().Message).To(ContainSubstring("not yet applied 203.0.113.51/32"))
 	c.lists[0].Spec.Entries, c.lists[1].Spec.Entries = nil, nil
-	g.Expect(c.standing().Message).To(ContainSubstring("not yet withdrawn"))
+	g.Expect(c.summary().Message).To(ContainSubstring("not yet withdrawn"))
 }
 
-func TestAllowanceIsNeverShortened(t *testing.T) {
+func TestEntryIsNeverShortened(t *testing.T) {
 	const cidr, forever = "192.0.2.7/32", 0
 	for _, tc := range []struct{ had, asked, want time.Duration }{
 		{time.Hour, time.Minute, time.Hour}, {time.Minute, time.Hour, time.Hour}, {forever, time.Hour, forever}, {time.Hour, forever, forever},
 	} {
-		got := new(allowResult).add([]allowance{allowanceFor(cidr, tc.had)}, "list", prefixOf(cidr), allowanceFor("", tc.asked))
-		NewWithT(t).Expect(got).To(ConsistOf(allowanceFor(cidr, tc.want)), "%+v", tc)
+		got := new(allowResult).add([]listEntry{entryFor(cidr, tc.had)}, "list", prefixOf(cidr), entryFor("", tc.asked))
+		NewWithT(t).Expect(got).To(ConsistOf(entryFor(cidr, tc.want)), "%+v", tc)
 	}
 }
 

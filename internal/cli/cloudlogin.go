@@ -8,8 +8,8 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// credentialsFault is a login that fails, or soon will. The list may be in force
-// meanwhile, but without a login nothing can be revoked and nothing expires.
+// credentialsFault is a login that fails, or soon will. The list may still be in force,
+// but without a login nothing can be revoked and nothing expires.
 type credentialsFault struct {
 	Condition string `json:"condition"`
 	Reason    string `json:"reason"`
@@ -33,7 +33,7 @@ func (s clusterStatus) describeCredentials(w io.Writer) {
 	for _, fault := range s.CredentialsFaults {
 		switch {
 		case fault.Condition == infrav1.CredentialsExpiringCondition:
-			say(w, "The credentials of %s/%s are near their end, after which its list cannot be changed: %s", s.Namespace, s.Cluster, fault.Message)
+			say(w, "The credentials of %s/%s expire soon, after which its list cannot be changed: %s", s.Namespace, s.Cluster, fault.Message)
 		case fault.Reason == s.Reason:
 			say(w, "Until %s/%s can log in, its list cannot be changed.", s.Namespace, s.Cluster)
 		default:

@@ -20,15 +20,15 @@ func TestStatusTellsOfCredentialsThatFailOrSoonWill(t *testing.T) {
 		want       OmegaMatcher
 	}{
 		"good":            {login, metav1.ConditionTrue, 2, silent},
-		"refused":         {login, metav1.ConditionFalse, 2, ContainSubstring("Until team/demo can log in, its list cannot be changed (Cause): the mend")},
+		"refused":         {login, metav1.ConditionFalse, 2, ContainSubstring("Until team/demo can log in, its list cannot be changed (Cause): the fix")},
 		"replaced since":  {login, metav1.ConditionFalse, 1, silent},
-		"near their end":  {expiring, metav1.ConditionTrue, 2, ContainSubstring("near their end, after which its list cannot be changed: the mend")},
+		"expire soon":     {expiring, metav1.ConditionTrue, 2, ContainSubstring("expire soon, after which its list cannot be changed: the fix")},
 		"another's fault": {infrav1.NetworkReadyCondition, metav1.ConditionFalse, 2, silent},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := enforcedCluster()
 			c.infra.Status.Conditions = append(c.infra.Status.Conditions,
-				metav1.Condition{Type: test.condition, Status: test.status, ObservedGeneration: test.generation, Reason: "Cause", Message: "the mend"})
+				metav1.Condition{Type: test.condition, Status: test.status, ObservedGeneration: test.generation, Reason: "Cause", Message: "the fix"})
 			var one, fleet strings.Builder
 			statusOf(c).describe(&one)
 			fleetStatus{Items: []clusterStatus{statusOf(c)}}.describe(&fleet)

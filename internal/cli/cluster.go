@@ -20,14 +20,14 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// cluster is what was read of one cluster at one time.
+// cluster is a snapshot of the objects that decide one cluster's access.
 type cluster struct {
 	infra *infrav1.OpenStackCluster
 	// owner is nil until a Cluster names infra.
 	owner *clusterv1.Cluster
 	// lists are those that select owner.
 	lists []*infrav1alpha1.OpenStackAllowList
-	// manager is read only for the commands that speak of access.
+	// manager is the leader's Lease. Only the commands that report on access read it.
 	manager leaseReading
 	now     time.Time
 }
@@ -45,7 +45,7 @@ func (c *cluster) access() infrav1.APIAccessStatus {
 	return ptr.Deref(c.infra.Status.APIAccess, infrav1.APIAccessStatus{})
 }
 
-// paused does not wait for the controller to say so: it may be stopped too.
+// paused reads the annotation and the spec, not the Paused condition, since the manager may be down.
 func (c *cluster) paused() bool {
 	return metav1.HasAnnotation(c.infra.ObjectMeta, clusterv1.PausedAnnotation) || c.owner != nil && ptr.Deref(c.owner.Spec.Paused, false)
 }
@@ -78,7 +78,7 @@ func (c *cluster) liveEntries() []allowlist.Entry {
 	return live
 }
 
-// entry is one of status, with what only its list knows.
+// entry is an entry of status.apiAccess, with the fields that only its OpenStackAllowList has.
 type entry struct {
 	infrav1.APIAccessEntry `json:",inline"`
 	AddedBy                string `json:"addedBy,omitempty"`
@@ -115,7 +115,7 @@ func prefixOf(cidr string) netip.Prefix {
 	return prefix
 }
 
-// entriesOn returns what status has for a port, and then what it omits.
+// entriesOn returns the entries that status shows for a port, followed by those that it omits for lack of room.
 func (c *cluster) entriesOn(port int) []entry {
 	reported, asked := c.reportedOn(port), c.askedOn(port)
 	byKey := map[sharedlists.Key][]entry{}
@@ -153,11 +153,11 @@ func (c *cluster) entriesOn(port int) []entry {
 	return entries
 }
 
-// askedOn returns what the spec and the lists have for a port, expired entries too.
+// askedOn returns the entries that the spec and the lists ask for on a port, including expired ones.
 func (c *cluster) askedOn(port int) []entry {
 	lb := c.spec().LoadBalancer()
 	texts, lists := lb.AllowedCIDRs, c.lists
-	if own := c.ownList(port); own >= 0 {
+	if own := c.portListIndex(port); own >= 0 {
 		texts, lists = lb.PortAllowedCIDRs[own].AllowedCIDRs, nil
 	}
 	var asked []entry
@@ -182,8 +182,8 @@ func (c *cluster) written(list string) []infrav1alpha1.AllowListEntry {
 	return nil
 }
 
-// ownList returns a port's index in portAllowedCIDRs, or -1.
-func (c *cluster) ownList(port int) int {
+// portListIndex returns a port's index in portAllowedCIDRs, or -1.
+func (c *cluster) portListIndex(port int) int {
 	return slices.IndexFunc(c.spec().LoadBalancer().PortAllowedCIDRs, func(p infrav1.PortAllowedCIDRs) bool { return int(p.Port) == port })
 }
 
@@ -192,7 +192,7 @@ func (c *cluster) portGroups() [][]int {
 	ports := c.spec().Ports()
 	groups := [][]int{{ports[0]}}
 	for _, port := range ports[1:] {
-		if c.ownList(port) < 0 {
+		if c.portListIndex(port) < 0 {
 			groups[0] = append(groups[0], port)
 		} else {
 			groups = append(groups, []int{port})
@@ -201,7 +201,7 @@ func (c *cluster) portGroups() [][]int {
 	return groups
 }
 
-// vip returns the load balancer's own address, whose family is the only one served, if a listener filters.
+// vip returns the load balancer's address if a listener enforces the list. Only that address's family is served.
 func (c *cluster) vip() netip.Addr {
 	if c.access().EnforcedBy != infrav1.EnforcedByListener {
 		return netip.Addr{}

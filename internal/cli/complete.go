@@ -16,7 +16,7 @@ import (
 // completionTimeout is how long a key press may hang on a server that does not answer.
 const completionTimeout = 5 * time.Second
 
-// offer completes from what find returns. An error has nowhere to go, and offers nothing.
+// offer completes with the words that find returns. A shell cannot show an error, so an error offers nothing.
 func offer(find func(ctx context.Context, args []string) ([]string, error)) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
@@ -35,11 +35,11 @@ func (p *plugin) completeCluster(command *cobra.Command, args []string, typed st
 	return offer(p.clusterNames)(command, args, typed)
 }
 
-func (p *plugin) completeAllowance(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (p *plugin) completeListedRange(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) == 0 {
 		return p.completeCluster(command, args, typed)
 	}
-	return offer(p.grantedRanges)(command, args, typed)
+	return offer(p.listedRanges)(command, args, typed)
 }
 
 func (p *plugin) completeFlags(root *cobra.Command) {
@@ -66,14 +66,14 @@ func (p *plugin) clusterNames(ctx context.Context, _ []string) (names []string, 
 	return names, err
 }
 
-func (p *plugin) grantedRanges(ctx context.Context, args []string) (ranges []string, err error) {
+func (p *plugin) listedRanges(ctx context.Context, args []string) (ranges []string, err error) {
 	_, c, err := p.open(ctx, args[0])
 	if err != nil {
 		return nil, err
 	}
-	for _, g := range c.written(allowancesName(c)) {
-		if !expired(g, c.now) {
-			ranges = append(ranges, prefixOf(g.CIDR).String())
+	for _, e := range c.written(pluginListName(c)) {
+		if !expired(e, c.now) {
+			ranges = append(ranges, prefixOf(e.CIDR).String())
 		}
 	}
 	return ranges, nil

@@ -18,9 +18,9 @@ func (p *plugin) explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "explain CLUSTER IP",
 		Short:             "Say whether an address is admitted, on which ports and by which entry",
-		Long:              "Say whether an address is admitted, on which ports and by which entry, or what would admit it.\nThe exit code speaks of the API's port.\n\n" + exitCodesHelp,
+		Long:              "Say whether an address is admitted, on which ports and by which entry, or what would admit it.\nThe exit code is for the API's port.\n\n" + exitCodesHelp,
 		Example:           "  kubectl portcullis explain demo 203.0.113.50",
-		Args:              takes(2, 2),
+		Args:              argCount(2, 2),
 		ValidArgsFunction: p.completeCluster,
 		RunE: run(func(ctx context.Context, args []string) error {
 			prefix, err := allowlist.Parse(args[1])
@@ -35,7 +35,7 @@ func (p *plugin) explainCommand() *cobra.Command {
 				return err
 			}
 			e := explain(p.adviser(c), prefix.Addr())
-			return p.answer(e, map[verdict]exitCode{refused: exitContrary, unconfirmed: exitUnconfirmed}[e.Verdict])
+			return p.answer(e, map[verdict]exitCode{refused: exitNo, unconfirmed: exitUnconfirmed}[e.Verdict])
 		}),
 	}
 }
@@ -49,14 +49,14 @@ const (
 )
 
 type explanation struct {
-	standing
+	summary
 	Address netip.Addr `json:"address"`
 	// Verdict is that of the API's port.
 	Verdict verdict            `json:"verdict"`
 	Lists   []portsExplanation `json:"lists"`
 	// Expired would have admitted the address.
 	Expired []entry `json:"expired,omitempty"`
-	// Gateway has no part in Verdict: it admits nobody who lacks a grant.
+	// Gateway does not affect Verdict, since the gateway admits only the holders of a grant.
 	Gateway *gatewayExplanation `json:"gateway,omitempty"`
 	// disabled says that the load balancer was disabled at the last report.
 	disabled bool
@@ -81,12 +81,12 @@ type portsExplanation struct {
 
 func explain(c adviser, address netip.Addr) explanation {
 	status := statusOf(c.cluster)
-	result := explanation{standing: status.standing, Address: address}
+	result := explanation{summary: status.summary, Address: address}
 	if condition := c.condition(); condition != nil {
 		result.disabled = condition.Reason == infrav1.LoadBalancerDisabledReason
 	}
 	if status.Gateway != nil {
-		result.Gateway = &gatewayExplanation{status.Gateway, status.Gateway.lists(allowlist.Host(address))}
+		result.Gateway = &gatewayExplanation{status.Gateway, status.Gateway.overlaps(allowlist.Host(address))}
 	}
 	for _, l := range status.Lists {
 		ports := portsExplanation{portsStatus: portsStatus{Ports: l.Ports, Restricted: l.Restricted}, Listed: !l.Restricted}
@@ -124,7 +124,7 @@ func explain(c adviser, address netip.Addr) explanation {
 }
 
 func (e explanation) describe(w io.Writer) {
-	e.standing.describe(w)
+	e.summary.describe(w)
 	for i, l := range e.Lists {
 		fmt.Fprintln(w)
 		ports := joinPorts(l.Ports)

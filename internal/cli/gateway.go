@@ -13,7 +13,7 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// gatewayStatus is the way into a cluster that goes round its list.
+// gatewayStatus describes a cluster's gateway, through which clients bypass its list.
 type gatewayStatus struct {
 	URL string `json:"url,omitempty"`
 	// AllowedCIDRs come from the spec, where the gateway reads them too.
@@ -28,7 +28,7 @@ func (c *cluster) gateway() *gatewayStatus {
 	if !c.spec().HasGateway() {
 		return nil
 	}
-	condition := current(c.infra.Status.Conditions, infrav1.GatewayReadyCondition, c.infra.Generation)
+	condition := currentCondition(c.infra.Status.Conditions, infrav1.GatewayReadyCondition, c.infra.Generation)
 	prefixes, err := c.spec().GatewayCIDRs()
 	if err != nil {
 		condition = metav1.Condition{Reason: "InvalidList", Message: err.Error()}
@@ -39,20 +39,21 @@ func (c *cluster) gateway() *gatewayStatus {
 	}
 }
 
-// current returns a condition, or an Unknown one if it is missing or speaks of an older spec.
-func current(conditions []metav1.Condition, name string, generation int64) metav1.Condition {
+// currentCondition returns the named condition, or an Unknown one if it
+// is missing or is about an older generation.
+func currentCondition(conditions []metav1.Condition, name string, generation int64) metav1.Condition {
 	switch condition := meta.FindStatusCondition(conditions, name); {
 	case condition == nil:
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonNotReported, Message: "the manager has not yet reported " + name}
 	case condition.ObservedGeneration != generation:
-		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonOutdated, Message: "the manager has not yet taken up the last change"}
+		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonOutdated, Message: "the manager has not yet processed the last change"}
 	default:
 		return *condition
 	}
 }
 
-// lists reports whether any address of a range may use the gateway.
-func (s *gatewayStatus) lists(prefix netip.Prefix) bool {
+// overlaps reports whether any address of a range may use the gateway.
+func (s *gatewayStatus) overlaps(prefix netip.Prefix) bool {
 	return s != nil && slices.ContainsFunc(s.AllowedCIDRs, prefix.Overlaps)
 }
 
@@ -61,7 +62,7 @@ func (s *gatewayStatus) describe(w io.Writer) {
 	for i, prefix := range s.AllowedCIDRs {
 		ranges[i] = prefix.String()
 	}
-	say(w, "The gateway goes round the list, for the holders of a grant; `kubectl portcullis grants` shows them.")
+	say(w, "The holders of a grant bypass the list through the gateway; `kubectl portcullis grants` shows them.")
 	table(w, [][]string{{"  URL:", s.URL}, {"  From:", strings.Join(ranges, ", ")}})
 	s.describeFault(w)
 }

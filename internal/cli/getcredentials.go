@@ -45,7 +45,7 @@ func (p *plugin) getCredentialsCommand() *cobra.Command {
 		Example: `  kubectl portcullis get-credentials prod --service-account deployer
   kubectl portcullis get-credentials prod --os-cloud team-a --file prod.kubeconfig
   kubectl portcullis get-credentials prod --service-account deployer --duration 30m -o json`,
-		Args:              takes(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: p.completeCluster,
 	}
 	command.RunE = run(func(ctx context.Context, args []string) error {
@@ -62,7 +62,7 @@ func (p *plugin) getCredentialsCommand() *cobra.Command {
 	f.StringVar(&flags.file, "file", "", "Merge into this kubeconfig, and not the one in use")
 	f.StringVar(&flags.context, "context-name", "", "Name of the context, its cluster and its user (default portcullis/NAMESPACE/CLUSTER)")
 	f.BoolVar(&flags.use, "use", false, "Make the context the current one, even if there is one already")
-	f.BoolVar(&flags.overwrite, "overwrite", false, "Replace entries of that name that are for something else")
+	f.BoolVar(&flags.overwrite, "overwrite", false, "Replace a context, cluster or user of the same name, even if this command did not write it")
 	return command
 }
 
@@ -96,11 +96,12 @@ type bearer struct {
 	// holder says whose it is, in words.
 	holder    string
 	expiresAt *metav1.Time
-	// is reports whether the holder is, or may be, a subject.
-	is func(infrav1alpha1.GrantSubject) bool
+	// matches reports whether the holder is, or may be, this subject of a grant.
+	matches func(infrav1alpha1.GrantSubject) bool
 }
 
-// credentials has only strings, as Terraform's external data source demands, and the Kubernetes provider's names for them.
+// credentials is the output of get-credentials. Terraform's external data source takes
+// only strings, and the keys are those of its Kubernetes provider.
 type credentials struct {
 	Host      string `json:"host"`
 	CA        string `json:"cluster_ca_certificate"`
@@ -108,7 +109,7 @@ type credentials struct {
 	ExpiresAt string `json:"expires_at"`
 
 	merged merged
-	// context is the merged one's name, and kubeconfig is set if kubectl will have to be told of its file.
+	// context is the name of the merged context. kubeconfig is its file, if kubectl would not find that by itself.
 	context, kubeconfig string
 }
 
@@ -119,7 +120,7 @@ func (p *plugin) getCredentials(ctx context.Context, name string, flags credenti
 		c, err = a.clusterWith(ctx, name, nil)
 	}
 	if err != nil {
-		return p.suspectContext(name, err)
+		return p.explainWrongContext(name, err)
 	}
 	gateway, err := p.gatewayOf(c)
 	if err != nil {
@@ -147,10 +148,10 @@ func (p *plugin) getCredentials(ctx context.Context, name string, flags credenti
 		}
 	}
 	if b.expiresAt == nil {
-		p.note("The token is that of %s. When it ends is not known here.", b.holder)
+		p.note("The token is for %s. Its expiry is not known.", b.holder)
 	} else {
 		result.ExpiresAt = b.expiresAt.UTC().Format(time.RFC3339)
-		p.note("The token is that of %s, and ends at %s. Run this again for a new one.", b.holder, when(b.expiresAt))
+		p.note("The token is for %s, and expires at %s. Run this again for a new one.", b.holder, when(b.expiresAt))
 	}
 	if result.merged.shared {
 		p.note("Warning: other users can read %s, and so the token; run chmod 600 on it.", result.merged.file)
@@ -159,18 +160,20 @@ func (p *plugin) getCredentials(ctx context.Context, name string, flags credenti
 	return p.answer(result, 0)
 }
 
-// suspectContext helps whoever comes for a new token while the cluster's own context is the current one.
-func (p *plugin) suspectContext(name string, err error) error {
+// explainWrongContext adds advice to err if the current context is the workload
+// cluster's, as it often is when a token has expired.
+func (p *plugin) explainWrongContext(name string, err error) error {
 	if config, _ := p.kube.ToRESTConfig(); config != nil {
 		namespace := path.Base(path.Dir(config.Host))
 		if strings.HasSuffix(config.Host, route.Path(types.NamespacedName{Namespace: namespace, Name: name})) {
-			return fmt.Errorf("the context in use is that of %s itself, on the gateway; name the management cluster's with --context: %w", name, err)
+			return fmt.Errorf("the current context points at %s itself, on the gateway; name the management cluster's with --context: %w", name, err)
 		}
 	}
 	return err
 }
 
-// gatewayOf lets a gateway that is not ready pass with a warning, since the token will be good once it is.
+// gatewayOf returns the cluster's gateway. If that is not ready it only
+// warns, since the token will work once it is.
 func (p *plugin) gatewayOf(c *cluster) (*infrav1.GatewayStatus, error) {
 	name, state, status := c.infra.Namespace+"/"+c.name(), c.gateway(), c.infra.Status.Gateway
 	switch {
@@ -188,7 +191,8 @@ func (p *plugin) gatewayOf(c *cluster) (*infrav1.GatewayStatus, error) {
 	return status, nil
 }
 
-// warnOfGrants refuses nothing: a grant may come later, and its holder need not be able to read it.
+// warnOfGrants warns if no grant would accept the token. It never fails: a grant may be
+// created later, and its holder may lack permission to read it.
 func (p *plugin) warnOfGrants(ctx context.Context, a api, c *cluster, b bearer) {
 	grants, err := list[infrav1alpha1.ClusterAccessGrant](ctx, a, accessGrants)
 	if err != nil {
@@ -196,7 +200,7 @@ func (p *plugin) warnOfGrants(ctx context.Context, a api, c *cluster, b bearer) 
 		return
 	}
 	grants = slices.DeleteFunc(grants, func(g *infrav1alpha1.ClusterAccessGrant) bool {
-		return g.Spec.ClusterName != c.name() || !grant.Live(g, c.now) || !slices.ContainsFunc(g.Spec.Subjects, b.is)
+		return g.Spec.ClusterName != c.name() || !grant.Live(g, c.now) || !slices.ContainsFunc(g.Spec.Subjects, b.matches)
 	})
 	if len(grants) == 0 {
 		p.note("Warning: no live ClusterAccessGrant of %s/%s names %s, so the gateway will refuse the token; `kubectl portcullis grants` shows who has one.", a.namespace, c.name(), b.holder)
@@ -205,7 +209,7 @@ func (p *plugin) warnOfGrants(ctx context.Context, a api, c *cluster, b bearer) 
 		if status := grantStatusOf(g, c, c.now); status.State != grantInForce {
 			p.note("Warning: the grant %s is %s (%s): %s", g.Name, status.State, status.Reason, status.Message)
 		} else if end := g.Spec.ExpiresAt; end.Before(b.expiresAt) {
-			p.note("The grant %s ends before the token does, at %s.", g.Name, when(end))
+			p.note("The grant %s expires before the token does, at %s.", g.Name, when(end))
 		}
 	}
 }

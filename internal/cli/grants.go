@@ -18,7 +18,7 @@ import (
 )
 
 func (p *plugin) grantsCommand() *cobra.Command {
-	var everywhere bool
+	var allNamespaces bool
 	command := &cobra.Command{
 		Use:   "grants [CLUSTER]",
 		Short: "Show who may do what through the gateway, where, and until when",
@@ -26,21 +26,21 @@ func (p *plugin) grantsCommand() *cobra.Command {
 			"For the addresses that allow has admitted, see status.\n\n" + exitCodesHelp,
 		Example: `  kubectl portcullis grants -A
   kubectl portcullis grants prod`,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: p.completeCluster,
 		RunE: run(func(ctx context.Context, args []string) error {
-			if everywhere && len(args) > 0 {
-				return errNamedEverywhere
+			if allNamespaces && len(args) > 0 {
+				return errNameWithAllNamespaces
 			}
-			return p.showGrants(ctx, everywhere, strings.Join(args, ""))
+			return p.showGrants(ctx, allNamespaces, strings.Join(args, ""))
 		}),
 	}
-	command.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "List the grants of every namespace")
+	command.Flags().BoolVarP(&allNamespaces, "all-namespaces", "A", false, "List the grants of every namespace")
 	return command
 }
 
-func (p *plugin) showGrants(ctx context.Context, everywhere bool, name string) error {
-	a, where, err := p.connectWidely(everywhere)
+func (p *plugin) showGrants(ctx context.Context, allNamespaces bool, name string) error {
+	a, where, err := p.connectScoped(allNamespaces)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,8 @@ func (p *plugin) showGrants(ctx context.Context, everywhere bool, name string) e
 		return err
 	}
 	if name != "" {
-		// A grant may name a Cluster that does not exist, so any name is good.
+		// A grant may name a Cluster that does not exist, so any name is accepted. An
+		// OpenStackCluster's name stands for its Cluster's.
 		names := func(g *infrav1alpha1.ClusterAccessGrant) bool { return g.Spec.ClusterName == name }
 		if i := slices.IndexFunc(all, func(c *cluster) bool { return c.infra.Name == name }); i >= 0 &&
 			!slices.ContainsFunc(grants, names) && !slices.ContainsFunc(all, func(c *cluster) bool { return c.name() == name }) {
@@ -70,7 +71,7 @@ func (p *plugin) showGrants(ctx context.Context, everywhere bool, name string) e
 			byName[[2]string{c.owner.Namespace, c.owner.Name}] = c
 		}
 	}
-	result, code := grantsReport{Items: []grantStatus{}, namespaces: everywhere}, exitCode(0)
+	result, code := grantsReport{Items: []grantStatus{}, namespaces: allNamespaces}, exitCode(0)
 	for _, g := range grants {
 		status := grantStatusOf(g, byName[[2]string{g.Namespace, g.Spec.ClusterName}], time.Now())
 		if result.Items = append(result.Items, status); status.State == grantUnknown {
@@ -83,8 +84,8 @@ func (p *plugin) showGrants(ctx context.Context, everywhere bool, name string) e
 	return p.answer(result, code)
 }
 
-// grantState is what may be said of a grant. Only Ended and Dormant say that it
-// gives nothing: the gateway goes on serving while the manager has a fault.
+// grantState is what the plug-in can confirm about a grant. Only Ended and Dormant mean that it gives no
+// access, since the gateway goes on serving while the manager has a problem.
 type grantState string
 
 const (
@@ -107,12 +108,13 @@ type grantStatus struct {
 	Message   string                       `json:"message,omitempty"`
 }
 
-// grantStatusOf first judges what the gateway acts on with no manager. The cluster is nil if there is none.
+// grantStatusOf checks what the gateway enforces by itself, and then the Ready
+// condition. c is nil if the cluster does not exist.
 func grantStatusOf(g *infrav1alpha1.ClusterAccessGrant, c *cluster, now time.Time) grantStatus {
 	is := func(state grantState, reason, message string) grantStatus {
 		return grantStatus{g.Namespace, g.Spec.ClusterName, g.Name, g.Spec.Subjects, g.Spec.Access, g.Spec.ExpiresAt, state, reason, message}
 	}
-	switch ready := current(g.Status.Conditions, clusterv1.ReadyCondition, g.Generation); {
+	switch ready := currentCondition(g.Status.Conditions, clusterv1.ReadyCondition, g.Generation); {
 	case !g.DeletionTimestamp.IsZero():
 		return is(grantEnded, "Deleting", "")
 	case grant.Revoked(g):
@@ -137,7 +139,7 @@ type grantsReport struct {
 	namespaces bool
 }
 
-// describe has a whole line for each subject and role, so that grep finds all that one holds.
+// describe prints one full line for each subject and role, so that grep finds everything that a subject holds.
 func (r grantsReport) describe(w io.Writer) {
 	if len(r.Items) == 0 {
 		return

@@ -27,31 +27,31 @@ import (
 )
 
 const (
-	loginTimeout  = 30 * time.Second
-	mendByIssuing = "set OS_TOKEN to what `openstack token issue -f value -c id` prints"
+	loginTimeout     = 30 * time.Second
+	issueTokenAdvice = "set OS_TOKEN to what `openstack token issue -f value -c id` prints"
 )
 
 var plainToken = regexp.MustCompile(`^[\w.~+/=-]+$`)
 
-// keystoneBearer logs in to the named cloud. With none, the environment has a token or names a cloud.
+// keystoneBearer logs in to the named cloud. With no name, it uses OS_TOKEN, or else logs in to OS_CLOUD.
 func keystoneBearer(ctx context.Context, cloud string) (bearer, error) {
 	given := strings.TrimPrefix(strings.TrimSpace(os.Getenv("OS_TOKEN")), route.KeystonePrefix)
 	switch {
 	case cloud != "", given == "" && os.Getenv("OS_CLOUD") != "":
 		return logIn(ctx, cmp.Or(cloud, os.Getenv("OS_CLOUD")))
 	case given == "":
-		return bearer{}, badInput("neither OS_TOKEN nor OS_CLOUD is set; give --os-cloud NAME, or %s", mendByIssuing)
+		return bearer{}, badInput("neither OS_TOKEN nor OS_CLOUD is set; give --os-cloud NAME, or %s", issueTokenAdvice)
 	case !plainToken.MatchString(given):
-		return bearer{}, badInput("OS_TOKEN holds more than a token; %s", mendByIssuing)
+		return bearer{}, badInput("OS_TOKEN holds more than a token; %s", issueTokenAdvice)
 	}
 	return bearer{
 		token: route.KeystonePrefix + given, holder: "the Keystone user of OS_TOKEN",
-		is: func(s infrav1alpha1.GrantSubject) bool { return s.KeystoneRole != nil },
+		matches: func(s infrav1alpha1.GrantSubject) bool { return s.KeystoneRole != nil },
 	}, nil
 }
 
-// findOwnFile looks where OpenStack's clients do. It returns no path if there is no such file.
-func findOwnFile(variable, stem string) (path string, data []byte, err error) {
+// findConfigFile looks where OpenStack's clients do. It returns no path if there is no such file.
+func findConfigFile(variable, stem string) (path string, data []byte, err error) {
 	if path = os.Getenv(variable); path != "" {
 		data, err = os.ReadFile(path) //nolint:gosec // The user names it.
 		return path, data, err
@@ -60,7 +60,7 @@ func findOwnFile(variable, stem string) (path string, data []byte, err error) {
 	for _, dir := range []string{".", filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "openstack"), "/etc/openstack"} {
 		for _, extension := range []string{".yaml", ".yml"} {
 			path = filepath.Join(dir, stem+extension)
-			if data, err = os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) { //nolint:gosec // The same.
+			if data, err = os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) { //nolint:gosec // OpenStack's usual paths.
 				return path, data, err
 			}
 		}
@@ -69,8 +69,8 @@ func findOwnFile(variable, stem string) (path string, data []byte, err error) {
 }
 
 func readCloud(name string) (clouds.Auth, *tls.Config, error) {
-	path, data, err := findOwnFile("OS_CLIENT_CONFIG_FILE", "clouds")
-	_, secure, secureErr := findOwnFile("OS_CLIENT_SECURE_FILE", "secure")
+	path, data, err := findConfigFile("OS_CLIENT_CONFIG_FILE", "clouds")
+	_, secure, secureErr := findConfigFile("OS_CLIENT_SECURE_FILE", "secure")
 	switch {
 	case err != nil, secureErr != nil:
 		return clouds.Auth{}, nil, cmp.Or(err, secureErr)
@@ -97,7 +97,7 @@ func readCloud(name string) (clouds.Auth, *tls.Config, error) {
 func logIn(ctx context.Context, cloud string) (bearer, error) {
 	auth, tlsConfig, err := readCloud(cloud)
 	if err != nil {
-		return bearer{}, badInput("%w\nOr give --keystone, and %s.", err, mendByIssuing)
+		return bearer{}, badInput("%w\nOr give --keystone, and %s.", err, issueTokenAdvice)
 	}
 	provider := &gophercloud.ProviderClient{HTTPClient: http.Client{
 		Timeout: loginTimeout, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true},
@@ -130,7 +130,7 @@ type issuedToken struct {
 
 func (t issuedToken) bearer(token string) bearer {
 	b := bearer{token: route.KeystonePrefix + token, holder: fmt.Sprintf("Keystone user %s in project %s", t.User.Name, t.Project.Name)}
-	b.is = func(s infrav1alpha1.GrantSubject) bool {
+	b.matches = func(s infrav1alpha1.GrantSubject) bool {
 		return s.KeystoneRole != nil && s.KeystoneRole.ProjectID == t.Project.ID &&
 			slices.ContainsFunc(t.Roles, func(role tokens.Role) bool { return role.ID == s.KeystoneRole.RoleID })
 	}

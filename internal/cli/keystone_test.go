@@ -65,7 +65,7 @@ func TestLoginsSendWhatKeystoneTakes(t *testing.T) {
 		for subject, holds := range map[infrav1alpha1.KeystoneRoleSubject]bool{
 			{ProjectID: "p", RoleID: "r"}: true, {ProjectID: "p", RoleID: "member"}: false, {ProjectID: "q", RoleID: "r"}: false,
 		} {
-			g.Expect(b.is(infrav1alpha1.GrantSubject{KeystoneRole: &subject})).To(Equal(holds), "%v", subject)
+			g.Expect(b.matches(infrav1alpha1.GrantSubject{KeystoneRole: &subject})).To(Equal(holds), "%v", subject)
 		}
 	}
 }

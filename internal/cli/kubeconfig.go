@@ -21,14 +21,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// lockPatience is long enough for many runs at once, each of which holds the lock for a moment.
-const lockPatience = 10 * time.Second
+// lockTimeout is long enough for many runs at once, each of which holds the lock for a moment.
+const lockTimeout = 10 * time.Second
 
-var faultyLine = regexp.MustCompile(`yaml: line \d+`)
+var errorLine = regexp.MustCompile(`yaml: line \d+`)
 
 var topKeys = sets.New("apiVersion", "kind", "preferences", "clusters", "users", "contexts", "current-context", "extensions")
 
-// merged says what became of a kubeconfig.
+// merged is the result of mergeContext.
 type merged struct {
 	file string
 	// shared says that other users can read the file.
@@ -36,11 +36,11 @@ type merged struct {
 	current bool
 }
 
-// mergeContext writes a context, its cluster and its user, all of one name, to
-// one of the files that kubectl reads as one, where the first to have a name wins.
+// mergeContext writes a context, a cluster and a user of one name. kubectl merges files, and the first to define a
+// name wins. So they go in the first file that has the name, else the first that exists.
 func mergeContext(ctx context.Context, files []string, c credentials, flags credentialsFlags) (merged, error) {
-	var existing, holders, choosers []string
-	var chosen string
+	var existing, holders, withCurrentContext []string
+	var currentContext string
 	for _, file := range slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == "" }) {
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 			continue
@@ -57,22 +57,22 @@ func mergeContext(ctx context.Context, files []string, c credentials, flags cred
 			holders = append(holders, file)
 		}
 		if config.CurrentContext != "" {
-			choosers, chosen = append(choosers, file), cmp.Or(chosen, config.CurrentContext)
+			withCurrentContext, currentContext = append(withCurrentContext, file), cmp.Or(currentContext, config.CurrentContext)
 		}
 	}
-	result := merged{file: cmp.Or(slices.Concat(holders, existing, files)...), current: flags.use || chosen == "" || chosen == flags.context}
-	chooser := cmp.Or(append(choosers, result.file)...)
+	result := merged{file: cmp.Or(slices.Concat(holders, existing, files)...), current: flags.use || currentContext == "" || currentContext == flags.context}
+	currentContextFile := cmp.Or(append(withCurrentContext, result.file)...)
 	err := editKubeconfig(ctx, result.file, func(config *clientcmdapi.Config) {
 		setContext(config, flags.context, c)
-		if chooser == result.file && (flags.use || config.CurrentContext == "") {
+		if currentContextFile == result.file && (flags.use || config.CurrentContext == "") {
 			config.CurrentContext = flags.context
 		}
 	})
 	if err != nil {
 		return merged{}, err
 	}
-	if flags.use && chooser != result.file {
-		if err := editKubeconfig(ctx, chooser, func(config *clientcmdapi.Config) { config.CurrentContext = flags.context }); err != nil {
+	if flags.use && currentContextFile != result.file {
+		if err := editKubeconfig(ctx, currentContextFile, func(config *clientcmdapi.Config) { config.CurrentContext = flags.context }); err != nil {
 			return merged{}, fmt.Errorf("the context is in %s, but is not the current one: %w", result.file, err)
 		}
 	}
@@ -82,7 +82,7 @@ func mergeContext(ctx context.Context, files []string, c credentials, flags cred
 	return result, nil
 }
 
-// checkOurs refuses entries of the name, unless they are what an earlier run for the same URL left.
+// checkOurs refuses to replace entries of this name, unless an earlier run wrote them for the same URL.
 func checkOurs(file string, config *clientcmdapi.Config, name, host string) error {
 	var what string
 	switch cluster, user, context := config.Clusters[name], config.AuthInfos[name], config.Contexts[name]; {
@@ -127,11 +127,11 @@ func readKubeconfig(file string) (*clientcmdapi.Config, error) {
 	}
 	// The parsers' own messages can quote a token.
 	fault := func(cause string) error {
-		return badInput("%s is not a kubeconfig (%s), so nothing was changed; mend it, or name another with --file", file, cause)
+		return badInput("%s is not a kubeconfig (%s), so nothing was changed; fix it, or name another with --file", file, cause)
 	}
 	var keys map[string]any
 	if err := yaml.Unmarshal(data, &keys); err != nil {
-		return nil, fault(cmp.Or(strings.Replace(faultyLine.FindString(err.Error()), "yaml:", "invalid YAML near", 1), "no YAML map"))
+		return nil, fault(cmp.Or(strings.Replace(errorLine.FindString(err.Error()), "yaml:", "invalid YAML near", 1), "no YAML map"))
 	}
 	// The library would read any map, a clouds.yaml too, as an empty kubeconfig.
 	if !topKeys.IsSuperset(sets.KeySet(keys)) {
@@ -162,7 +162,7 @@ func editKubeconfig(ctx context.Context, file string, edit func(*clientcmdapi.Co
 		return err
 	}
 	defer unlock()
-	// This makes a missing file, even behind a link, and respects one that is read-only.
+	// This creates a missing file, even behind a symbolic link, and fails on a read-only one.
 	if err := touch(file, 0); err != nil {
 		return err
 	}
@@ -181,14 +181,14 @@ func editKubeconfig(ctx context.Context, file string, edit func(*clientcmdapi.Co
 // lockKubeconfig takes the lock that `kubectl config` takes.
 func lockKubeconfig(ctx context.Context, file string) (unlock func(), err error) {
 	lock := file + ".lock"
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, lockPatience, true, func(context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, lockTimeout, true, func(context.Context) (bool, error) {
 		if err := touch(lock, os.O_EXCL); !errors.Is(err, fs.ErrExist) {
 			return true, err
 		}
 		return false, nil
 	})
 	if wait.Interrupted(err) {
-		err = fmt.Errorf("%s is in the way; remove it, unless another program is at work", lock)
+		err = fmt.Errorf("%s exists; remove it, unless another program is writing the kubeconfig", lock)
 	}
 	return func() { _ = os.Remove(lock) }, err
 }

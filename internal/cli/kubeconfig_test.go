@@ -143,6 +143,6 @@ func TestRunsAtOnceLoseNoContextAndRespectKubectlsLock(t *testing.T) {
 	g.Expect(touch(file+".lock", 0)).To(Succeed())
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	g.Expect(editKubeconfig(ctx, file, nil)).To(MatchError(ContainSubstring("config.lock is in the way")))
+	g.Expect(editKubeconfig(ctx, file, nil)).To(MatchError(ContainSubstring("config.lock exists; remove it")))
 	g.Expect(file + ".lock").To(BeAnExistingFile())
 }

@@ -17,9 +17,8 @@ import (
 
 var leases = coordinationv1.SchemeGroupVersion.WithResource("leases")
 
-// leaseReading is the Lease of the manager that judges a cluster. A manager that
-// is down cannot take its verdict back, so that counts only while the Lease is held,
-// and only once its holder has judged every cluster itself.
+// leaseReading is the Lease of the manager that reports on a cluster. A manager that is down cannot withdraw its
+// verdict. So a verdict counts only while the Lease is held, and only after its holder has checked every cluster.
 type leaseReading struct {
 	lease *coordinationv1.Lease
 	err   error
@@ -27,8 +26,8 @@ type leaseReading struct {
 	at time.Time
 }
 
-// withLeases reads clusters twice: to learn which Leases they name, and again after those.
-// A status that is older than the reading of its Lease could be the last leader's.
+// withLeases reads the clusters, then the Leases that they name, then the clusters again. A status that
+// was read before its Lease could have been written by the previous leader.
 func (a api) withLeases(ctx context.Context, read func() ([]*cluster, error)) (all []*cluster, err error) {
 	readings := map[string]leaseReading{}
 	for range 2 {
@@ -40,7 +39,7 @@ func (a api) withLeases(ctx context.Context, read func() ([]*cluster, error)) (a
 	return all, ctx.Err()
 }
 
-// readLeases gives each cluster the Lease that its status names, and reads those that are not among the readings.
+// readLeases attaches to each cluster the Lease that its status names. readings caches them by name.
 func (a api) readLeases(ctx context.Context, all []*cluster, readings map[string]leaseReading) {
 	for _, c := range all {
 		key := c.access().ManagerLease
@@ -55,10 +54,10 @@ func (a api) readLeases(ctx context.Context, all []*cluster, readings map[string
 	}
 }
 
-// serverTimeKey has, in a request's context, the *time.Time that is to get the reply's Date.
+// serverTimeKey is the context key of a *time.Time that receives the reply's Date header.
 type serverTimeKey struct{}
 
-// serverTimeReader is a transport that serves serverTimeKey.
+// serverTimeReader is a transport that fills in the time under serverTimeKey.
 type serverTimeReader struct{ next http.RoundTripper }
 
 func (t serverTimeReader) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -71,8 +70,8 @@ func (t serverTimeReader) RoundTrip(request *http.Request) (*http.Response, erro
 	return response, err
 }
 
-// fault says why the Lease of that name does not show a running manager. The reason is empty if it does.
-func (r leaseReading) fault(name string) (reason, message string) {
+// problem says why the named Lease does not show a running manager. The reason is empty if it does.
+func (r leaseReading) problem(name string) (reason, message string) {
 	switch {
 	case apierrors.IsNotFound(r.err):
 		return reasonManagerDown, fmt.Sprintf("the manager's Lease %s does not exist", name)
@@ -95,7 +94,7 @@ func (r leaseReading) fault(name string) (reason, message string) {
 	return "", ""
 }
 
-// lasting reports whether no wait will make the Lease show a running manager.
-func (r leaseReading) lasting() bool {
+// permanent reports whether waiting cannot make the Lease show a running manager.
+func (r leaseReading) permanent() bool {
 	return apierrors.IsForbidden(r.err) || r.err == nil && r.lease == nil
 }

@@ -41,10 +41,10 @@ made again, and no machine rolls. Suspend GitOps tools first.
 Nothing is changed if the plan has blockers. If the command is interrupted, run it again to
 go on, or run rollback. Keep the backup for as long as you may want to go back.`,
 		Example: "  kubectl portcullis migrate apply --backup capo.json --management-cidrs 203.0.113.10",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	command.RunE = run(func(ctx context.Context, _ []string) error {
-		// clusterctl must reach the same cluster as we do, and has none of these.
+		// clusterctl must reach the same cluster as the plug-in, and has none of these flags.
 		for _, name := range []string{"server", "cluster", "user", "token", "as", "client-certificate", "client-key", "certificate-authority", "insecure-skip-tls-verify", "tls-server-name"} {
 			if command.Flags().Changed(name) {
 				return badInput("--%s cannot be passed on to clusterctl; choose the management cluster with --kubeconfig and --context", name)
@@ -76,8 +76,8 @@ go on, or run rollback. Keep the backup for as long as you may want to go back.`
 	flags.StringVar(&clusterctl.Provider, "infrastructure", "openstack-portcullis", "The release to install, as for clusterctl init: openstack-portcullis[:VERSION]")
 	flags.StringVar(&clusterctl.ManagementCIDRs, "management-cidrs", "", "The ranges that the management cluster connects from, with commas (default: clusterctl's PORTCULLIS_MANAGEMENT_CIDRS)")
 	flags.StringVar(&clusterctl.Path, "clusterctl", "clusterctl", "The clusterctl to run")
-	flags.StringVar(&clusterctl.Config, "clusterctl-config", "", "Its configuration file, if not the usual one")
-	flags.BoolVar(&acceptLoss, "accept-loss-of-access", false, "Go on although the plan says that somebody will lose access")
+	flags.StringVar(&clusterctl.Config, "clusterctl-config", "", "clusterctl's configuration file, if not the default one")
+	flags.BoolVar(&acceptLoss, "accept-loss-of-access", false, "Continue although the plan says that somebody will lose access")
 	return command
 }
 
@@ -105,7 +105,8 @@ func (m *migration) open() (*migrate.Migration, error) {
 	return migrate.New(config, migrate.Options{BackupPath: m.backup, Timeout: m.timeout, Progress: m})
 }
 
-// refreshDiscovery rewrites kubectl's cache, by which it would ask for the other provider's version for hours.
+// refreshDiscovery rewrites kubectl's discovery cache. Otherwise kubectl would
+// ask for the other provider's API version for hours.
 func (m *migration) refreshDiscovery() {
 	if !m.began {
 		return
@@ -120,7 +121,7 @@ func (m *migration) refreshDiscovery() {
 	}
 }
 
-// confirmPlan has loss of access agreed to by itself: --yes does not cover it.
+// confirmPlan asks separately about a loss of access, which --yes does not accept.
 func (m *migration) confirmPlan(plan *migrate.Plan, acceptLoss bool) error {
 	planReport{plan}.describe(m.Out)
 	if plan.CutsAccess() && !acceptLoss && (m.yes || !m.ask("Clients that connect today will lose access, as listed above. Accept that?")) {

@@ -17,13 +17,13 @@ func (p *plugin) migrateConvertCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "convert -f FILE",
 		Short: "Print CAPO's v1beta2 manifests as v1beta1",
-		Long: `Print CAPO's v1beta2 manifests as v1beta1, with their comments, order and ${VARIABLES}. It mends
+		Long: `Print CAPO's v1beta2 manifests as v1beta1, with their comments, order and ${VARIABLES}. It fixes
 references, a ClusterClass's patches and the old spelling allowedCidrs, and needs no cluster.
 
 A document that needs no change is printed as it is. So is one that cannot be converted
 exactly: the cause is on standard error, and the exit code is 3.`,
 		Example: "  kubectl portcullis migrate convert -f cluster.yaml > converted.yaml\n  kustomize build . | kubectl portcullis migrate convert -f -",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: run(func(context.Context, []string) error {
 			switch {
 			case len(files) != 1:
@@ -63,8 +63,8 @@ func (p *plugin) convertManifests(path string) error {
 		p.note("%s: %s:%d: %s", label, name, finding.Line, finding)
 	}
 	if result.Findings.Has(capo.Blocks) {
-		p.note("Those documents are printed as they were. Mend them, and convert again.")
-		return exitContrary
+		p.note("Those documents are printed as they were. Fix them, and convert again.")
+		return exitNo
 	}
 	if result.Changed == 0 {
 		p.note("Nothing in %s was changed.", name)

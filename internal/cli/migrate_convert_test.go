@@ -24,7 +24,7 @@ func TestConvertNeedsNoCluster(t *testing.T) {
 		{"convert -f -", given, want, "COMES INTO FORCE", 0},
 		{"convert -f -", utf16, want, "Warning: standard input:6: OpenStackCluster: spec.apiServerLoadBalancer.allowedCidrs", 0},
 		{"convert -f -", want, want, "Nothing in standard input was changed", 0},
-		{"convert -f -", stuck + "---\n" + given, stuck + "---\n" + want, "Not converted: standard input:4", exitContrary},
+		{"convert -f -", stuck + "---\n" + given, stuck + "---\n" + want, "Not converted: standard input:4", exitNo},
 		{"convert -f -", given + "\t", "", "standard input: line", exitBadInput},
 		{"convert -f -", strings.ReplaceAll(given, "\n", "\r"), "", "CR alone", exitBadInput},
 		{"convert -f -", given + "\ufeff---\n" + given, "", "standard input: line", exitBadInput},

@@ -19,9 +19,9 @@ It reads every namespace, since all clusters move together, and does not ask the
 
 Exit codes:
   0  Nothing blocks the move, and nobody loses access
-  3  Something has to be mended first
+  3  Something has to be fixed first
   4  Nothing blocks the move, but somebody may lose access`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: run(func(ctx context.Context, _ []string) error {
 			if *p.kube.Namespace != "" {
 				return badInput("the clusters of all namespaces move together; leave out -n")
@@ -30,7 +30,7 @@ Exit codes:
 			if err != nil {
 				return err
 			}
-			_, planned, err := migrate.Survey(ctx, a.client)
+			_, planned, err := migrate.ReadPlan(ctx, a.client)
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ type planReport struct{ *migrate.Plan }
 func (r planReport) verdict() (exitCode, string) {
 	switch {
 	case r.Blocked():
-		return exitContrary, "The move is BLOCKED. Mend what is listed, and plan again."
+		return exitNo, "The move is BLOCKED. Fix what is listed, and plan again."
 	case r.CutsAccess():
 		return exitUnconfirmed, "Nothing blocks the move, but SOME WILL LOSE ACCESS. Add those who need it to the lists first."
 	}

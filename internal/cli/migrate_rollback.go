@@ -24,7 +24,7 @@ Each allowedCIDRs stays as it is now, and what has been deleted stays deleted. A
 a spec needs --discard-changes. A cluster, machine or template that was created since the backup
 must be deleted first.`,
 		Example: "  kubectl portcullis migrate rollback --backup capo.json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: run(func(ctx context.Context, _ []string) error {
 			migrator, err := m.open()
 			if err != nil {

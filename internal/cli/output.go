@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// format is the value of --output. Empty is for people.
+// format is the value of --output. Empty means text for people.
 type format string
 
 func (f *format) String() string { return string(*f) }
@@ -33,7 +33,7 @@ func (f *format) Set(value string) error {
 // report is a command's answer. Its exported fields are the JSON and the YAML.
 type report interface{ describe(io.Writer) }
 
-// answer prints a report, and ends with its exit code.
+// answer prints a report, and returns the exit code as an error unless it is 0.
 func (p *plugin) answer(r report, code exitCode) error {
 	var err error
 	switch p.format {
@@ -55,7 +55,7 @@ func (p *plugin) answer(r report, code exitCode) error {
 	return code
 }
 
-// note is for progress and warnings, which stay out of a pipe.
+// note prints progress and warnings on standard error.
 func (p *plugin) note(format string, args ...any) { say(p.ErrOut, format, args...) }
 
 func say(w io.Writer, format string, args ...any) {
@@ -94,7 +94,7 @@ func namespacedTable(w io.Writer, several bool, rows [][]string) {
 	table(w, rows)
 }
 
-// when gives a time with its distance from now, or nothing.
+// when formats a time with its distance from now. It is empty for nil.
 func when(t *metav1.Time) string {
 	if t == nil {
 		return ""

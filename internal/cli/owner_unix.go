@@ -8,10 +8,11 @@ import (
 	"syscall"
 )
 
-// keepOwner matters under sudo, which would otherwise leave the user a file of root's.
+// keepOwner gives file the owner of like. Without it, a run under sudo would leave the user a file that root owns.
 func keepOwner(file *os.File, like fs.FileInfo) error {
 	if owner, ok := like.Sys().(*syscall.Stat_t); ok {
-		// A user may own a file whose group is not theirs to give. That is no loss unless the group has a right to it.
+		// Chown fails for a group that the user is not in. That matters only if
+		// the owner differs or the group has permissions.
 		if err := file.Chown(int(owner.Uid), int(owner.Gid)); int(owner.Uid) != os.Getuid() || like.Mode()&0o070 != 0 {
 			return err
 		}

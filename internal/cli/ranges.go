@@ -97,7 +97,8 @@ func (s *rangeSet) addAll(line string) error {
 	return nil
 }
 
-// isMask keeps "192.0.2.0 255.255.255.0", or a router's "192.0.2.0 0.0.0.255", from passing as two addresses.
+// isMask reports whether an address looks like a netmask. Otherwise "192.0.2.0 255.255.255.0",
+// or a router's "192.0.2.0 0.0.0.255", would be read as two addresses.
 func isMask(prefix netip.Prefix) bool {
 	if !prefix.IsSingleIP() || !prefix.Addr().Is4() {
 		return false

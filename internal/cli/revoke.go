@@ -16,10 +16,10 @@ func (p *plugin) revokeCommand() *cobra.Command {
 		Use:   "revoke CLUSTER [CIDR...]",
 		Short: "Withdraw ranges that allow added, and say what else admits them",
 		Long: "Withdraw ranges that allow added, and wait until that is in force. Any other entry that admits them\n" +
-			"is left alone, and named with the way to remove it.\n\n" + exitCodesHelp,
+			"is left alone, and the output says how to remove it.\n\n" + exitCodesHelp,
 		Example:           "  kubectl portcullis revoke demo 203.0.113.50",
-		Args:              takes(1, math.MaxInt),
-		ValidArgsFunction: p.completeAllowance,
+		Args:              argCount(1, math.MaxInt),
+		ValidArgsFunction: p.completeListedRange,
 		RunE: run(func(ctx context.Context, args []string) error {
 			ch, err := p.begin(ctx, flags, args)
 			if err != nil {
@@ -37,13 +37,13 @@ type revokeResult struct {
 	// Confirmed says that the removal is in force, though other entries may be past the limit.
 	Confirmed     bool            `json:"confirmed"`
 	Removed       []entry         `json:"removed,omitempty"`
-	NotGranted    []netip.Prefix  `json:"notGranted,omitempty"`
+	NotListed     []netip.Prefix  `json:"notGranted,omitempty"`
 	StillAdmitted []stillAdmitted `json:"stillAdmitted,omitempty"`
 	// InGatewayList are the ranges from which, in part or whole, a grant can still be used.
 	InGatewayList []netip.Prefix `json:"inGatewayList,omitempty"`
 }
 
-// stillAdmitted is a way in that remains for a revoked range, or for a part of it.
+// stillAdmitted is an entry or an open port that still admits all or part of a revoked range.
 type stillAdmitted struct {
 	CIDR  netip.Prefix `json:"cidr"`
 	Ports []int        `json:"ports"`
@@ -54,34 +54,34 @@ type stillAdmitted struct {
 
 func (ch *change) revoke(ctx context.Context) error {
 	var result revokeResult
-	_, err := ch.apply(ctx, func(allowances []allowance) ([]allowance, error) {
+	_, err := ch.apply(ctx, func(entries []listEntry) ([]listEntry, error) {
 		result = revokeResult{}
 		for _, prefix := range ch.ranges {
-			same := func(g allowance) bool { return prefixOf(g.CIDR) == prefix }
-			if i := slices.IndexFunc(allowances, same); i < 0 {
-				result.NotGranted = append(result.NotGranted, prefix)
+			same := func(e listEntry) bool { return prefixOf(e.CIDR) == prefix }
+			if i := slices.IndexFunc(entries, same); i < 0 {
+				result.NotListed = append(result.NotListed, prefix)
 			} else {
-				result.Removed = append(result.Removed, entryOf(ch.result.List, allowances[i]))
+				result.Removed = append(result.Removed, entryOf(ch.result.List, entries[i]))
 			}
-			allowances = slices.DeleteFunc(allowances, same)
+			entries = slices.DeleteFunc(entries, same)
 		}
-		return allowances, nil
+		return entries, nil
 	})
 	if err != nil {
 		return err
 	}
 	if ch.waits() {
-		overfull := func() bool { return ch.c.inForceButOverfull(ch.result.standing) }
+		overfull := func() bool { return ch.c.inForceButOverfull(ch.result.summary) }
 		// If nothing was removed and another entry admits a range, no wait changes the answer.
 		ch.await(ctx, func() bool { return len(result.Removed) == 0 && len(ch.remaining()) > 0 || overfull() })
 		result.Confirmed = ch.result.InForce || overfull()
 	}
 	result.changeResult, result.StillAdmitted = ch.result, ch.remaining()
 	gateway := ch.c.gateway()
-	result.InGatewayList = slices.DeleteFunc(slices.Clone(ch.ranges), func(prefix netip.Prefix) bool { return !gateway.lists(prefix) })
+	result.InGatewayList = slices.DeleteFunc(slices.Clone(ch.ranges), func(prefix netip.Prefix) bool { return !gateway.overlaps(prefix) })
 	switch {
 	case len(result.StillAdmitted) > 0:
-		return ch.answer(result, exitContrary)
+		return ch.answer(result, exitNo)
 	case ch.waits() && !result.Confirmed:
 		return ch.answer(result, exitUnconfirmed)
 	}
@@ -89,10 +89,10 @@ func (ch *change) revoke(ctx context.Context) error {
 }
 
 func (ch *change) revokes(e entry) bool {
-	return ch.c.isAllowance(e) && slices.Contains(ch.ranges, e.prefix())
+	return ch.c.inPluginList(e) && slices.Contains(ch.ranges, e.prefix())
 }
 
-// remaining looks at every port, those with a list of their own too.
+// remaining finds what still admits the revoked ranges, on every port.
 func (ch *change) remaining() []stillAdmitted {
 	adviser, lists := ch.adviser(ch.c), statusOf(ch.c).Lists
 	var found []stillAdmitted
@@ -103,7 +103,7 @@ func (ch *change) remaining() []stillAdmitted {
 				continue
 			}
 			for _, e := range l.Entries {
-				// Once the wait is over, an allowance that is there has been made again.
+				// If the revocation is in force and the entry is still there, somebody has added it again.
 				if e.Skipped == "" && e.prefix().Overlaps(prefix) && (ch.result.InForce || !ch.revokes(e)) {
 					found = append(found, stillAdmitted{CIDR: prefix, Ports: l.Ports, By: &e, Advice: adviser.toRemove(e, l.Ports[0])})
 				}
@@ -117,7 +117,7 @@ func (r revokeResult) describe(w io.Writer) {
 	for _, e := range r.Removed {
 		say(w, "%s %s from OpenStackAllowList %s.", r.would("Removed", "Would remove"), e.CIDR, r.List)
 	}
-	for _, prefix := range r.NotGranted {
+	for _, prefix := range r.NotListed {
 		say(w, "%s is not in OpenStackAllowList %s, the only list that revoke changes.", prefix, r.List)
 	}
 	if r.Confirmed && !r.InForce {

@@ -14,7 +14,8 @@ import (
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 )
 
-// mint returns a token that is good for one audience, and so not for the management cluster itself.
+// mint requests a ServiceAccount's token for one audience, so that the
+// management cluster itself does not accept it.
 func (a api) mint(ctx context.Context, account, audience string, lifetime time.Duration) (bearer, error) {
 	holder := "ServiceAccount " + a.namespace + "/" + account
 	request := &authenticationv1.TokenRequest{
@@ -40,7 +41,7 @@ func (a api) mint(ctx context.Context, account, audience string, lifetime time.D
 	}
 	return bearer{
 		token: request.Status.Token, holder: holder, expiresAt: &request.Status.ExpirationTimestamp,
-		is: func(s infrav1alpha1.GrantSubject) bool {
+		matches: func(s infrav1alpha1.GrantSubject) bool {
 			return s.ServiceAccount != nil && s.ServiceAccount.Name == account
 		},
 	}, nil

@@ -15,23 +15,23 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-var errNamedEverywhere = badInput("a cluster is named within one namespace; use -n instead of -A")
+var errNameWithAllNamespaces = badInput("a cluster is named within one namespace; use -n instead of -A")
 
 func (p *plugin) statusCommand() *cobra.Command {
-	var everywhere bool
+	var allNamespaces bool
 	command := &cobra.Command{
 		Use:   "status [CLUSTER]",
 		Short: "Show which clusters are open, restricted or not enforced, or one cluster's entries",
 		Example: `  kubectl portcullis status -A
   kubectl portcullis status demo`,
-		Args:              takes(0, 1),
+		Args:              argCount(0, 1),
 		ValidArgsFunction: p.completeCluster,
 		RunE: run(func(ctx context.Context, args []string) error {
 			switch {
 			case len(args) == 0:
-				return p.fleetStatus(ctx, everywhere)
-			case everywhere:
-				return errNamedEverywhere
+				return p.fleetStatus(ctx, allNamespaces)
+			case allNamespaces:
+				return errNameWithAllNamespaces
 			}
 			_, c, err := p.open(ctx, args[0])
 			if err != nil {
@@ -41,12 +41,12 @@ func (p *plugin) statusCommand() *cobra.Command {
 			return p.answer(status, codeOf(status))
 		}),
 	}
-	command.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "List the clusters of every namespace")
+	command.Flags().BoolVarP(&allNamespaces, "all-namespaces", "A", false, "List the clusters of every namespace")
 	return command
 }
 
-func (p *plugin) fleetStatus(ctx context.Context, everywhere bool) error {
-	a, where, err := p.connectWidely(everywhere)
+func (p *plugin) fleetStatus(ctx context.Context, allNamespaces bool) error {
+	a, where, err := p.connectScoped(allNamespaces)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (p *plugin) fleetStatus(ctx context.Context, everywhere bool) error {
 	if len(all) == 0 {
 		p.note("No OpenStack clusters found in %s.", where)
 	}
-	fleet := fleetStatus{Items: []clusterStatus{}, namespaces: everywhere}
+	fleet := fleetStatus{Items: []clusterStatus{}, namespaces: allNamespaces}
 	for _, c := range all {
 		fleet.Items = append(fleet.Items, statusOf(c))
 	}
@@ -72,7 +72,7 @@ func codeOf(statuses ...clusterStatus) exitCode {
 }
 
 type clusterStatus struct {
-	standing
+	summary
 	OpenStackCluster string                    `json:"openStackCluster"`
 	EnforcedBy       infrav1.APIAccessEnforcer `json:"enforcedBy,omitempty"`
 	// Lists starts with that of the API's port.
@@ -90,7 +90,7 @@ type portsStatus struct {
 }
 
 func statusOf(c *cluster) clusterStatus {
-	status := clusterStatus{standing: c.standing(), OpenStackCluster: c.infra.Name, EnforcedBy: c.access().EnforcedBy, Gateway: c.gateway()}
+	status := clusterStatus{summary: c.summary(), OpenStackCluster: c.infra.Name, EnforcedBy: c.access().EnforcedBy, Gateway: c.gateway()}
 	status.Identity, status.CredentialsFaults = c.infra.Status.Identity, c.credentialsFaults()
 	for _, ports := range c.portGroups() {
 		status.Lists = append(status.Lists, portsStatus{Ports: ports, Restricted: c.spec().RestrictsPort(ports[0]), Entries: c.entriesOn(ports[0])})
@@ -99,7 +99,7 @@ func statusOf(c *cluster) clusterStatus {
 }
 
 func (s clusterStatus) describe(w io.Writer) {
-	s.standing.describe(w)
+	s.summary.describe(w)
 	if !s.confirmed() {
 		say(w, "Below is the list as last reported, which may not be what the cloud admits.")
 	}
@@ -173,7 +173,7 @@ func (f fleetStatus) describe(w io.Writer) {
 			s.NextStep = ""
 		}
 		if advised.Insert(s.NextStep); !s.confirmed() {
-			s.standing.describe(w)
+			s.summary.describe(w)
 		}
 		s.describeCredentials(w)
 	}

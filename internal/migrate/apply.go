@@ -15,7 +15,7 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// The steps that others ask the record about.
+// The steps whose progress other code looks up in the record.
 const (
 	stepBackup         = "backup"
 	stepStopCAPO       = "stop-capo"
@@ -29,25 +29,24 @@ const (
 	stepStopPortcullis = "stop-portcullis"
 )
 
-// Apply moves the management cluster to Portcullis, or goes on from where an
-// earlier run stopped. Until there is a backup it first shows confirm the plan,
-// whose error ends it with nothing changed.
+// Apply moves the management cluster to Portcullis, or resumes an earlier run. Unless the backup is already
+// written, it first passes the plan to confirm. If confirm returns an error, nothing is changed.
 func (m *Migration) Apply(ctx context.Context, installer Installer, confirm func(*Plan) error) error {
 	release, agreed, err := m.prepareApply(ctx, installer, confirm)
 	if err != nil {
 		return err
 	}
 	return m.runSteps(ctx, &m.record.Apply, []step{
-		{name: "pause", what: "Pausing the clusters", run: m.pause, again: true},
+		{name: "pause", what: "Pausing the clusters", run: m.pause, repeat: true},
 		{name: stepBackup, what: "Writing the backup to " + m.BackupPath, run: func(ctx context.Context) error { return m.backUp(ctx, agreed) }},
-		{name: stepStopCAPO, what: "Stopping and removing CAPO", run: func(ctx context.Context) error { return m.remove(ctx, capoProvider) }, again: true},
-		{name: stepOwners, what: "Mending owner references", run: m.mendOwners},
-		{name: stepOpenCRDs, what: "Opening the CRDs to both shapes", run: func(ctx context.Context) error { return m.openCRDs(ctx, ownVersion) }},
+		{name: stepStopCAPO, what: "Stopping and removing CAPO", run: func(ctx context.Context) error { return m.remove(ctx, capoProvider) }, repeat: true},
+		{name: stepOwners, what: "Fixing owner references", run: m.fixOwners},
+		{name: stepOpenCRDs, what: "Opening the CRDs to both providers' fields", run: func(ctx context.Context) error { return m.openCRDs(ctx, ownVersion) }},
 		{name: stepConvert, what: "Converting clusters, machines and templates", run: m.convertObjects},
 		{name: stepClasses, what: "Converting ClusterClasses", run: m.convertClasses},
 		{name: stepServers, what: "Releasing the OpenStackServer objects", run: m.releaseServers},
 		{name: "crds", what: "Installing Portcullis's CRDs", run: func(ctx context.Context) error { return m.installCRDs(ctx, release) }},
-		{name: "fields", what: "Giving fields back to their managers", run: func(ctx context.Context) error { return m.returnFields(ctx, ownVersion, convertedAnnotation) }},
+		{name: "fields", what: "Restoring managedFields", run: func(ctx context.Context) error { return m.restoreManagedFields(ctx, ownVersion, convertedAnnotation) }},
 		{name: stepInstall, what: "Installing Portcullis", run: func(ctx context.Context) error { return m.install(ctx, installer) }},
 		{name: "restart", what: "Restarting Cluster API's controllers", run: m.restartClusterAPI},
 		{name: stepUnpause, what: "Unpausing the clusters", run: m.unpause},
@@ -78,7 +77,7 @@ func (m *Migration) prepareApply(ctx context.Context, installer Installer, confi
 	if m.backup != nil {
 		return release, nil, checkRelease(release, m.record.Restricted)
 	}
-	_, plan, err := m.survey(ctx)
+	_, plan, err := m.unblockedPlan(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -96,7 +95,7 @@ func (m *Migration) prepareApply(ctx context.Context, installer Installer, confi
 	return release, plan, err
 }
 
-// backUp surveys again, since the clusters ran on until the pause. If it fails, they are let go.
+// backUp plans again, since the clusters could change until they were paused. If it fails, it unpauses them.
 func (m *Migration) backUp(ctx context.Context, agreed *Plan) error {
 	if m.backup != nil {
 		return nil
@@ -112,7 +111,7 @@ func (m *Migration) backUp(ctx context.Context, agreed *Plan) error {
 }
 
 func (m *Migration) writeBackup(ctx context.Context, agreed *Plan) error {
-	inventory, plan, err := m.survey(ctx)
+	inventory, plan, err := m.unblockedPlan(ctx)
 	if err != nil {
 		return err
 	}
@@ -140,10 +139,10 @@ func (m *Migration) install(ctx context.Context, installer Installer) error {
 	if err := m.awaitDeployments(ctx, ownProvider.selector(), rolledOut); err != nil {
 		return err
 	}
-	return m.awaitSchemas(ctx, ownVersion, false) // Its webhooks answer.
+	return m.awaitSchemas(ctx, ownVersion, false) // This also waits until its webhooks answer.
 }
 
-// awaitAdoption does not wait for what Portcullis leaves alone.
+// awaitAdoption waits for the Adopted condition, except on objects that are paused or externally managed.
 func (m *Migration) awaitAdoption(ctx context.Context) error {
 	clusters, err := m.clusters(ctx)
 	if err != nil {
@@ -165,7 +164,7 @@ func (m *Migration) awaitAdoption(ctx context.Context) error {
 			_, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]
 			_, external := object.GetAnnotations()[clusterv1.ManagedByAnnotation]
 			if status, _ := conditionOf(object, infrav1.AdoptedCondition); status != "True" && !paused && !external &&
-				carries(object, infrav1.AdoptAnnotation) && running[[2]string{object.GetNamespace(), clusterNameOf(object)}] {
+				hasAnnotation(object, infrav1.AdoptAnnotation) && running[[2]string{object.GetNamespace(), clusterNameOf(object)}] {
 				waiting = append(waiting, object)
 			}
 		}

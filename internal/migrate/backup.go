@@ -17,7 +17,8 @@ import (
 
 const backupFormat = "portcullis.migration/v1"
 
-// backup is CAPO as it was once the clusters were paused. It holds no Secret. Later releases must read it.
+// backup holds CAPO and its objects as they were after the pause. It holds no
+// Secret. Later releases must be able to read it.
 type backup struct {
 	Format string `json:"format"`
 	// Cluster is the UID of the management cluster's kube-system, and Migration is the record's ID.
@@ -58,19 +59,19 @@ func (m *Migration) takeBackup(ctx context.Context, inventory *Inventory) (*back
 	return b, err
 }
 
-// write returns once the file is whole and on disk. It never replaces one.
+// write returns once the whole file is on disk. It never replaces an existing file.
 func (b *backup) write(path string) error {
-	draft, err := draftFor(path)
+	temp, err := tempFileFor(path)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	encoder := json.NewEncoder(draft)
+	defer os.Remove(temp.Name())
+	encoder := json.NewEncoder(temp)
 	encoder.SetIndent("", " ")
-	if err := errors.Join(encoder.Encode(b), draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(encoder.Encode(b), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), path); err != nil || runtime.GOOS == "windows" { // Windows cannot sync a directory.
+	if err := os.Link(temp.Name(), path); err != nil || runtime.GOOS == "windows" { // Windows cannot sync a directory.
 		return err
 	}
 	dir, err := os.Open(filepath.Dir(path))
@@ -80,16 +81,17 @@ func (b *backup) write(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// draftFor makes an empty file beside path, which only its owner can read.
-func draftFor(path string) (*os.File, error) {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+// tempFileFor makes an empty file beside path, which only its owner can read.
+func tempFileFor(path string) (*os.File, error) {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return nil, fmt.Errorf("the backup cannot be written to %s (%w); give --backup a file in a directory that you can write to", path, errors.Unwrap(err))
 	}
-	return draft, nil
+	return temp, nil
 }
 
-// loadBackup leaves m.backup nil if there is no file and none is due. It refuses another cluster's.
+// loadBackup leaves m.backup nil if the backup has not been written yet. It
+// refuses one from another cluster or migration.
 func (m *Migration) loadBackup() error {
 	m.backup = nil
 	text, err := os.ReadFile(m.BackupPath)

@@ -21,21 +21,21 @@ type Changes struct {
 	Kept []string
 	// Discarded are edits that the rollback would undo.
 	Discarded []string
-	// obstacles rule it out.
+	// obstacles prevent the rollback.
 	obstacles []string
 }
 
 // change is how one object differs from its backup.
 type change struct {
 	obstacle string
-	// fields leaves out the list.
+	// fields are the paths that differ, other than allowedCIDRs.
 	fields      []string
 	listChanged bool
 	list        []string
 }
 
-// defaults are what Portcullis's CRDs fill in, by the field's name, and the values that
-// clear what admission would keep. Neither is an edit.
+// defaults are values that do not count as an edit, by field name: those that Portcullis's CRDs fill
+// in, and those that clear a field which admission would otherwise carry over.
 var defaults = map[string]any{
 	"enabled": true, "type": "Secret", "allowAllInClusterTraffic": false, "from": "Name",
 	"restricted": false, "portAllowedCIDRs": []any{},
@@ -53,21 +53,22 @@ func balancerPath(kind, version, field string) []string {
 	return append(path, "apiServer", "managedLoadBalancer", field)
 }
 
-// compare takes an object as our CRD or an open one returns it.
+// compare finds how an object differs from its backup. live is read through
+// Portcullis's CRD, or one that openCRDs has opened.
 func (m *Migration) compare(live *unstructured.Unstructured) change {
 	saved := m.backup.byUID[live.GetUID()]
 	if saved == nil {
-		mend := "delete it"
+		fix := "delete it"
 		if live.GetKind() == capo.MachineKind {
-			mend = "give its MachineSet or control plane the annotation cluster.x-k8s.io/paused, delete its Machine, roll back, and remove the annotation"
+			fix = "give its MachineSet or control plane the annotation cluster.x-k8s.io/paused, delete its Machine, roll back, and remove the annotation"
 		}
-		return change{obstacle: "it was created after the backup, so CAPO has no record of it; stay with Portcullis, or " + mend}
+		return change{obstacle: "it was created after the backup, so CAPO has no record of it; stay with Portcullis, or " + fix}
 	}
 	if live.GetDeletionTimestamp() != nil && m.record.Apply.begun(stepUnpause) && !m.record.Rollback.begun(stepStopPortcullis) {
 		return change{obstacle: "it is being deleted; wait until it has gone"}
 	}
 	now := live.DeepCopy()
-	if !carries(live, convertedAnnotation) && !m.record.Apply.done(stepConvert) {
+	if !hasAnnotation(live, convertedAnnotation) && !m.record.Apply.done(stepConvert) {
 		now, _ = capo.Convert(m.backup.asCAPO(live))
 	}
 	then, _ := capo.Convert(saved)
@@ -89,7 +90,8 @@ func (m *Migration) compare(live *unstructured.Unstructured) change {
 	return c
 }
 
-// bastionChanged does not count a status that is empty before adoption.
+// bastionChanged reports whether the bastion is another server than in the
+// backup. An empty status before adoption is no change.
 func (m *Migration) bastionChanged(now, saved *unstructured.Unstructured) bool {
 	id := stringIn(now, "status", "bastion", "id")
 	if adopted, _ := conditionOf(now, infrav1.AdoptedCondition); id == "" && adopted != "True" {
@@ -145,7 +147,8 @@ func orDefault(object map[string]any, key string) any {
 	return defaults[key]
 }
 
-// findChanges has nothing to say if the CRDs were never opened, since the objects are then left alone.
+// findChanges compares the objects with the backup. If the CRDs were never opened it
+// finds nothing, since the rollback then leaves the objects alone.
 func (m *Migration) findChanges(ctx context.Context) (Changes, error) {
 	var changes Changes
 	if !m.record.Apply.begun(stepOpenCRDs) {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// Installer is where Portcullis comes from.
+// Installer renders and installs a release of Portcullis.
 type Installer interface {
 	// Components returns what Install would install, and changes nothing.
 	Components(context.Context) ([]*unstructured.Unstructured, error)

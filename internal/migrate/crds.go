@@ -40,7 +40,7 @@ func (m *Migration) getCRD(ctx context.Context, kind string) (*unstructured.Unst
 	return m.client.Resource(resourceOf(crdKind)).Get(ctx, crdName(kind), metav1.GetOptions{})
 }
 
-// putCRD gives a kind's CRD the spec, labels and annotations of another. Its objects stay.
+// putCRD replaces the spec, labels and annotations of a kind's CRD with those of wanted. The kind's objects stay.
 func (m *Migration) putCRD(ctx context.Context, kind string, wanted *unstructured.Unstructured) error {
 	live, err := m.getCRD(ctx, kind)
 	if err != nil {
@@ -54,10 +54,10 @@ func (m *Migration) putCRD(ctx context.Context, kind string, wanted *unstructure
 	})
 }
 
-// openCRDs gives the four kinds a form in which their objects can change shape:
-// nothing is converted or pruned, and spec and status are one write. All of CAPO's
-// versions are still served, because the garbage collector takes a 404 for a deleted
-// owner. But only the stored one can be written to, so that the shapes are not mixed.
+// openCRDs removes the schemas of the four kinds, so that their objects can be rewritten for either
+// provider: nothing is converted or pruned, and spec and status are one write. All of CAPO's versions are
+// still served, because the garbage collector reads a 404 as a deleted owner. Only the stored version can
+// be written to, so that the two shapes are not mixed.
 func (m *Migration) openCRDs(ctx context.Context, stored string) error {
 	return each(ctx, capo.Kinds, func(ctx context.Context, kind string) error {
 		saved := crdOf(m.backup.CRDs, kind)
@@ -73,7 +73,7 @@ func (m *Migration) openCRDs(ctx context.Context, stored string) error {
 		for i, version := range crd.Spec.Versions {
 			schema := &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
 			if version.Name != stored {
-				schema.XValidations = apiextensionsv1.ValidationRules{{Rule: "false", Message: "kubectl portcullis migrate is at work; until it ends, only " + stored + " can be written"}}
+				schema.XValidations = apiextensionsv1.ValidationRules{{Rule: "false", Message: "kubectl portcullis migrate is running; until it ends, only " + stored + " can be written"}}
 			}
 			crd.Spec.Versions[i] = apiextensionsv1.CustomResourceDefinitionVersion{
 				Name: version.Name, Served: version.Served, Storage: version.Name == stored,
@@ -88,10 +88,10 @@ func (m *Migration) openCRDs(ctx context.Context, stored string) error {
 	})
 }
 
-// awaitSchemas returns once the four kinds can be written to, and are open or are not. A change of
+// awaitSchemas waits until the four kinds accept writes, and keep unknown fields (open) or prune them. A change of
 // a CRD or a webhook takes a moment to reach each API server, and a write in that moment could be pruned.
 func (m *Migration) awaitSchemas(ctx context.Context, version string, open bool) error {
-	const probe, agreeing = "portcullisProbe", 5
+	const probe, repeats = "portcullisProbe", 5
 	for _, kind := range capo.Kinds {
 		resource := m.client.Resource(resourceOf(infraKind(version, kind)))
 		if err := m.await(ctx, func(ctx context.Context) error {
@@ -99,7 +99,7 @@ func (m *Migration) awaitSchemas(ctx context.Context, version string, open bool)
 			if err != nil || len(some.Items) == 0 {
 				return err
 			}
-			for range agreeing {
+			for range repeats {
 				answer, err := resource.Namespace(some.Items[0].GetNamespace()).Patch(ctx, some.Items[0].GetName(), types.MergePatchType,
 					fmt.Appendf(nil, `{%q: true}`, probe), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
 				if err != nil {
@@ -117,7 +117,7 @@ func (m *Migration) awaitSchemas(ctx context.Context, version string, open bool)
 	return nil
 }
 
-// installCRDs puts Portcullis's CRDs in the place of CAPO's. Left to clusterctl, they would be merged with them.
+// installCRDs replaces CAPO's CRDs with Portcullis's. clusterctl would merge the two instead.
 func (m *Migration) installCRDs(ctx context.Context, release []*unstructured.Unstructured) error {
 	if err := each(ctx, capo.Kinds, func(ctx context.Context, kind string) error {
 		// Every object has been rewritten. A version cannot be dropped while the CRD says that it is stored.

@@ -46,7 +46,7 @@ type Inventory struct {
 	// Objects are CAPO's and Cluster API's, of every namespace, each at the version that its CRD stores.
 	Objects []*unstructured.Unstructured `json:"objects"`
 
-	// servers are the OpenStackServers by their owners, once asked for.
+	// servers indexes the OpenStackServers by owner. serverOf fills it on first use.
 	servers map[objectKey]*unstructured.Unstructured
 	indexed sync.Once
 }
@@ -57,7 +57,7 @@ func keyOf(object *unstructured.Unstructured) objectKey {
 	return objectKey{object.GetKind(), object.GetNamespace(), object.GetName()}
 }
 
-// TakeInventory reads, and changes nothing.
+// TakeInventory lists CAPO's and Cluster API's objects. It changes nothing.
 func TakeInventory(ctx context.Context, client dynamic.Interface) (*Inventory, error) {
 	inventory := new(Inventory)
 	for _, plural := range inventoriedOfCAPO {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Progress is told what a migration is doing.
+// Progress receives a migration's steps and notes.
 type Progress interface {
 	// Step announces a step before it changes anything.
 	Step(number, of int, name, what string)
@@ -26,7 +26,7 @@ type Progress interface {
 	Note(format string, args ...any)
 }
 
-// Options are what both directions need.
+// Options are shared by Apply and Rollback.
 type Options struct {
 	// BackupPath is the file that Apply writes and Rollback reads.
 	BackupPath string
@@ -48,7 +48,7 @@ type Migration struct {
 	backup  *backup
 }
 
-// New makes no request.
+// New builds the clients. It sends no request.
 func New(config *rest.Config, options Options) (*Migration, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1                           // The number of workers is the limit.
@@ -65,23 +65,24 @@ func New(config *rest.Config, options Options) (*Migration, error) {
 	return m, errors.Join(errs[:]...)
 }
 
-// step's name is stored in the record, so it never changes.
+// step is one part of a migration. Its name is stored in the record, so it must never change.
 type step struct {
 	name, what string
 	run        func(context.Context) error
-	// again marks a step whose effect later ones rely on, and that somebody may have undone between two runs.
-	again bool
+	// repeat runs the step again on resuming: later steps rely on it, and
+	// somebody may have undone it between two runs.
+	repeat bool
 }
 
-// refusal is the error of a step that has undone its run, so that there is nothing to resume.
+// refusal is the error of a step that has undone everything, so that there is nothing to resume.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// runSteps runs those that the journal does not show as done. The journal is part of the record.
+// runSteps runs the steps that the journal does not show as done. The journal is part of the record.
 func (m *Migration) runSteps(ctx context.Context, journal *journal, steps []step) error {
 	for i, s := range steps {
-		if journal.done(s.name) && (!s.again || journal.begun(stepUnpause)) {
+		if journal.done(s.name) && (!s.repeat || journal.begun(stepUnpause)) {
 			continue
 		}
 		if !journal.begun(s.name) {
@@ -107,7 +108,7 @@ func (m *Migration) runSteps(ctx context.Context, journal *journal, steps []step
 // await polls until pending returns nil. Its errors are all retried, since API
 // servers and webhooks come and go during a migration; the last one is reported.
 func (m *Migration) await(ctx context.Context, pending func(context.Context) error) error {
-	const patience = 10 * time.Second
+	const noteInterval = 10 * time.Second
 	deadline, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
 	var last error
@@ -120,7 +121,7 @@ func (m *Migration) await(ctx context.Context, pending func(context.Context) err
 		if last == nil || deadline.Err() == nil {
 			last = err
 		}
-		if time.Since(noted) > patience {
+		if time.Since(noted) > noteInterval {
 			m.Progress.Note("Waiting: %v", last)
 			noted = time.Now()
 		}

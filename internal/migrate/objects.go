@@ -16,32 +16,33 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
-// A write takes every field that it changes from that field's managers. The topology
-// controller could then never remove a range that it had added. So a rewritten object
-// carries its managedFields in one of these annotations, until a second write that changes
-// nothing else puts them back. Meanwhile the annotation shows which shape the object has.
+// An update takes ownership of every field that it changes, so the topology controller could no longer
+// remove a range that it had added. A rewritten object therefore keeps its managedFields in one of these
+// annotations, until a second write restores them and changes nothing else. Until then, the annotation
+// also shows which provider's shape the object has.
 const (
 	convertedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/converted-fields"
 	restoredAnnotation  = "portcullis.infrastructure.cluster.x-k8s.io/restored-fields"
 )
 
-func carries(object *unstructured.Unstructured, annotation string) bool {
+func hasAnnotation(object *unstructured.Unstructured, annotation string) bool {
 	return object.GetAnnotations()[annotation] != ""
 }
 
-func carryFields(object *unstructured.Unstructured, annotation string, fields []metav1.ManagedFieldsEntry) error {
+func saveManagedFields(object *unstructured.Unstructured, annotation string, fields []metav1.ManagedFieldsEntry) error {
 	text, err := json.Marshal(fields)
 	annotate(object, annotation, string(text))
 	return err
 }
 
-// returnFields comes after the CRDs have their schemas back, without which every list would count as atomic.
-func (m *Migration) returnFields(ctx context.Context, version, annotation string) error {
+// restoreManagedFields must run after the CRDs have their schemas back.
+// Without a schema, every list counts as atomic.
+func (m *Migration) restoreManagedFields(ctx context.Context, version, annotation string) error {
 	if err := m.awaitSchemas(ctx, version, false); err != nil {
 		return err
 	}
-	giveBack := func(object *unstructured.Unstructured) error {
-		if !carries(object, annotation) {
+	restore := func(object *unstructured.Unstructured) error {
+		if !hasAnnotation(object, annotation) {
 			return nil
 		}
 		var fields []metav1.ManagedFieldsEntry
@@ -55,13 +56,13 @@ func (m *Migration) returnFields(ctx context.Context, version, annotation string
 		annotate(object, annotation, "")
 		return nil
 	}
-	if err := m.editObjects(ctx, version, giveBack); err != nil {
+	if err := m.editObjects(ctx, version, restore); err != nil {
 		return err
 	}
-	return m.editAll(ctx, clusterClassKind, "", giveBack)
+	return m.editAll(ctx, clusterClassKind, "", restore)
 }
 
-// objects are those of the four kinds.
+// objects lists the objects of capo.Kinds.
 func (m *Migration) objects(ctx context.Context, version string) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
 	for _, kind := range capo.Kinds {
@@ -88,7 +89,7 @@ func (m *Migration) convertObjects(ctx context.Context) error {
 	}
 	inventory := m.backup.inventory()
 	return m.editObjects(ctx, ownVersion, func(object *unstructured.Unstructured) error {
-		if carries(object, convertedAnnotation) {
+		if hasAnnotation(object, convertedAnnotation) {
 			return nil
 		}
 		source := m.backup.asCAPO(object)
@@ -100,13 +101,13 @@ func (m *Migration) convertObjects(ctx context.Context) error {
 			annotate(converted, infrav1.AdoptAnnotation, inventory.Recorded(source).String())
 		}
 		object.Object = converted.Object
-		return carryFields(object, convertedAnnotation, converted.GetManagedFields())
+		return saveManagedFields(object, convertedAnnotation, converted.GetManagedFields())
 	})
 }
 
-// asCAPO gives an object that has not been converted the shape of the backup's version. What an open CRD
-// returns has the shape in which it was last written, which may be older. So the backup's copy is
-// used, unless the spec has been edited since: an edit, which may have revoked a range, is never lost.
+// asCAPO returns an unconverted object in the shape of the backup's version. An open CRD returns the shape in
+// which the object was last written, which may be older, so the backup's copy is used. A spec that was edited
+// since the backup is kept, because the edit may have revoked a range.
 func (b *backup) asCAPO(live *unstructured.Unstructured) *unstructured.Unstructured {
 	object := live.DeepCopy()
 	object.SetAPIVersion(schema.GroupVersion{Group: capo.Group, Version: b.Version}.String())
@@ -138,7 +139,7 @@ func (m *Migration) convertClasses(ctx context.Context) error {
 			return err
 		}
 		class.Object = converted.Object
-		return carryFields(class, convertedAnnotation, converted.GetManagedFields())
+		return saveManagedFields(class, convertedAnnotation, converted.GetManagedFields())
 	})
 }
 
@@ -148,10 +149,10 @@ func (m *Migration) restoreObjects(ctx context.Context, discardChanges bool) err
 		return err
 	}
 	return m.editObjects(ctx, m.backup.Version, func(object *unstructured.Unstructured) error {
-		if carries(object, restoredAnnotation) {
+		if hasAnnotation(object, restoredAnnotation) {
 			return nil
 		}
-		// The checks before the first step saw the same, unless somebody was quicker than the pause.
+		// The rollback has checked this already, but an edit may have come just before the pause.
 		change := m.compare(object)
 		if change.obstacle != "" {
 			return errors.New(change.obstacle)
@@ -166,12 +167,12 @@ func (m *Migration) restoreObjects(ctx context.Context, discardChanges bool) err
 			return err
 		}
 		restoreMetadata(object, saved)
-		return carryFields(object, restoredAnnotation, saved.GetManagedFields())
+		return saveManagedFields(object, restoredAnnotation, saved.GetManagedFields())
 	})
 }
 
-// restoreMetadata undoes only what the migration and Portcullis wrote. The owner ID stays,
-// as the marks do in the cloud, so that another migration knows them for its own.
+// restoreMetadata undoes only what the migration and Portcullis wrote. The owner ID stays, as do the
+// marks in the cloud, so that a later migration recognizes the resources.
 func restoreMetadata(object, saved *unstructured.Unstructured) {
 	for _, key := range []string{
 		convertedAnnotation, infrav1.AdoptAnnotation, infrav1.AdoptedAnnotation, infrav1.ProvisionedAnnotation,
@@ -181,7 +182,7 @@ func restoreMetadata(object, saved *unstructured.Unstructured) {
 	}
 	finalizers := object.GetFinalizers()
 	for _, finalizer := range saved.GetFinalizers() {
-		if isCAPOs(finalizer) && !slices.Contains(finalizers, finalizer) && object.GetDeletionTimestamp() == nil {
+		if isCAPOFinalizer(finalizer) && !slices.Contains(finalizers, finalizer) && object.GetDeletionTimestamp() == nil {
 			finalizers = append(finalizers, finalizer)
 		}
 	}
@@ -201,6 +202,6 @@ func (m *Migration) restoreClasses(ctx context.Context) error {
 		}
 		copyField(class, saved, "spec")
 		restoreMetadata(class, saved)
-		return carryFields(class, restoredAnnotation, saved.GetManagedFields())
+		return saveManagedFields(class, restoredAnnotation, saved.GetManagedFields())
 	})
 }

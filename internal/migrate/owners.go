@@ -21,8 +21,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
-// dependent is an object of any other kind whose owner is about to go, or to lose its version.
-// The garbage collector would delete it. The backup holds no more of it than this.
+// dependent is an object whose owner is about to be deleted, or to lose the API version that the owner reference
+// names. The garbage collector would then delete it. The backup holds only these fields of it.
 type dependent struct {
 	Group      string                  `json:"group"`
 	Version    string                  `json:"version"`
@@ -39,7 +39,7 @@ func (d dependent) resource() schema.GroupVersionResource {
 
 func isInfra(apiVersion string) bool { return strings.HasPrefix(apiVersion, capo.Group+"/") }
 
-func isCAPOs(finalizer string) bool {
+func isCAPOFinalizer(finalizer string) bool {
 	return strings.HasPrefix(finalizer, "openstack") && strings.Contains(finalizer, "."+capo.Group)
 }
 
@@ -47,7 +47,7 @@ func isServer(owner metav1.OwnerReference) bool {
 	return isInfra(owner.APIVersion) && owner.Kind == capo.ServerKind
 }
 
-func isEndangered(owner metav1.OwnerReference) bool {
+func breaksInMigration(owner metav1.OwnerReference) bool {
 	return isServer(owner) || isInfra(owner.APIVersion) && owner.APIVersion != capo.V1beta1 && slices.Contains(capo.Kinds, owner.Kind)
 }
 
@@ -86,7 +86,7 @@ func (m *Migration) findDependents(ctx context.Context) ([]dependent, error) {
 	)
 	err = each(ctx, resources, func(ctx context.Context, resource schema.GroupVersionResource) error {
 		return m.eachMetadata(ctx, resource, "", func(object metav1.Object) error {
-			if slices.ContainsFunc(object.GetOwnerReferences(), isEndangered) {
+			if slices.ContainsFunc(object.GetOwnerReferences(), breaksInMigration) {
 				mu.Lock()
 				defer mu.Unlock()
 				found = append(found, dependent{
@@ -111,7 +111,7 @@ func (m *Migration) eachMetadata(ctx context.Context, resource schema.GroupVersi
 		return visit(object)
 	})
 	if ignoreNotFound(err) != nil {
-		return fmt.Errorf("go through %s: %w", resource.GroupResource(), err)
+		return fmt.Errorf("list the metadata of %s: %w", resource.GroupResource(), err)
 	}
 	return nil
 }
@@ -126,16 +126,17 @@ func serverOwner(server metav1.Object) (metav1.OwnerReference, bool) {
 	return metav1.OwnerReference{}, false
 }
 
-// mendOwners names each owner at v1beta1, which both providers serve, and hands what an OpenStackServer owns to that server's owner.
-func (m *Migration) mendOwners(ctx context.Context) error {
+// fixOwners points owner references at v1beta1, which both providers serve. What
+// an OpenStackServer owns passes to that server's owner.
+func (m *Migration) fixOwners(ctx context.Context) error {
 	servers, err := m.list(ctx, serverKind, "")
 	if err != nil {
 		return err
 	}
-	heirs := map[types.UID]metav1.OwnerReference{}
+	newOwners := map[types.UID]metav1.OwnerReference{}
 	for _, server := range servers {
-		if heir, found := serverOwner(server); found {
-			heirs[server.GetUID()] = heir
+		if newOwner, found := serverOwner(server); found {
+			newOwners[server.GetUID()] = newOwner
 		}
 	}
 	dependents, err := m.findDependents(ctx)
@@ -146,11 +147,11 @@ func (m *Migration) mendOwners(ctx context.Context) error {
 		return m.editMetadata(ctx, d.resource(), d.Namespace, d.Name, func(object *metav1.ObjectMeta) {
 			var owners []metav1.OwnerReference
 			for _, owner := range object.OwnerReferences {
-				if heir, found := heirs[owner.UID]; found {
-					owner.APIVersion, owner.Kind, owner.Name, owner.UID = capo.V1beta1, heir.Kind, heir.Name, heir.UID
+				if newOwner, found := newOwners[owner.UID]; found {
+					owner.APIVersion, owner.Kind, owner.Name, owner.UID = capo.V1beta1, newOwner.Kind, newOwner.Name, newOwner.UID
 					// Only the server's controller would have removed these.
-					object.Finalizers = slices.DeleteFunc(object.Finalizers, isCAPOs)
-				} else if isEndangered(owner) && !isServer(owner) {
+					object.Finalizers = slices.DeleteFunc(object.Finalizers, isCAPOFinalizer)
+				} else if breaksInMigration(owner) && !isServer(owner) {
 					owner.APIVersion = capo.V1beta1
 				}
 				if i := indexOfOwner(owners, owner.UID); i < 0 {
@@ -168,7 +169,7 @@ func indexOfOwner(owners []metav1.OwnerReference, uid types.UID) int {
 	return slices.IndexFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == uid })
 }
 
-// restoreOwners undoes mendOwners. An OpenStackServer that was made again has a new UID.
+// restoreOwners undoes fixOwners. An OpenStackServer that was made again has a new UID.
 func (m *Migration) restoreOwners(ctx context.Context) error {
 	servers, err := m.list(ctx, serverKind, "")
 	if err != nil {
@@ -190,18 +191,18 @@ func (m *Migration) restoreOwners(ctx context.Context) error {
 				if !isServer(owner) || saved == nil || uid == "" || object.DeletionTimestamp != nil {
 					continue
 				}
-				heir, _ := serverOwner(saved)
-				i := indexOfOwner(object.OwnerReferences, heir.UID)
+				newOwner, _ := serverOwner(saved)
+				i := indexOfOwner(object.OwnerReferences, newOwner.UID)
 				if i < 0 || indexOfOwner(object.OwnerReferences, uid) >= 0 {
 					continue
 				}
-				if owner.UID = uid; indexOfOwner(d.Owners, heir.UID) < 0 {
+				if owner.UID = uid; indexOfOwner(d.Owners, newOwner.UID) < 0 {
 					object.OwnerReferences[i] = owner
 				} else {
 					object.OwnerReferences = append(object.OwnerReferences, owner)
 				}
 				for _, finalizer := range d.Finalizers {
-					if isCAPOs(finalizer) && !slices.Contains(object.Finalizers, finalizer) {
+					if isCAPOFinalizer(finalizer) && !slices.Contains(object.Finalizers, finalizer) {
 						object.Finalizers = append(object.Finalizers, finalizer)
 					}
 				}
@@ -210,7 +211,8 @@ func (m *Migration) restoreOwners(ctx context.Context) error {
 	})
 }
 
-// releaseCredentials takes off what Portcullis holds credentials by, which nothing else would remove.
+// releaseCredentials removes Portcullis's finalizers and labels from
+// credentials, since nothing else would once it is gone.
 func (m *Migration) releaseCredentials(ctx context.Context) error {
 	release := func(resource schema.GroupVersionResource, selector string) error {
 		return m.eachMetadata(ctx, resource, selector, func(held metav1.Object) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
 
-// pausedAnnotation is set in the same write as spec.paused, so it tells our pause
-// from the user's. Its value is what the field was: "false" or "unset".
+// pausedAnnotation is set in the same write as spec.paused, to tell the migration's pause from
+// the user's. Its value is the field's earlier one: "false" or "unset".
 const pausedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/paused-for-migration"
 
 func clusterIsPaused(cluster *unstructured.Unstructured) bool {
@@ -20,7 +20,7 @@ func clusterIsPaused(cluster *unstructured.Unstructured) bool {
 	return paused
 }
 
-// clusters are those with an OpenStackCluster, or with an OpenStackMachine on other infrastructure.
+// clusters lists the Clusters that have an OpenStackCluster or an OpenStackMachine.
 func (m *Migration) clusters(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	machines, err := m.list(ctx, clusterv1.GroupVersion.WithKind("Machine"), "")
 	if err != nil {

@@ -21,7 +21,7 @@ type Plan struct {
 	// Version is the one that CAPO stores.
 	Version  string         `json:"storedVersion"`
 	Clusters []*ClusterPlan `json:"clusters"`
-	// Remarks are on what belongs to no one cluster, such as a ClusterClass.
+	// Remarks here are about objects that belong to no single cluster, such as a ClusterClass.
 	Remarks
 
 	// unchecked are the APIServices that are down, each of which has a note.
@@ -36,7 +36,8 @@ type ClusterPlan struct {
 	OpenStackCluster string `json:"openStackCluster"`
 	// Restricted says that the cluster has a list, or gets one by the move.
 	Restricted bool `json:"restricted"`
-	// Adopted will be marked, and deleted with the cluster. Supplied is the user's, and never will.
+	// Adopted resources will be marked, and deleted with the cluster.
+	// Supplied ones are the user's, and are left alone.
 	Adopted  []Resource     `json:"adopted,omitempty"`
 	Supplied []Resource     `json:"supplied,omitempty"`
 	Loses    []AccessChange `json:"losesAccess,omitempty"`
@@ -44,7 +45,7 @@ type ClusterPlan struct {
 	Remarks
 }
 
-// Remarks are what a person has to mend first, and what is only worth knowing.
+// Remarks are blockers, which must be fixed before the move, and notes, which need not be.
 type Remarks struct {
 	Blockers []Remark `json:"blockers,omitempty"`
 	Notes    []Remark `json:"notes,omitempty"`
@@ -73,7 +74,7 @@ func (r *Remarks) note(object objectKey, field, format string, args ...any) {
 	r.Notes = append(r.Notes, Remark{object.String(), field, fmt.Sprintf(format, args...)})
 }
 
-// Blocked reports whether something has to be mended first. The move is of all clusters or none.
+// Blocked reports whether something has to be fixed first. The move is of all clusters or none.
 func (p *Plan) Blocked() bool {
 	return len(p.Blockers) > 0 || slices.ContainsFunc(p.Clusters, func(c *ClusterPlan) bool { return len(c.Blockers) > 0 })
 }
@@ -93,7 +94,7 @@ type planner struct {
 	*Plan
 	inventory *Inventory
 	objects   map[objectKey]plannedObject
-	// owners are the Clusters by their OpenStackClusters, and plans are by the Clusters.
+	// owners maps an OpenStackCluster to its Cluster, and plans maps a Cluster to its plan.
 	owners map[objectKey]*unstructured.Unstructured
 	plans  map[objectKey]*ClusterPlan
 }
@@ -183,8 +184,8 @@ func (p planner) addOther(object plannedObject) {
 	}
 }
 
-// check remarks on an object's conversion and on what our admission would say of the result,
-// which it returns if it is of a kind with a webhook.
+// check adds remarks on an object's conversion, and on what Portcullis's admission would refuse in the
+// result. It returns the converted object, or nil for a kind with no webhook.
 func (r *Remarks) check(object plannedObject) runtime.Object {
 	key := keyOf(object.stored)
 	for _, finding := range object.findings {
@@ -210,7 +211,7 @@ func (r *Remarks) check(object plannedObject) runtime.Object {
 		return nil
 	}
 	for _, fault := range webhooks.Faults(typed) {
-		if fault.Origin == webhooks.Ignored { // CAPO has frozen it, so it could not be mended.
+		if fault.Origin == webhooks.Ignored { // CAPO makes the field immutable, so the user could not remove it.
 			r.note(key, fault.Field, "it has no effect; Portcullis lets it stay, but refuses it in a new object, as in one that clusterctl moves")
 		} else {
 			r.block(key, fault.Field, "Portcullis would refuse it: %s", fault.Detail)

@@ -54,7 +54,7 @@ func (a accessPlanner) balancer() infrav1.LoadBalancer {
 
 func (a accessPlanner) listed() allowlist.List { return rangesOf(a.spec().LoadBalancer().AllowedCIDRs) }
 
-// rangesOf passes over bad entries, as CAPO does.
+// rangesOf skips bad entries, as CAPO does.
 func rangesOf(texts []string) allowlist.List {
 	var prefixes []netip.Prefix
 	for _, text := range texts {
@@ -97,7 +97,7 @@ func (a accessPlanner) compare() {
 	for _, entry := range spec.LoadBalancer().AllowedCIDRs {
 		if _, err := allowlist.Parse(entry); err != nil {
 			a.Loses = append(a.Loses, AccessChange{"EntryDropped", fmt.Sprintf("whoever %q was meant for", entry), "the API", spec.Ports(),
-				"CAPO drops this entry, so no list admits them; mend it to let them in, or remove it"})
+				"CAPO drops this entry, so no list admits them; fix it to let them in, or remove it"})
 		}
 	}
 	switch {
@@ -164,12 +164,12 @@ func (a accessPlanner) compareListener() {
 			"CAPO reports no list in force, as where the cloud's default provider is ovn, and Portcullis will enforce it or say that it cannot"})
 	}
 	if spec.ManagedSecurityGroups != nil {
-		a.Loses = append(a.Loses, AccessChange{"NodePortsClose", "whoever goes round the load balancer from outside the cluster's subnets", "the control-plane nodes", spec.Ports(),
+		a.Loses = append(a.Loses, AccessChange{"NodePortsClose", "whoever bypasses the load balancer from outside the cluster's subnets", "the control-plane nodes", spec.Ports(),
 			"CAPO leaves these ports open to any source, and Portcullis closes them while there is a list"})
 	}
 }
 
-// compareRanges sets the list that CAPO reports on the listeners against the one that Portcullis will put there.
+// compareRanges compares the list that CAPO reports on the listeners with the one that Portcullis will put there.
 func (a accessPlanner) compareRanges(inForce allowlist.List) {
 	ports, wanted := a.spec().Ports(), rangesOf(append(a.own(), a.spec().LoadBalancer().AllowedCIDRs...))
 	for _, prefix := range inForce.Prefixes() {
@@ -189,17 +189,17 @@ func (a accessPlanner) compareRanges(inForce allowlist.List) {
 	}
 }
 
-// addMisspeltLists tells of a list that was written as allowedCidrs. CAPO pruned it, so
-// it is seen only in a ClusterClass's patches, and in kubectl's record of the last apply.
+// addMisspeltLists reports a list that was written as allowedCidrs. CAPO pruned it, so it shows only
+// in a ClusterClass's patches and in kubectl's last-applied annotation.
 func (p planner) addMisspeltLists(c *ClusterPlan, cluster plannedObject, owner *unstructured.Unstructured) {
 	sources := []plannedObject{cluster}
 	if class := p.classOf(owner); class.stored != nil {
-		if awakens := class.findings.Has(capo.Awakens); awakens && c.Restricted {
-			c.block(keyOf(class.stored), "spec.patches", "they write allowedCidrs, which CAPO prunes; once mended, it would replace the list that this cluster has; correct or remove that patch")
-		} else if awakens {
+		if activates := class.findings.Has(capo.ActivatesList); activates && c.Restricted {
+			c.block(keyOf(class.stored), "spec.patches", "they write allowedCidrs, which CAPO prunes; once fixed, it would replace the list that this cluster has; correct or remove that patch")
+		} else if activates {
 			c.Restricted = true
 			c.Loses = append(c.Loses, AccessChange{"ListMisspelt", "everyone outside the list that " + keyOf(class.stored).String() + " patches in", "the API, the nodes and any bastion", nil,
-				"the class writes allowedCidrs, which CAPO prunes; the move mends the spelling, so the list comes into force wherever that patch applies"})
+				"the class writes allowedCidrs, which CAPO prunes; the move fixes the spelling, so the list comes into force wherever that patch applies"})
 		}
 		for _, variable := range capo.MisspeltVariables(class.stored, owner) {
 			c.block(keyOf(owner), "spec.topology.variables", "variable %s has a field allowedCidrs, which CAPO ignored and Portcullis refuses; remove it, or rename it to allowedCIDRs, which brings the list into force", variable)
@@ -236,7 +236,7 @@ func misspeltList(stored *unstructured.Unstructured) []string {
 		return nil
 	}
 	converted, findings := capo.Convert(&applied)
-	if !findings.Has(capo.Awakens) {
+	if !findings.Has(capo.ActivatesList) {
 		return nil
 	}
 	spec := []string{"spec"}

@@ -14,8 +14,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/server"
 )
 
-// Resource is something in the cloud. What hangs from it goes with it: a load
-// balancer's listeners, pools and members, and a server's trunks.
+// Resource is a cloud resource with its parts, such as a load balancer's
+// listeners, pools and members, or a server's trunks.
 type Resource struct {
 	Kind string `json:"kind"`
 	// Name is the role, the address or the name by which a person knows it.
@@ -83,11 +83,12 @@ func (c *ClusterPlan) addFloatingIP(named, inUse string) {
 
 func (c *ClusterPlan) checkMarkable(object objectKey, field, state string) {
 	if !server.TakesMetadata(state) {
-		c.block(object, field, "the server is %s, and cannot be marked so; bring it back into service, or have CAPO delete it", state)
+		c.block(object, field, "the server is %s, and cannot be marked in that state; bring it back into service, or have CAPO delete it", state)
 	}
 }
 
-// blockShared finds what two clusters would both adopt. CAPO goes by names, which can collide.
+// blockShared blocks on a resource that two clusters would both adopt. CAPO
+// finds resources by name, and names can collide.
 func (p *Plan) blockShared() {
 	adopters := map[string]*ClusterPlan{}
 	for _, c := range p.Clusters {

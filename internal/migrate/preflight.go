@@ -24,8 +24,8 @@ func (BlockedError) Error() string {
 	return "the plan has blockers, so nothing was changed; `kubectl portcullis migrate plan` lists them"
 }
 
-// Survey reads a management cluster, and plans its migration. It changes nothing.
-func Survey(ctx context.Context, client dynamic.Interface) (*Inventory, *Plan, error) {
+// ReadPlan reads a management cluster, and plans its migration. It changes nothing.
+func ReadPlan(ctx context.Context, client dynamic.Interface) (*Inventory, *Plan, error) {
 	inventory, err := TakeInventory(ctx, client)
 	if err != nil {
 		return nil, nil, err
@@ -34,16 +34,16 @@ func Survey(ctx context.Context, client dynamic.Interface) (*Inventory, *Plan, e
 	return inventory, plan, errors.Join(m.checkClusterAPI(ctx, plan), m.checkRemovable(ctx, plan), m.checkAggregated(ctx, plan))
 }
 
-// survey refuses a management cluster that cannot be migrated now.
-func (m *Migration) survey(ctx context.Context) (*Inventory, *Plan, error) {
-	inventory, plan, err := Survey(ctx, m.client)
+// unblockedPlan is ReadPlan, with a BlockedError if the plan has blockers.
+func (m *Migration) unblockedPlan(ctx context.Context) (*Inventory, *Plan, error) {
+	inventory, plan, err := ReadPlan(ctx, m.client)
 	if err == nil && plan.Blocked() {
 		err = BlockedError{plan}
 	}
 	return inventory, plan, err
 }
 
-// checkClusterAPI blocks on one that is too old to be paused, or that `clusterctl init` would install afresh.
+// checkClusterAPI blocks on a Cluster API that is too old, or that `clusterctl init` would install a second time.
 func (m *Migration) checkClusterAPI(ctx context.Context, plan *Plan) error {
 	core := objectKey{kind: entryKind.Kind, name: "cluster-api"}
 	if _, err := m.listServed(ctx, clusterKind, ""); apierrors.IsNotFound(err) {
@@ -59,7 +59,7 @@ func (m *Migration) checkClusterAPI(ctx context.Context, plan *Plan) error {
 	return err
 }
 
-// checkRemovable blocks on a CAPO that we could not find, or that something would bring back.
+// checkRemovable blocks if CAPO's Deployment cannot be found, or has an owner that would create it again.
 func (m *Migration) checkRemovable(ctx context.Context, plan *Plan) error {
 	deployments, err := m.list(ctx, deploymentKind, capoProvider.selector())
 	if len(deployments) == 0 {
@@ -74,14 +74,15 @@ func (m *Migration) checkRemovable(ctx context.Context, plan *Plan) error {
 	return err
 }
 
-// checkAggregated notes each API whose own server is down. Such a one, as metrics-server, may stay so for long.
+// checkAggregated notes each aggregated API that is down. That does not block,
+// since one such as metrics-server may stay down for long.
 func (m *Migration) checkAggregated(ctx context.Context, plan *Plan) error {
 	services, err := m.list(ctx, apiServiceKind, "")
 	for _, service := range services {
 		if status, _ := conditionOf(service, "Available"); status != "True" && stringIn(service, "spec", "service", "name") != "" {
 			plan.unchecked = append(plan.unchecked, service.GetName())
-			plan.note(keyOf(service), "", "it is down, so the owners of its objects will not be mended; if any belongs to an object of CAPO's, "+
-				"bring it back first, or the garbage collector may delete that one")
+			plan.note(keyOf(service), "", "it is down, so the owners of its objects will not be fixed; if any belongs to an object of CAPO's, "+
+				"bring it back first, or the garbage collector may delete that object")
 		}
 	}
 	return err
@@ -98,14 +99,15 @@ func isUnfinished(object *unstructured.Unstructured) bool {
 }
 
 func (m *Migration) checkBackupWritable() error {
-	draft, err := draftFor(m.BackupPath)
+	temp, err := tempFileFor(m.BackupPath)
 	if err != nil {
 		return err
 	}
-	return errors.Join(draft.Close(), os.Remove(draft.Name()))
+	return errors.Join(temp.Close(), os.Remove(temp.Name()))
 }
 
-// checkRelease refuses what is not Portcullis, and a manager that would not start or would lock Cluster API out.
+// checkRelease refuses a release that is not Portcullis, or whose manager
+// would not start or would lock Cluster API out.
 func checkRelease(release []*unstructured.Unstructured, restricted bool) error {
 	for _, kind := range slices.Concat(capo.Kinds, []string{capo.IdentityKind}) {
 		if crd := crdOf(release, kind); crd == nil || crd.GetLabels()[clusterv1.ProviderNameLabel] != string(ownProvider) {

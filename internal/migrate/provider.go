@@ -30,7 +30,7 @@ func (p provider) selector() string { return clusterv1.ProviderNameLabel + "=" +
 
 var (
 	deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
-	// entryKind is that of clusterctl's inventory.
+	// entryKind is the kind of the entries in clusterctl's inventory.
 	entryKind = schema.GroupVersionKind{Group: "clusterctl.cluster.x-k8s.io", Version: "v1alpha3", Kind: "Provider"}
 
 	// componentKinds are in the order of creation. A provider's Namespace and Secrets are never touched, since they may hold credentials.

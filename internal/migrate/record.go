@@ -17,8 +17,8 @@ const (
 	recordKey  = "migration.v1.json"
 )
 
-// record is how far a migration has come. It is kept in the management cluster
-// from before the first change until a rollback has ended, and later releases must read it.
+// record is a migration's progress. It is stored in the management cluster from before the first
+// change until a rollback has ended. Later releases must be able to read it.
 type record struct {
 	// ID ties the record to its backup.
 	ID string `json:"id"`
@@ -59,7 +59,7 @@ func (m *Migration) loadRecord(ctx context.Context) error {
 	}
 	m.cluster, m.record = string(system.UID), nil
 
-	stored, err := m.at(recordObject()).Get(ctx, recordName, metav1.GetOptions{})
+	stored, err := m.clientFor(recordObject()).Get(ctx, recordName, metav1.GetOptions{})
 	if err != nil {
 		return ignoreNotFound(err)
 	}
@@ -80,12 +80,12 @@ func (m *Migration) saveRecord(ctx context.Context) error {
 	object.Object["data"] = map[string]any{recordKey: string(text)}
 	object.SetResourceVersion(m.record.version)
 	if m.record.version == "" {
-		object, err = m.at(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
+		object, err = m.clientFor(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
 	} else {
-		object, err = m.at(object).Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
+		object, err = m.clientFor(object).Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("another run has written to %s; let one run at a time", nameOf(recordObject()))
+		return fmt.Errorf("another run has written to %s; run one migration at a time", nameOf(recordObject()))
 	} else if err != nil {
 		return fmt.Errorf("record progress in %s: %w", nameOf(recordObject()), err)
 	}

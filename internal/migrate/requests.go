@@ -37,7 +37,8 @@ func infraKind(version, kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: capo.Group, Version: version, Kind: kind}
 }
 
-// resourceOf needs no discovery, which lags behind the CRDs: every kind that is named here has a regular plural.
+// resourceOf derives a kind's plural, which is regular for every kind used
+// here. Discovery would lag behind changes to the CRDs.
 func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	return resource
@@ -47,7 +48,7 @@ func nameOf(object *unstructured.Unstructured) string {
 	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
 }
 
-func (m *Migration) at(object *unstructured.Unstructured) dynamic.ResourceInterface {
+func (m *Migration) clientFor(object *unstructured.Unstructured) dynamic.ResourceInterface {
 	return m.client.Resource(resourceOf(object.GroupVersionKind())).Namespace(object.GetNamespace())
 }
 
@@ -57,7 +58,7 @@ func (m *Migration) list(ctx context.Context, kind schema.GroupVersionKind, sele
 	return objects, ignoreNotFound(err)
 }
 
-// listServed is for a kind whose objects must not be missed.
+// listServed is list, but fails if the kind is not served.
 func (m *Migration) listServed(ctx context.Context, kind schema.GroupVersionKind, selector string) ([]*unstructured.Unstructured, error) {
 	list, err := m.client.Resource(resourceOf(kind)).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
@@ -85,7 +86,7 @@ func (m *Migration) edit(ctx context.Context, objects []*unstructured.Unstructur
 		stale := false
 		err := conflict.Retry(ctx, func() error {
 			if stale {
-				fresh, err := m.at(object).Get(ctx, object.GetName(), metav1.GetOptions{})
+				fresh, err := m.clientFor(object).Get(ctx, object.GetName(), metav1.GetOptions{})
 				if err != nil {
 					return err
 				}
@@ -96,7 +97,7 @@ func (m *Migration) edit(ctx context.Context, objects []*unstructured.Unstructur
 			if err := change(changed); err != nil || equality.Semantic.DeepEqual(object, changed) {
 				return err
 			}
-			_, err := m.at(object).Update(ctx, changed, metav1.UpdateOptions{FieldManager: fieldManager})
+			_, err := m.clientFor(object).Update(ctx, changed, metav1.UpdateOptions{FieldManager: fieldManager})
 			return err
 		})
 		if err == nil || isGone(err, object.GetName()) {
@@ -147,20 +148,20 @@ func (m *Migration) editMetadata(ctx context.Context, resource schema.GroupVersi
 	return fmt.Errorf("%s %s: %w", resource.GroupResource(), path.Join(namespace, name), err)
 }
 
-// create makes a saved object again, unless one of its name is there.
+// create recreates a saved object, unless one of that name exists.
 func (m *Migration) create(ctx context.Context, saved *unstructured.Unstructured) error {
 	object := saved.DeepCopy()
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(object.Object, "metadata", field)
 	}
-	if _, err := m.at(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager}); err != nil && !apierrors.IsAlreadyExists(err) {
+	if _, err := m.clientFor(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager}); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("create %s: %w", nameOf(object), err)
 	}
 	return nil
 }
 
 func (m *Migration) delete(ctx context.Context, object *unstructured.Unstructured) error {
-	if err := ignoreNotFound(m.at(object).Delete(ctx, object.GetName(), metav1.DeleteOptions{})); err != nil {
+	if err := ignoreNotFound(m.clientFor(object).Delete(ctx, object.GetName(), metav1.DeleteOptions{})); err != nil {
 		return fmt.Errorf("delete %s: %w", nameOf(object), err)
 	}
 	return nil

@@ -9,14 +9,14 @@ import (
 // ErrNothingToRollBack means that CAPO is in charge, and no migration has begun.
 var ErrNothingToRollBack = errors.New("CAPO is in charge, and no migration is under way")
 
-// Rollback gives the management cluster back to CAPO, from any point of Apply, or
-// goes on from where an earlier run stopped. Until Portcullis is stopped it first
-// shows confirm the changes since the backup, whose error ends it with nothing changed.
+// Rollback gives the management cluster back to CAPO from any point of Apply, or resumes an earlier
+// rollback. Unless Portcullis is already stopped, it first passes the changes since the backup to
+// confirm. If confirm returns an error, nothing is changed.
 func (m *Migration) Rollback(ctx context.Context, discardChanges bool, confirm func(Changes) error) error {
 	if err := m.prepareRollback(ctx, discardChanges, confirm); err != nil {
 		return err
 	}
-	// undo makes a step do nothing if Apply never came as far as the one that it undoes.
+	// undo skips a step if Apply never began the step that it undoes.
 	undo := func(applied string, run func(context.Context) error) func(context.Context) error {
 		if m.record.Apply.begun(applied) {
 			return run
@@ -24,16 +24,18 @@ func (m *Migration) Rollback(ctx context.Context, discardChanges bool, confirm f
 		return func(context.Context) error { return nil }
 	}
 	if err := m.runSteps(ctx, &m.record.Rollback, []step{
-		{name: "pause", what: "Pausing the clusters", run: func(ctx context.Context) error { return m.pauseForRollback(ctx, discardChanges) }, again: true},
-		{name: stepStopPortcullis, what: "Stopping and removing Portcullis", run: undo(stepInstall, func(ctx context.Context) error { return m.remove(ctx, ownProvider) }), again: true},
+		{name: "pause", what: "Pausing the clusters", run: func(ctx context.Context) error { return m.pauseForRollback(ctx, discardChanges) }, repeat: true},
+		{name: stepStopPortcullis, what: "Stopping and removing Portcullis", run: undo(stepInstall, func(ctx context.Context) error { return m.remove(ctx, ownProvider) }), repeat: true},
 		{name: "release", what: "Taking Portcullis's finalizers off credentials", run: undo(stepInstall, m.releaseCredentials)},
-		{name: stepOpenCRDs, what: "Opening the CRDs to both shapes", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.openCRDs(ctx, m.backup.Version) })},
+		{name: stepOpenCRDs, what: "Opening the CRDs to both providers' fields", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.openCRDs(ctx, m.backup.Version) })},
 		{name: "restore", what: "Restoring clusters, machines and templates", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.restoreObjects(ctx, discardChanges) })},
 		{name: stepClasses, what: "Restoring ClusterClasses", run: undo(stepClasses, m.restoreClasses)},
 		{name: stepServers, what: "Restoring the OpenStackServer objects", run: undo(stepServers, m.restoreServers)},
 		{name: "crds", what: "Restoring CAPO's CRDs", run: undo(stepOpenCRDs, m.restoreCRDs)},
 		{name: "start-capo", what: "Starting CAPO", run: undo(stepStopCAPO, m.startCAPO)},
-		{name: "fields", what: "Giving fields back to their managers", run: undo(stepOpenCRDs, func(ctx context.Context) error { return m.returnFields(ctx, m.backup.Version, restoredAnnotation) })},
+		{name: "fields", what: "Restoring managedFields", run: undo(stepOpenCRDs, func(ctx context.Context) error {
+			return m.restoreManagedFields(ctx, m.backup.Version, restoredAnnotation)
+		})},
 		{name: stepOwners, what: "Restoring owner references", run: undo(stepOwners, m.restoreOwners)},
 		{name: stepUnpause, what: "Unpausing the clusters", run: m.unpause},
 	}); err != nil {
@@ -68,7 +70,7 @@ func (m *Migration) prepareRollback(ctx context.Context, discardChanges bool, co
 	return confirm(changes)
 }
 
-// pauseForRollback looks for changes again, since the clusters ran on until the pause.
+// pauseForRollback pauses the clusters, and then looks for changes again, since they could change until the pause.
 func (m *Migration) pauseForRollback(ctx context.Context, discardChanges bool) error {
 	if err := m.pause(ctx); err != nil || m.record.Rollback.begun(stepStopPortcullis) {
 		return err

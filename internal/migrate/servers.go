@@ -21,7 +21,8 @@ var (
 	droppedKinds = []string{capo.ServerKind, capo.PoolKind}
 )
 
-// releaseServers deletes the OpenStackServer objects and not their servers: CAPO has gone, and their finalizers go first.
+// releaseServers deletes the OpenStackServer objects and their CRD. The Nova servers stay,
+// since CAPO is stopped and the finalizers are removed first.
 func (m *Migration) releaseServers(ctx context.Context) error {
 	pools, err := m.list(ctx, infraKind(alpha, capo.PoolKind), "")
 	if err != nil {
@@ -99,11 +100,11 @@ func (m *Migration) restoreServer(ctx context.Context, saved *unstructured.Unstr
 	}
 	var server *unstructured.Unstructured
 	if err := conflict.Retry(ctx, func() (err error) {
-		if server, err = m.at(saved).Get(ctx, saved.GetName(), metav1.GetOptions{}); err != nil {
+		if server, err = m.clientFor(saved).Get(ctx, saved.GetName(), metav1.GetOptions{}); err != nil {
 			return err
 		}
 		copyField(server, saved, "status")
-		server, err = m.at(saved).UpdateStatus(ctx, server, metav1.UpdateOptions{FieldManager: fieldManager})
+		server, err = m.clientFor(saved).UpdateStatus(ctx, server, metav1.UpdateOptions{FieldManager: fieldManager})
 		return err
 	}); err != nil {
 		return fmt.Errorf("%s: %w", nameOf(saved), err)

@@ -77,7 +77,7 @@ var _ = Describe("The plug-in, for a cluster on the gateway,", func() {
 		Expect(json.Unmarshal(session.Out.Contents(), &answer)).To(Succeed())
 		Expect(answer).To(And(HaveLen(4), HaveKeyWithValue("host", host), HaveKeyWithValue("cluster_ca_certificate", "PEM\n")))
 		Expect(time.Parse(time.RFC3339, answer["expires_at"])).To(BeTemporally("~", time.Now().Add(20*time.Minute), 5*time.Minute))
-		Expect(string(session.Err.Contents())).To(And(ContainSubstring("ends at "+answer["expires_at"]), Not(ContainSubstring(answer["token"]))))
+		Expect(string(session.Err.Contents())).To(And(ContainSubstring("expires at "+answer["expires_at"]), Not(ContainSubstring(answer["token"]))))
 
 		userFor := func(audiences ...string) string {
 			review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: answer["token"], Audiences: audiences}}
@@ -116,7 +116,7 @@ var _ = Describe("The plug-in, for a cluster on the gateway,", func() {
 				"get-credentials", "demo", "--os-cloud", "openstack", "-o", "yaml"), code)
 		}
 		for _, cloudsYAML := range [][]byte{f.CloudsYAML(), f.User().AddApplicationCredential(time.Now().Add(30 * time.Minute))} {
-			Expect(logIn(0, cloudsYAML)).To(And(ContainSubstring("token: keystone:"), ContainSubstring("ends at"), ContainSubstring("names Keystone user "+f.User().Name)))
+			Expect(logIn(0, cloudsYAML)).To(And(ContainSubstring("token: keystone:"), ContainSubstring("expires at"), ContainSubstring("names Keystone user "+f.User().Name)))
 		}
 		Expect(logIn(1, []byte(strings.ReplaceAll(string(f.CloudsYAML()), f.User().Password, "wrong")))).To(ContainSubstring("401 Unauthorized"))
 	})

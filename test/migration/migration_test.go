@@ -85,7 +85,7 @@ func refusals(r *rig) {
 	}
 	expectBlocker := func(words string) {
 		r.t.Helper()
-		_, plan, err := migrate.Survey(r.t.Context(), r.client)
+		_, plan, err := migrate.ReadPlan(r.t.Context(), r.client)
 		r.Expect(err).NotTo(HaveOccurred())
 		r.Expect(plan.Blockers).To(ConsistOf(HaveField("Message", ContainSubstring(words))))
 		expectRefusal("the plan has blockers")

@@ -2,8 +2,7 @@
 // v1beta2, into what Portcullis reads. It is pure, and guesses nothing: whatever
 // it cannot convert exactly is a finding that blocks.
 //
-// Objects and manifests take one road, as YAML nodes, and one table, in moves.go,
-// says where each field goes.
+// Objects and manifests are both converted as YAML nodes. The table in moves.go says where each field goes.
 package capo
 
 import (
@@ -41,10 +40,10 @@ var Kinds = []string{ClusterKind, ClusterTemplateKind, MachineKind, MachineTempl
 type Severity int
 
 const (
-	// Note is worth a look.
+	// Note is for information, and does not stop the conversion.
 	Note Severity = iota
-	// Awakens is a list that CAPO ignored, and that comes into force once converted.
-	Awakens
+	// ActivatesList marks a list that CAPO ignored, and that comes into force once converted.
+	ActivatesList
 	// Blocks means that the object cannot be converted until a person changes it.
 	Blocks
 )

@@ -22,15 +22,15 @@ func (c *converter) class(node *yaml.Node) {
 	for i, patch := range items(patches) {
 		at := path{"spec", "patches", strconv.Itoa(i)}
 		if external := find(patch, "external"); external != nil && usesV1beta2 {
-			c.block(external, at.with("external"), "an extension makes this patch for v1beta2 templates, out of sight; "+
+			c.block(external, at.with("external"), "a runtime extension makes this patch for v1beta2 templates, so it cannot be converted; "+
 				"have it patch v1beta1, and point the class's references and selectors at v1beta1, which CAPO serves too")
 		}
 		for j, definition := range items(find(patch, "definitions")) {
 			c.definition(definition, at.with("definitions", strconv.Itoa(j)), variablesOf(spec))
 		}
 	}
-	if hadList && c.findings[first:].Has(Awakens) {
-		c.block(patches, path{"spec", "patches"}, "they write both %s and %s; CAPO reads only the second, which the first would replace once mended; remove the first", oldListKey, listKey)
+	if hadList && c.findings[first:].Has(ActivatesList) {
+		c.block(patches, path{"spec", "patches"}, "they write both %s and %s; CAPO reads only the second, which the first would replace once fixed; remove the first", oldListKey, listKey)
 	}
 }
 
@@ -44,8 +44,8 @@ func writesList(patches *yaml.Node) (found bool) {
 	return found
 }
 
-// MisspeltVariables names a Cluster's variables that have the list's old key, and that its class patches in as they are.
-// A free-form schema does not show them.
+// MisspeltVariables names a Cluster's variables that contain allowedCidrs and that its class patches
+// in whole. The class's schema does not show that key if it is free-form.
 func MisspeltVariables(class, cluster *unstructured.Unstructured) (names []string) {
 	whole := map[string]bool{}
 	walk(nodeOf(class.Object), func(n *yaml.Node) { whole[textAt(n, "valueFrom", "variable")] = true })
@@ -62,7 +62,7 @@ func MisspeltVariables(class, cluster *unstructured.Unstructured) (names []strin
 func (c *converter) definition(node *yaml.Node, at path, known variables) {
 	selector, list := find(node, "selector"), find(node, "jsonPatches")
 	version, kind := referredVersion(selector), textAt(selector, "kind")
-	if !strings.HasPrefix(version, Group+"/") || !c.knows(find(selector, "apiVersion"), at.with("selector", "apiVersion")) || len(items(list)) == 0 {
+	if !strings.HasPrefix(version, Group+"/") || !c.checkVersion(find(selector, "apiVersion"), at.with("selector", "apiVersion")) || len(items(list)) == 0 {
 		return
 	}
 	var converted []*yaml.Node
@@ -95,7 +95,7 @@ func (p jsonPatch) convert() []*yaml.Node {
 	if target[0] != "spec" { // Cluster API refuses it.
 		return []*yaml.Node{p.node}
 	}
-	// What is found in a value is said of the template's field, and so needs the operation's place too.
+	// A finding about a value names the template's field, so the operation's position is added to it.
 	defer func(first int) {
 		for i := range p.findings[first:] {
 			finding := &p.findings[first+i]
@@ -104,7 +104,7 @@ func (p jsonPatch) convert() []*yaml.Node {
 	}(len(p.findings))
 
 	p.refuseOldName(p.node, target, p.moves)
-	p.mendTemplateSpelling(target)
+	p.fixTemplateSpelling(target)
 	switch taken := where(p.moves, func(m move) bool { return m.source().leadsTo(target) }); {
 	case len(taken) > 0:
 		m := taken[0]
@@ -125,14 +125,14 @@ func (p jsonPatch) convert() []*yaml.Node {
 func (p jsonPatch) finish(operation *yaml.Node, target path) {
 	t := typeAt(p.spec, target[1:])
 	if t == nil {
-		p.lack(operation, target)
+		p.blockUnknownField(operation, target)
 		return
 	}
 	if i := slices.Index(target, oldListKey); i >= 0 {
 		if textAt(operation, "op") != "add" && textAt(operation, "op") != "replace" {
-			p.block(operation, target, "CAPO ignored %s, and with the spelling mended this would remove what is in force; remove the operation", oldListKey)
+			p.block(operation, target, "CAPO ignored %s, and with the spelling fixed this would remove what is in force; remove the operation", oldListKey)
 		}
-		p.awaken(operation, target)
+		p.reportActivatedList(operation, target)
 		target[i] = listKey
 	}
 	find(operation, "path").Value = pointer(target)

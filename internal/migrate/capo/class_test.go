@@ -131,14 +131,14 @@ func TestPatchThatCannotBeConvertedIsNamed(t *testing.T) {
 		`{op: add, path: /apiServer/managedLoadBalancer, valueFrom: {template: "bogus: {{ .a }}"}}`:                       "no such field",
 		`{op: add, path: /apiServerLoadBalancer/allowedCIDRs, value: [192.0.2.7]}`:                                        "no effect in v1beta2",
 		`{op: add, path: /apiServer/managedLoadBalancer, valueFrom: {template: "{allowedCidrs: [], allowedCIDRs: [a]}"}}`: "they write both",
-		"{op: remove, path: /tags}\n  - {name: b, external: {generatePatchesExtension: generate-things}}":                 "spec.patches[1].external: an extension",
+		"{op: remove, path: /tags}\n  - {name: b, external: {generatePatchesExtension: generate-things}}":                 "spec.patches[1].external: a runtime extension",
 	} {
 		_, findings := Convert(objectOf(t, classWith(V1beta2, operation)))
 		NewWithT(t).Expect(findings.Err()).To(MatchError(And(ContainSubstring(want), HavePrefix("spec.patches"))), operation)
 	}
 }
 
-func TestOldSpellingIsMendedInPatches(t *testing.T) {
+func TestOldSpellingIsFixedInPatches(t *testing.T) {
 	for _, operation := range []string{
 		`{op: add, path: /apiServerLoadBalancer/KEY, valueFrom: {variable: allowedCidrs}}`,
 		`{op: add, path: /apiServerLoadBalancer, value: {KEY: [192.0.2.7]}}`,
@@ -147,6 +147,6 @@ func TestOldSpellingIsMendedInPatches(t *testing.T) {
 		got, _ := ConvertManifests(classWith(V1beta1, strings.Replace(operation, "KEY", oldListKey, 1)))
 		g := NewWithT(t)
 		g.Expect(got.Text).To(Equal(classWith(V1beta1, strings.Replace(operation, "KEY", listKey, 1))))
-		g.Expect(got.Findings).To(ConsistOf(HaveField("Severity", Awakens)))
+		g.Expect(got.Findings).To(ConsistOf(HaveField("Severity", ActivatesList)))
 	}
 }

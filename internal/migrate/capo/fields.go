@@ -48,7 +48,7 @@ func typeAt(t reflect.Type, at path) reflect.Type {
 	return nil
 }
 
-// checkFields finds what the API server would prune from a v1beta1 value, and mends the list's spelling.
+// checkFields finds what the API server would prune from a v1beta1 value, and fixes the list's spelling.
 func (c *converter) checkFields(node *yaml.Node, at path, t reflect.Type) {
 	if t == reflect.TypeFor[corev1.TypedLocalObjectReference]() && textAt(node, "kind") == PoolKind {
 		c.block(node, at, "Portcullis has no %s; name a pool of another IPAM provider, or remove the field", PoolKind)
@@ -62,12 +62,12 @@ func (c *converter) checkFields(node *yaml.Node, at path, t reflect.Type) {
 		switch fieldType := typeAt(t, path{key.Value}); {
 		case strings.HasPrefix(key.Value, "$"): // A directive of kustomize's, such as $patch.
 		case fieldType == nil:
-			c.lack(key, at.with(key.Value))
+			c.blockUnknownField(key, at.with(key.Value))
 		case key.Value == oldListKey && find(node, listKey) != nil:
 			c.block(key, at.with(key.Value), "%s is there too, and CAPO reads only that; move the ranges that you want into it, and remove this", listKey)
 		case key.Value == oldListKey:
 			if key.Value = listKey; !isNull(value) && (value.Kind != yaml.SequenceNode || len(value.Content) > 0) {
-				c.awaken(key, at.with(oldListKey))
+				c.reportActivatedList(key, at.with(oldListKey))
 			}
 		default:
 			c.checkFields(value, at.with(key.Value), fieldType)
@@ -75,10 +75,10 @@ func (c *converter) checkFields(node *yaml.Node, at path, t reflect.Type) {
 	}
 }
 
-func (c *converter) lack(node *yaml.Node, at path) {
+func (c *converter) blockUnknownField(node *yaml.Node, at path) {
 	c.block(node, at, "Portcullis has no such field; correct its spelling, or remove it")
 }
 
-func (c *converter) awaken(node *yaml.Node, at path) {
-	c.report(Awakens, node, at, "%s becomes %s. CAPO ignored the old spelling, so the list now COMES INTO FORCE and shuts out everyone else; check that it is complete", oldListKey, listKey)
+func (c *converter) reportActivatedList(node *yaml.Node, at path) {
+	c.report(ActivatesList, node, at, "%s becomes %s. CAPO ignored the old spelling, so the list now COMES INTO FORCE and shuts out everyone else; check that it is complete", oldListKey, listKey)
 }

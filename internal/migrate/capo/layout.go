@@ -27,7 +27,7 @@ type writtenScalar struct {
 	value string
 }
 
-// layoutOf must see the document before it is converted.
+// layoutOf records a document's layout. Call it before the document is converted.
 func layoutOf(text string, document *yaml.Node) layout {
 	l := layout{text: text, blank: "#" + unusedWord(text)}
 	lines, spaced := strings.Split(text, "\n"), map[int]bool{}
@@ -59,7 +59,8 @@ func layoutOf(text string, document *yaml.Node) layout {
 	return l
 }
 
-// rewrite returns the text of the converted document. Whichever way it is written, it is read back and compared.
+// rewrite returns the text of the converted document. It tries each writer in turn, and
+// takes the first text that parses back to the same value.
 func (l layout) rewrite(document *yaml.Node) (string, error) {
 	for _, write := range []func(*yaml.Node) string{l.editWords, l.writeAgain, l.writeQuoted} {
 		text := write(document)

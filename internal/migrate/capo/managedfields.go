@@ -7,9 +7,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// convertManagedFields keeps each manager the owner of its fields where they now are.
-// Otherwise server-side apply, as by a ClusterClass, could no longer remove one.
-// The API server itself notices that a list which was a set is now atomic.
+// convertManagedFields moves each field manager's ownership along with the fields. Otherwise
+// server-side apply, which a ClusterClass uses, could no longer remove a field. The API server
+// itself notices that a list which was a set is now atomic.
 func convertManagedFields(entries *yaml.Node, moves []move) {
 	var kept []*yaml.Node
 	for _, entry := range items(entries) {
@@ -21,13 +21,13 @@ func convertManagedFields(entries *yaml.Node, moves []move) {
 			version.Value = V1beta1
 		}
 		// A manager that updated at both versions had an entry for each.
-		twin := slices.IndexFunc(kept, func(other *yaml.Node) bool {
+		duplicate := slices.IndexFunc(kept, func(other *yaml.Node) bool {
 			return textAt(other, "manager") == textAt(entry, "manager") && textAt(other, "operation") == textAt(entry, "operation")
 		})
 		switch {
-		case textAt(entry, "subresource") != "": // Our status is written whole.
-		case twin >= 0:
-			unite(find(kept[twin], "fieldsV1"), fields)
+		case textAt(entry, "subresource") != "": // Portcullis writes status whole.
+		case duplicate >= 0:
+			mergeFieldSets(find(kept[duplicate], "fieldsV1"), fields)
 		default:
 			kept = append(kept, entry)
 		}
@@ -72,13 +72,13 @@ func liftOwned(set *yaml.Node, at path, moves []move) []*yaml.Node {
 	return lifted
 }
 
-func unite(set, other *yaml.Node) {
+func mergeFieldSets(set, other *yaml.Node) {
 	if set == nil {
 		return
 	}
 	for key, value := range pairs(other) {
 		if own := find(set, key.Value); own != nil {
-			unite(own, value)
+			mergeFieldSets(own, value)
 		} else {
 			set.Content = append(set.Content, key, value)
 		}

@@ -12,11 +12,12 @@ import (
 )
 
 var (
-	// separator takes the whole line, unless a document starts on it.
+	// separator matches a "---" line, or only the marker if a document starts on that line.
 	separator = regexp.MustCompile(`(?m)^---([ \t]+#.*\n?|[ \t]*\r?(\n|\z)|[ \t])`)
 	// variable is clusterctl's and Flux's, with any default.
 	variable = regexp.MustCompile(`\$\{([^{}\n]|\{[^{}\n]*\})*\}`)
-	// leftover is what points at CAPO's fields from a document that we do not understand, such as a Kustomization or a chart's values.
+	// leftover matches CAPO's field names in a document that cannot be
+	// converted, such as a Kustomization or a chart's values.
 	leftover = regexp.MustCompile(`(?m)^[^#\n]*?(` + oldListKey + `|managedLoadBalancer|clusterNodesSecurityGroupRules|enablePortSecurity|enableExternalNetwork|` +
 		`/spec/(apiServer|managedNetwork|managedRouter|flavor)\b)`)
 	leftoverVersion = regexp.MustCompile(`(?m)^[^#\n]*?(` + regexp.QuoteMeta(V1beta2) + `|\bversion: *v1beta2)`)
@@ -61,7 +62,7 @@ func ConvertManifests(text string) (Manifests, error) {
 	return result, nil
 }
 
-// placeError counts an error's lines from the top of the stream.
+// placeError changes an error's line numbers to count from the top of the stream.
 func placeError(err error, linesBefore int) error {
 	message := errorLine.ReplaceAllStringFunc(strings.TrimPrefix(err.Error(), "yaml: "), func(place string) string {
 		line, _ := strconv.Atoi(strings.TrimPrefix(place, "line "))
@@ -92,11 +93,11 @@ func convertDocument(original string) (string, Findings, error) {
 	document, err := parse(text)
 	switch {
 	case err != nil && strings.Contains(text, "\n\t"):
-		return "", nil, fmt.Errorf("%s; indent with spaces, not tabs", variables.lift(err.Error()))
+		return "", nil, fmt.Errorf("%s; indent with spaces, not tabs", variables.unmask(err.Error()))
 	case err != nil && strings.Contains(text, "{{"):
-		return "", nil, fmt.Errorf("%s; if this is a chart's template, convert what `helm template` prints", variables.lift(err.Error()))
+		return "", nil, fmt.Errorf("%s; if this is a chart's template, convert what `helm template` prints", variables.unmask(err.Error()))
 	case err != nil:
-		return "", nil, errors.New(variables.lift(err.Error()))
+		return "", nil, errors.New(variables.unmask(err.Error()))
 	case document == nil:
 		return original, nil, nil
 	}
@@ -128,7 +129,7 @@ func convertDocument(original string) (string, Findings, error) {
 	case strings.Contains(original, "\r\n"):
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
-	return variables.lift(text), c.findings, nil
+	return variables.unmask(text), c.findings, nil
 }
 
 func isClusterAPIs(root *yaml.Node) bool {

@@ -38,12 +38,12 @@ func TestOurOwnTemplatesNeedNothing(t *testing.T) {
 	}
 }
 
-func TestOldSpellingIsMendedWithAWarning(t *testing.T) {
+func TestOldSpellingIsFixedWithAWarning(t *testing.T) {
 	g := NewWithT(t)
 	want := manifest(V1beta1, ClusterKind, "\n  apiServerLoadBalancer:\n    allowedCIDRs: [192.0.2.7]")
 	got, _ := ConvertManifests("a: b\n---\n" + strings.Replace(want, listKey, oldListKey, 1))
 	g.Expect(got.Text).To(Equal("a: b\n---\n" + want))
-	g.Expect(got.Findings).To(ConsistOf(And(HaveField("Severity", Awakens), HaveField("Line", 8), HaveField("Object", "OpenStackCluster demo"))))
+	g.Expect(got.Findings).To(ConsistOf(And(HaveField("Severity", ActivatesList), HaveField("Line", 8), HaveField("Object", "OpenStackCluster demo"))))
 
 	got, _ = ConvertManifests(manifest(V1beta2, ClusterKind, "{apiServer: {managedLoadBalancer: {allowedCidrs: []}}}"))
 	g.Expect(got).To(Equal(Manifests{Text: manifest(V1beta1, ClusterKind, "{apiServerLoadBalancer: {allowedCIDRs: []}}"), Changed: 1}))

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// mask hides placeholders, such as ${NAME} or {{ .name }}, behind plain words, so
-// that YAML is read and written around them and they come back letter for letter.
+// mask replaces placeholders, such as ${NAME} or {{ .name }}, with plain words. The text can then
+// be read and written as YAML, and the placeholders restored exactly.
 type mask struct{ *strings.Replacer }
 
 func newMask(text string, placeholder *regexp.Regexp) (masked string, m *mask) {
@@ -23,25 +23,25 @@ func newMask(text string, placeholder *regexp.Regexp) (masked string, m *mask) {
 	return masked, &mask{strings.NewReplacer(back...)}
 }
 
-// unusedWord is safe because no text holds its own hash.
+// unusedWord returns a word that is not in text. It is made from the text's hash.
 func unusedWord(text string) string {
 	return fmt.Sprintf("masked%.6x_", sha256.Sum256([]byte(text)))
 }
 
-// lift puts the placeholders back.
-func (m *mask) lift(text string) string {
+// unmask puts the placeholders back.
+func (m *mask) unmask(text string) string {
 	if m == nil {
 		return text
 	}
 	return m.Replace(text)
 }
 
-// unmasking runs a conversion of masked text, and has its findings quote what was written.
+// unmasking runs a conversion of masked text, and restores the placeholders in its findings.
 func (c *converter) unmasking(m *mask, convert func()) {
 	first := len(c.findings)
 	convert()
 	for i := range c.findings[first:] {
 		finding := &c.findings[first+i]
-		finding.Object, finding.Path, finding.Message = m.lift(finding.Object), m.lift(finding.Path), m.lift(finding.Message)
+		finding.Object, finding.Path, finding.Message = m.unmask(finding.Object), m.unmask(finding.Path), m.unmask(finding.Message)
 	}
 }

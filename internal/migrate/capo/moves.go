@@ -10,9 +10,9 @@ import (
 
 // move is a field that v1beta2 has elsewhere than v1beta1.
 type move struct {
-	// scope leads to the object that holds the field in both versions.
+	// scope is the path of the object that holds the field in both versions.
 	scope path
-	// from leads on to the field in v1beta2, and to is its key in v1beta1.
+	// from is the field's path below scope in v1beta2, and to is its key in v1beta1.
 	from     path
 	to       string
 	inverted bool
@@ -60,7 +60,7 @@ func under(scope string, moves []move) []move {
 	return moves
 }
 
-// source is the whole way to the field in v1beta2.
+// source is the field's full path in v1beta2.
 func (m move) source() path { return m.scope.with(m.from...) }
 
 // path leads to a field by keys and indexes. In the table, anyItem stands for an index.
@@ -105,7 +105,7 @@ func inside(moves []move, at path) []move {
 	return where(moves, func(m move) bool { return at.leadsTo(m.scope) })
 }
 
-// through returns the moves that take the field at a path, or empty the block there.
+// through returns the moves whose source is the field at a path, or lies in a block there that v1beta1 lacks.
 func through(moves []move, at path) []move {
 	return where(moves, func(m move) bool { return len(at) > len(m.scope) && at.leadsTo(m.source()) })
 }
@@ -137,7 +137,8 @@ func (c *converter) reshape(node *yaml.Node, at path, moves []move) {
 	}
 }
 
-// refuseOldName stops a field that CAPO prunes at v1beta2 from taking effect unasked.
+// refuseOldName blocks on a v1beta1 field in a v1beta2 object. CAPO prunes
+// it, and converting would make it take effect.
 func (c *converter) refuseOldName(node *yaml.Node, at path, moves []move) {
 	for _, m := range moves {
 		if m.to != m.from[0] && m.scope.with(m.to).leadsTo(at) {
@@ -151,7 +152,7 @@ func (c *converter) lift(key, value *yaml.Node, at path, moves []move) []*yaml.N
 	moves = through(moves, at)
 	switch {
 	case len(moves) == 0:
-		c.lack(key, at)
+		c.blockUnknownField(key, at)
 		return nil
 	case at.is(moves[0].source()):
 		if key.Value = moves[0].to; moves[0].inverted {

@@ -25,7 +25,7 @@ func Convert(object *unstructured.Unstructured) (*unstructured.Unstructured, Fin
 	return &unstructured.Unstructured{Object: fields}, c.findings
 }
 
-// converter changes one object in place, and collects what there is to say of it.
+// converter changes one object in place, and collects the findings.
 type converter struct{ findings Findings }
 
 func (c *converter) report(severity Severity, node *yaml.Node, at path, format string, args ...any) {
@@ -44,7 +44,7 @@ func (c *converter) object(node *yaml.Node) {
 			c.object(item)
 		}
 	case group == Group && slices.Contains(Kinds, kind):
-		c.own(node, kind)
+		c.infraObject(node, kind)
 	case group == Group && kind == IdentityKind:
 		c.checkFields(find(node, "spec"), path{"spec"}, specTypes[kind])
 	case group == Group && kind == PoolKind:
@@ -53,17 +53,17 @@ func (c *converter) object(node *yaml.Node) {
 		c.block(node, nil, "Portcullis has no %s; make the server an OpenStackMachine, or manage it elsewhere", kind)
 	case group == "cluster.x-k8s.io" && kind == "ClusterClass":
 		c.class(node)
-		mendReferences(find(node, "spec"))
+		fixReferences(find(node, "spec"))
 	case strings.HasSuffix(group, "cluster.x-k8s.io"):
-		mendReferences(find(node, "spec"))
+		fixReferences(find(node, "spec"))
 	}
-	mendReferences(find(node, "metadata", "ownerReferences"))
+	fixReferences(find(node, "metadata", "ownerReferences"))
 }
 
-// own converts an object of one of the four kinds.
-func (c *converter) own(node *yaml.Node, kind string) {
+// infraObject converts an object of one of Kinds.
+func (c *converter) infraObject(node *yaml.Node, kind string) {
 	version := find(node, "apiVersion")
-	if !c.knows(version, path{"apiVersion"}) {
+	if !c.checkVersion(version, path{"apiVersion"}) {
 		return
 	}
 	if version.Value == V1beta2 {
@@ -79,7 +79,7 @@ func (c *converter) own(node *yaml.Node, kind string) {
 	c.lastApplied(find(metadata, "annotations", corev1.LastAppliedConfigAnnotation))
 }
 
-func (c *converter) knows(version *yaml.Node, at path) bool {
+func (c *converter) checkVersion(version *yaml.Node, at path) bool {
 	known := version.Value == V1beta1 || version.Value == V1beta2
 	if !known {
 		c.block(version, at, "only v1beta1 and v1beta2 can be converted, not %s; rewrite it for one of them, as CAPO's release notes say", version.Value)
@@ -96,7 +96,7 @@ func (c *converter) lastApplied(annotation *yaml.Node) {
 	}
 	converted, findings := Convert(applied)
 	if err := findings.Err(); err != nil {
-		c.report(Note, annotation, nil, "the manifest that was last applied needs mending before it is applied again: %v", err)
+		c.report(Note, annotation, nil, "the manifest that was last applied needs fixing before it is applied again: %v", err)
 		return
 	}
 	if text, err := json.Marshal(converted.Object); err == nil && !reflect.DeepEqual(applied.Object, converted.Object) {
@@ -104,8 +104,8 @@ func (c *converter) lastApplied(annotation *yaml.Node) {
 	}
 }
 
-// mendReferences points each reference to one of the four kinds at v1beta1.
-func mendReferences(node *yaml.Node) {
+// fixReferences points each reference to one of the four kinds at v1beta1.
+func fixReferences(node *yaml.Node) {
 	if node == nil {
 		return
 	}

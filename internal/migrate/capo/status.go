@@ -18,14 +18,14 @@ var statusTypes = map[string]reflect.Type{
 	MachineTemplateKind: reflect.TypeFor[infrav1.OpenStackMachineTemplateStatus](),
 }
 
-// convertStatus gives a status that has v1beta1's names the shape of ours. What has no
-// place there goes unreported, since the manager rebuilds status from the cloud.
+// convertStatus reshapes a status that already has v1beta1's names. It drops the fields that Portcullis
+// lacks without a finding, since the manager rebuilds status from the cloud.
 func convertStatus(node *yaml.Node, kind string) {
 	status, ok := valueOf(node).(map[string]any)
 	if !ok || statusTypes[kind] == nil {
 		return
 	}
-	// Cluster API reads one or the other, by contract, and must never see a provisioned object go back.
+	// Cluster API reads ready or initialization.provisioned, depending on the contract. Neither may turn false.
 	if provisioned, _, _ := unstructured.NestedBool(status, "initialization", "provisioned"); provisioned && status["ready"] == nil {
 		status["ready"] = true
 	} else if status["ready"] == true {

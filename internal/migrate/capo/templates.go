@@ -10,7 +10,7 @@ import (
 
 var (
 	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	// templateLogic is whatever makes an action more than one value in one place.
+	// templateLogic matches actions that do more than insert one value in one place.
 	templateLogic = regexp.MustCompile(`\{\{-|-\}\}|\{\{\s*(/\*|(if|else|end|range|with|define|template|block)\b|\$\w*\s*:?=)|\b(n?indent|toYaml|toPrettyJson)\b`)
 	listKeyInText = regexp.MustCompile(`(^|[\s{,"'])` + listKey + `["']?\s*:`)
 	oldKeyInText  = regexp.MustCompile(`(^|[\s{,"'])` + oldListKey + `(["']?\s*:)`)
@@ -41,14 +41,14 @@ func (p jsonPatch) templateOf(value *yaml.Node, actions *mask, target path) stri
 	if value.Kind == yaml.ScalarNode && strings.Count(text, "\n") == 1 {
 		text = strings.TrimSuffix(text, "\n")
 	}
-	return actions.lift(text)
+	return actions.unmask(text)
 }
 
-// mendTemplateSpelling mends the list's key in a template's text, but not a variable of that name.
-func (p jsonPatch) mendTemplateSpelling(target path) {
+// fixTemplateSpelling corrects allowedCidrs as a key in a template's text, but not as a variable's name.
+func (p jsonPatch) fixTemplateSpelling(target path) {
 	if template := find(p.node, "valueFrom", "template"); template != nil && oldKeyInText.MatchString(template.Value) {
 		template.Value = oldKeyInText.ReplaceAllString(template.Value, "${1}"+listKey+"${2}")
-		p.awaken(template, target)
+		p.reportActivatedList(template, target)
 	}
 }
 
@@ -78,7 +78,7 @@ func variablesOf(spec *yaml.Node) variables {
 	return known
 }
 
-// schema returns that of a variable or a part of one, or nil if it is not known.
+// schema returns the schema of a variable or of a part of one, or nil if it is not known.
 func (v variables) schema(name string) *yaml.Node {
 	steps := variableStep.FindAllString(name, -1)
 	if len(steps) == 0 {

@@ -20,59 +20,59 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// managedByLabel, with the program's name, marks the lists that may be written to.
+// managedByLabel has the program's name on the lists that the plug-in may write to.
 const managedByLabel = "app.kubernetes.io/managed-by"
 
 // webhookUnanswered is in the API server's message when it cannot call the manager's webhook. No field of the error says so.
 const webhookUnanswered = `failed calling webhook "validation.openstackallowlist.infrastructure.cluster.x-k8s.io"`
 
-// allowance is an entry of the list that the plug-in keeps for a cluster.
-type allowance = infrav1alpha1.AllowListEntry
+// listEntry is an entry of the OpenStackAllowList that the plug-in keeps for a cluster.
+type listEntry = infrav1alpha1.AllowListEntry
 
-// allowancesName is fixed, so that two first allowances at once collide instead of making two lists.
-func allowancesName(c *cluster) string { return c.name() + "-grants" }
+// pluginListName is fixed, so that two first runs at once conflict instead of creating two lists.
+func pluginListName(c *cluster) string { return c.name() + "-grants" }
 
-func expired(g allowance, now time.Time) bool {
-	return g.ExpiresAt != nil && !now.Before(g.ExpiresAt.Time)
+func expired(e listEntry, now time.Time) bool {
+	return e.ExpiresAt != nil && !now.Before(e.ExpiresAt.Time)
 }
 
-func entryOf(list string, g allowance) entry {
-	return entry{AddedBy: g.AddedBy, APIAccessEntry: infrav1.APIAccessEntry{
-		CIDR: prefixOf(g.CIDR).String(), Source: string(allowlist.AllowList), Name: list, Description: g.Description, ExpiresAt: g.ExpiresAt,
+func entryOf(list string, e listEntry) entry {
+	return entry{AddedBy: e.AddedBy, APIAccessEntry: infrav1.APIAccessEntry{
+		CIDR: prefixOf(e.CIDR).String(), Source: string(allowlist.AllowList), Name: list, Description: e.Description, ExpiresAt: e.ExpiresAt,
 	}}
 }
 
-// editAllowances passes a cluster's unexpired allowances through edit, and stores and
-// returns the list. If somebody else wrote meanwhile, it starts again.
-func (a api) editAllowances(ctx context.Context, c *cluster, dryRun bool, edit func([]allowance) ([]allowance, error)) (list *infrav1alpha1.OpenStackAllowList, err error) {
+// editPluginList passes the list's unexpired entries through edit, then stores and returns
+// the list. If somebody else wrote meanwhile, it starts again.
+func (a api) editPluginList(ctx context.Context, c *cluster, dryRun bool, edit func([]listEntry) ([]listEntry, error)) (list *infrav1alpha1.OpenStackAllowList, err error) {
 	err = conflict.Retry(ctx, func() error {
-		if list, err = a.allowances(ctx, c); err != nil {
+		if list, err = a.pluginList(ctx, c); err != nil {
 			return err
 		}
 		before := list.Spec.Entries
-		list.Spec.Entries, err = edit(slices.DeleteFunc(slices.Clone(before), func(g allowance) bool { return expired(g, time.Now()) }))
+		list.Spec.Entries, err = edit(slices.DeleteFunc(slices.Clone(before), func(e listEntry) bool { return expired(e, time.Now()) }))
 		if err != nil || equality.Semantic.DeepEqual(before, list.Spec.Entries) {
 			return err
 		}
 		return a.store(ctx, list, dryRun)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("OpenStackAllowList %s/%s: %w", a.namespace, allowancesName(c), err)
+		return nil, fmt.Errorf("OpenStackAllowList %s/%s: %w", a.namespace, pluginListName(c), err)
 	}
 	return list, nil
 }
 
-// allowances returns the plug-in's list for a cluster, which need not be stored yet.
-func (a api) allowances(ctx context.Context, c *cluster) (*infrav1alpha1.OpenStackAllowList, error) {
-	// With blockOwnerDeletion, the user would need a right on the Cluster's finalizers.
+// pluginList returns the plug-in's list for a cluster, or a new one if none is stored.
+func (a api) pluginList(ctx context.Context, c *cluster) (*infrav1alpha1.OpenStackAllowList, error) {
+	// blockOwnerDeletion is left out: it would need permission to update the Cluster's finalizers.
 	owner := metav1.OwnerReference{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: c.owner.Name, UID: c.owner.UID}
-	list, err := get[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists, allowancesName(c))
+	list, err := get[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists, pluginListName(c))
 	switch {
 	case apierrors.IsNotFound(err):
 		return &infrav1alpha1.OpenStackAllowList{
 			TypeMeta: metav1.TypeMeta{APIVersion: infrav1alpha1.GroupVersion.String(), Kind: "OpenStackAllowList"},
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: a.namespace, Name: allowancesName(c), Labels: map[string]string{managedByLabel: program}, OwnerReferences: []metav1.OwnerReference{owner},
+				Namespace: a.namespace, Name: pluginListName(c), Labels: map[string]string{managedByLabel: program}, OwnerReferences: []metav1.OwnerReference{owner},
 			},
 			Spec: infrav1alpha1.OpenStackAllowListSpec{ClusterName: c.owner.Name},
 		}, nil

@@ -14,7 +14,7 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
-// state is what may be said of a cluster's API.
+// state is what the plug-in can confirm about access to a cluster's API.
 type state string
 
 const (
@@ -35,7 +35,7 @@ const (
 	reasonClockSkew       = "ClockSkew"
 )
 
-// nextSteps says what to do about a reason. The others pass by themselves, or have the fix in their message.
+// nextSteps says what to do about a reason. Other reasons clear by themselves, or have the fix in their message.
 var nextSteps = map[string]string{
 	reasonManagerDown:     "Until a manager runs, nothing is checked, revoked or expired. Have the operator look at the manager's pods, in the Lease's namespace.",
 	reasonManagerStarting: "Try again in a moment. If this lasts, have the operator look at the manager's log.",
@@ -57,8 +57,8 @@ var nextSteps = map[string]string{
 	infrav1.GroupStatelessReason:        "Treat the API as open until the control plane's security group is stateful.",
 }
 
-// standing starts every report: which cluster, and how far its status can be trusted.
-type standing struct {
+// summary starts every report: which cluster, and whether its list is known to be in force.
+type summary struct {
 	Namespace string `json:"namespace"`
 	Cluster   string `json:"cluster"`
 	State     state  `json:"state"`
@@ -67,14 +67,14 @@ type standing struct {
 	NextStep  string `json:"nextStep,omitempty"`
 }
 
-func (s standing) with(state state, reason, message string) standing {
+func (s summary) with(state state, reason, message string) summary {
 	s.State, s.Reason, s.Message, s.NextStep = state, reason, message, nextSteps[reason]
 	return s
 }
 
-func (s standing) confirmed() bool { return s.State == stateRestricted || s.State == stateOpen }
+func (s summary) confirmed() bool { return s.State == stateRestricted || s.State == stateOpen }
 
-func (s standing) String() string {
+func (s summary) String() string {
 	name := s.Namespace + "/" + s.Cluster
 	switch s.State {
 	case stateRestricted:
@@ -90,42 +90,42 @@ func (s standing) String() string {
 	return fmt.Sprintf("Whether the list of %s is in force is NOT known (%s): %s", name, s.Reason, s.Message)
 }
 
-func (s standing) describe(w io.Writer) {
+func (s summary) describe(w io.Writer) {
 	say(w, "%s", s)
 	if s.NextStep != "" {
 		say(w, "  %s", s.NextStep)
 	}
 }
 
-// standing is the cluster's last report, for as long as a manager keeps that up to date.
-func (c *cluster) standing() standing {
+// summary is the cluster's last report, or Unknown if no manager is keeping that up to date.
+func (c *cluster) summary() summary {
 	last := c.lastReport()
-	switch reason, message := c.manager.fault(c.access().ManagerLease); {
+	switch reason, message := c.manager.problem(c.access().ManagerLease); {
 	case reason == "", c.paused(), last.State == stateUnknown && reason != reasonManagerDown:
 		return last
 	case last.State == stateNotEnforced:
-		return last.with(stateUnknown, reason, fmt.Sprintf("%s. At the last report it was not (%s): %s", message, last.Reason, last.Message))
+		return last.with(stateUnknown, reason, fmt.Sprintf("%s. At the last report the list was not in force (%s): %s", message, last.Reason, last.Message))
 	default:
 		return last.with(stateUnknown, reason, message)
 	}
 }
 
-// lastReport is APIAccessEnforced, unless some object shows that it speaks of the past.
-func (c *cluster) lastReport() standing {
-	is, condition := standing{Namespace: c.infra.Namespace, Cluster: c.name()}.with, c.condition()
+// lastReport is the APIAccessEnforced condition, or Unknown if the objects show that it is out of date.
+func (c *cluster) lastReport() summary {
+	is, condition := summary{Namespace: c.infra.Namespace, Cluster: c.name()}.with, c.condition()
 	switch {
 	case c.paused():
 		return is(stateUnknown, clusterv1.PausedReason, "the cluster is paused, so no change is applied, nothing is revoked and nothing expires until it is unpaused")
 	case condition == nil:
 		return is(stateUnknown, reasonNotReported, "the manager has not yet reported APIAccessEnforced")
 	case condition.ObservedGeneration != c.infra.Generation:
-		return is(stateUnknown, reasonOutdated, fmt.Sprintf("APIAccessEnforced speaks of generation %d, and the spec is at %d", condition.ObservedGeneration, c.infra.Generation))
+		return is(stateUnknown, reasonOutdated, fmt.Sprintf("APIAccessEnforced is for generation %d, and the spec is at %d", condition.ObservedGeneration, c.infra.Generation))
 	case condition.Status == metav1.ConditionFalse && condition.Reason != infrav1.OpenReason:
 		return is(stateNotEnforced, condition.Reason, condition.Message)
 	case condition.Status != metav1.ConditionFalse && condition.Status != metav1.ConditionTrue:
 		return is(stateUnknown, condition.Reason, condition.Message)
 	case c.topologyLags():
-		return is(stateUnknown, reasonOutdated, "Cluster API has not yet passed the Cluster's last edit on")
+		return is(stateUnknown, reasonOutdated, "Cluster API has not yet applied the Cluster's last edit to the OpenStackCluster")
 	case condition.Status == metav1.ConditionFalse:
 		return is(stateOpen, condition.Reason, condition.Message)
 	}
@@ -135,8 +135,8 @@ func (c *cluster) lastReport() standing {
 	return is(stateRestricted, condition.Reason, condition.Message)
 }
 
-// inForceButOverfull reports whether all of the present lists that fits within the limit is in force.
-func (c *cluster) inForceButOverfull(s standing) bool {
+// inForceButOverfull reports whether the lists have too many entries, but those that fit are in force.
+func (c *cluster) inForceButOverfull(s summary) bool {
 	return s.Reason == infrav1.TooManyEntriesReason && c.lag() == ""
 }
 
@@ -149,15 +149,15 @@ func (c *cluster) topologyLags() bool {
 	return topology == nil || topology.ObservedGeneration != c.owner.Generation
 }
 
-// lag names a difference between the lists and status. Neither an edit of a list
-// nor an expiry moves the generation that the condition carries.
+// lag describes a difference between the lists and status, if there is one. observedGeneration cannot show it,
+// since neither an edit of a list nor an expiry changes the cluster's generation.
 func (c *cluster) lag() string {
 	missing, leftover := c.reportedOn(c.spec().APIPort()).Lag(sharedlists.Keys(c.liveEntries()), func(key sharedlists.Key) bool {
 		return key.Source == allowlist.AllowList
 	})
 	switch {
 	case len(missing) > 0:
-		return fmt.Sprintf("the manager has not yet taken up %s from OpenStackAllowList %s", missing[0].CIDR, missing[0].Name)
+		return fmt.Sprintf("the manager has not yet applied %s from OpenStackAllowList %s", missing[0].CIDR, missing[0].Name)
 	case len(leftover) > 0:
 		return fmt.Sprintf("%s has expired or left OpenStackAllowList %s, and the manager has not yet withdrawn it", leftover[0].CIDR, leftover[0].Name)
 	}
