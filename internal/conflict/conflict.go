@@ -1,6 +1,6 @@
 // Package conflict repeats a write to Kubernetes that lost a race with another writer.
 //
-// It stands in for client-go's retry package, which returns nil for a write that was cancelled or timed out.
+// It replaces client-go's retry package, which returns nil for a write that was cancelled or timed out.
 package conflict
 
 import (
@@ -15,7 +15,7 @@ import (
 // backoff outlasts a burst of writes by controllers, or a whole team that writes at once.
 var backoff = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 
-// Retry calls write again while it finds its object changed, or made, by somebody else.
+// Retry calls write again while it fails with Conflict or AlreadyExists.
 // It returns nil only if write did.
 func Retry(ctx context.Context, write func() error) error {
 	var last error

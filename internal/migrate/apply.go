@@ -150,7 +150,8 @@ func (m *Migration) awaitAdoption(ctx context.Context) error {
 	}
 	running := map[[2]string]bool{}
 	for _, cluster := range clusters {
-		if running[[2]string{cluster.GetNamespace(), cluster.GetName()}] = !clusterIsPaused(cluster); clusterIsPaused(cluster) {
+		running[[2]string{cluster.GetNamespace(), cluster.GetName()}] = !clusterIsPaused(cluster)
+		if clusterIsPaused(cluster) {
 			m.Progress.Note("%s was paused before, and stays so. It will be adopted when you unpause it.", nameOf(cluster))
 		}
 	}
@@ -177,10 +178,5 @@ func (m *Migration) awaitAdoption(ctx context.Context) error {
 }
 
 func clusterNameOf(object *unstructured.Unstructured) string {
-	for _, owner := range object.GetOwnerReferences() {
-		if owner.Kind == clusterKind.Kind {
-			return owner.Name
-		}
-	}
-	return object.GetLabels()[clusterv1.ClusterNameLabel]
+	return cmp.Or(ownerNamed(object, clusterKind.Kind), object.GetLabels()[clusterv1.ClusterNameLabel])
 }

@@ -160,7 +160,7 @@ func (m *Migration) findChanges(ctx context.Context) (Changes, error) {
 			return changes, err
 		}
 		// Its objects cannot be read until CAPO runs, or the CRD is opened. They are compared then.
-		if strategy, _, _ := unstructured.NestedString(crd.Object, "spec", "conversion", "strategy"); strategy == "Webhook" {
+		if stringIn(crd, "spec", "conversion", "strategy") == "Webhook" {
 			continue
 		}
 		objects, err := m.listServed(ctx, infraKind(ownVersion, kind), "")

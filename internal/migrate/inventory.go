@@ -102,7 +102,7 @@ func checkIsCAPO(clusterCRD *unstructured.Unstructured, version string) error {
 
 // read adds the objects of a CRD, and returns it with the version that it stores, or nil if there is no such CRD.
 func (i *Inventory) read(ctx context.Context, client dynamic.Interface, name string) (*unstructured.Unstructured, string, error) {
-	raw, err := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, name, metav1.GetOptions{})
+	raw, err := client.Resource(resourceOf(crdKind)).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, "", nil
 	} else if err != nil {

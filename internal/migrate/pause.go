@@ -20,25 +20,25 @@ func clusterIsPaused(cluster *unstructured.Unstructured) bool {
 	return paused
 }
 
+func infrastructureKind(object *unstructured.Unstructured) string {
+	return stringIn(object, "spec", "infrastructureRef", "kind")
+}
+
 // clusters lists the Clusters that have an OpenStackCluster or an OpenStackMachine.
 func (m *Migration) clusters(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	machines, err := m.list(ctx, clusterv1.GroupVersion.WithKind("Machine"), "")
 	if err != nil {
 		return nil, err
 	}
-	infrastructure := func(object *unstructured.Unstructured) string {
-		kind, _, _ := unstructured.NestedString(object.Object, "spec", "infrastructureRef", "kind")
-		return kind
-	}
 	hasMachines := map[[2]string]bool{}
 	for _, machine := range machines {
-		if name, _, _ := unstructured.NestedString(machine.Object, "spec", "clusterName"); infrastructure(machine) == capo.MachineKind {
-			hasMachines[[2]string{machine.GetNamespace(), name}] = true
+		if infrastructureKind(machine) == capo.MachineKind {
+			hasMachines[[2]string{machine.GetNamespace(), stringIn(machine, "spec", "clusterName")}] = true
 		}
 	}
 	clusters, err := m.listServed(ctx, clusterKind, "")
 	return slices.DeleteFunc(clusters, func(cluster *unstructured.Unstructured) bool {
-		return infrastructure(cluster) != capo.ClusterKind && !hasMachines[[2]string{cluster.GetNamespace(), cluster.GetName()}]
+		return infrastructureKind(cluster) != capo.ClusterKind && !hasMachines[[2]string{cluster.GetNamespace(), cluster.GetName()}]
 	}), err
 }
 

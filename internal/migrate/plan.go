@@ -114,7 +114,7 @@ func NewPlan(inventory *Inventory) *Plan {
 		converted, findings := capo.Convert(stored)
 		p.objects[keyOf(stored)] = plannedObject{stored, converted, findings}
 		if stored.GetKind() == clusterv1.ClusterKind {
-			p.owners[objectKey{stringIn(stored, "spec", "infrastructureRef", "kind"), stored.GetNamespace(), stringIn(stored, "spec", "infrastructureRef", "name")}] = stored
+			p.owners[objectKey{infrastructureKind(stored), stored.GetNamespace(), stringIn(stored, "spec", "infrastructureRef", "name")}] = stored
 		}
 	}
 	for _, cluster := range inventory.Of(capo.ClusterKind) {
@@ -141,7 +141,7 @@ func (p planner) addCluster(object plannedObject) {
 		c.note(key, "", "no Cluster refers to it, so it is converted, but adopts nothing until one does")
 	} else {
 		c.Name, p.plans[keyOf(owner)] = owner.GetName(), c
-		if paused, _, _ := unstructured.NestedBool(owner.Object, "spec", "paused"); paused {
+		if clusterIsPaused(owner) {
 			c.note(keyOf(owner), "spec.paused", "it stays paused, and adopts nothing until you unpause it")
 		}
 	}
@@ -180,7 +180,7 @@ func (p planner) addOther(object plannedObject) {
 	}
 	if isMachine && c != nil {
 		c.checkMarkable(key, "status.instanceState", stringIn(stored, "status", "instanceState"))
-		c.addMachine(machine, recordedIn(object.converted, p.inventory.serverOf(stored)))
+		c.addServer(machine.Name, &machine.Spec, recordedIn(object.converted, p.inventory.serverOf(stored)))
 	}
 }
 

@@ -69,8 +69,8 @@ func outsiders(list allowlist.List) string {
 	return "everyone outside " + strings.Join(append(allowlist.Strings(list.Prefixes()), "the cluster's own addresses"), ", ")
 }
 
-// own returns the addresses that both providers add to a list.
-func (a accessPlanner) own() []string {
+// ownAddresses returns the addresses that both providers add to a list.
+func (a accessPlanner) ownAddresses() []string {
 	status := a.cluster.Status
 	bastion := ptr.Deref(status.Bastion, infrav1.BastionStatus{})
 	texts := append([]string{bastion.IP, bastion.FloatingIP}, ptr.Deref(status.Router, infrav1.Router{}).IPs...)
@@ -171,7 +171,7 @@ func (a accessPlanner) compareListener() {
 
 // compareRanges compares the list that CAPO reports on the listeners with the one that Portcullis will put there.
 func (a accessPlanner) compareRanges(inForce allowlist.List) {
-	ports, wanted := a.spec().Ports(), rangesOf(append(a.own(), a.spec().LoadBalancer().AllowedCIDRs...))
+	ports, wanted := a.spec().Ports(), rangesOf(append(a.ownAddresses(), a.spec().LoadBalancer().AllowedCIDRs...))
 	for _, prefix := range inForce.Prefixes() {
 		if !wanted.Covers(prefix) {
 			a.Loses = append(a.Loses, AccessChange{"RangeNotInSpec", prefix.String(), "the API", ports,
@@ -239,10 +239,6 @@ func misspeltList(stored *unstructured.Unstructured) []string {
 	if !findings.Has(capo.ActivatesList) {
 		return nil
 	}
-	spec := []string{"spec"}
-	if stored.GetKind() == capo.ClusterTemplateKind {
-		spec = append(spec, "template", "spec")
-	}
-	list, _, _ := unstructured.NestedStringSlice(converted.Object, append(spec, "apiServerLoadBalancer", "allowedCIDRs")...)
+	list, _, _ := unstructured.NestedStringSlice(converted.Object, balancerPath(stored.GetKind(), ownVersion, "allowedCIDRs")...)
 	return list
 }

@@ -103,10 +103,6 @@ func (p *Plan) blockShared() {
 	}
 }
 
-func (c *ClusterPlan) addMachine(machine *infrav1.OpenStackMachine, recorded adoption.Recorded) {
-	c.addServer(machine.Name, &machine.Spec, recorded)
-}
-
 func (c *ClusterPlan) addServer(name string, spec *infrav1.OpenStackMachineSpec, recorded adoption.Recorded) {
 	c.adopt("server", name, recorded.Server)
 	ports := make([]string, max(len(spec.Ports), len(recorded.Ports), 1))

@@ -94,8 +94,7 @@ func isUnfinished(object *unstructured.Unstructured) bool {
 	}
 	ready, _, _ := unstructured.NestedBool(object.Object, "status", "ready")
 	provisioned, _, _ := unstructured.NestedBool(object.Object, "status", "initialization", "provisioned")
-	providerID, _, _ := unstructured.NestedString(object.Object, "spec", "providerID")
-	return object.GetKind() == capo.ClusterKind && !ready && !provisioned || object.GetKind() == capo.MachineKind && providerID == ""
+	return object.GetKind() == capo.ClusterKind && !ready && !provisioned || object.GetKind() == capo.MachineKind && stringIn(object, "spec", "providerID") == ""
 }
 
 func (m *Migration) checkBackupWritable() error {

@@ -44,9 +44,7 @@ func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
 	return resource
 }
 
-func nameOf(object *unstructured.Unstructured) string {
-	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
-}
+func nameOf(object *unstructured.Unstructured) string { return keyOf(object).String() }
 
 func (m *Migration) clientFor(object *unstructured.Unstructured) dynamic.ResourceInterface {
 	return m.client.Resource(resourceOf(object.GroupVersionKind())).Namespace(object.GetNamespace())

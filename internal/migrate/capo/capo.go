@@ -7,7 +7,6 @@ package capo
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 )
 
@@ -80,10 +79,8 @@ func (f Findings) Has(severity Severity) bool {
 // Err returns the findings that block, or nil.
 func (f Findings) Err() error {
 	var blockers []error
-	for _, finding := range f {
-		if finding.Severity == Blocks {
-			blockers = append(blockers, fmt.Errorf("%s", finding))
-		}
+	for _, finding := range f.only(Blocks) {
+		blockers = append(blockers, errors.New(finding.String()))
 	}
 	return errors.Join(blockers...)
 }
