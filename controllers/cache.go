@@ -30,7 +30,7 @@ func Configure(options *ctrl.Options) {
 	secrets := cache.ByObject{Label: held}
 	if len(options.Cache.DefaultNamespaces) > 0 { // A ClusterIdentity's Secret can be in any other.
 		secrets.Namespaces = maps.Clone(options.Cache.DefaultNamespaces)
-		secrets.Namespaces[cache.AllNamespaces] = cache.Config{LabelSelector: labels.SelectorFromSet(labels.Set{infrav1.CredentialsLabel: credentials.Lent})}
+		secrets.Namespaces[cache.AllNamespaces] = cache.Config{LabelSelector: labels.SelectorFromSet(labels.Set{infrav1.CredentialsLabel: credentials.SharedLabelValue})}
 	}
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: secrets, &corev1.ServiceAccount{}: {Label: held}}
 	options.Cache.DefaultTransform = trim
@@ -45,7 +45,7 @@ func trim(object any) (any, error) {
 		object.Annotations = nil // kubectl repeats the data there.
 	case *rbacv1.Role:
 		object.Annotations = nil
-		object.Rules = slices.Clone(slices.DeleteFunc(object.Rules, func(rule rbacv1.PolicyRule) bool { return !credentials.GrantsTokens(rule) }))
+		object.Rules = slices.Clone(slices.DeleteFunc(object.Rules, func(rule rbacv1.PolicyRule) bool { return !credentials.AllowsTokens(rule) }))
 	case *rbacv1.RoleBinding:
 		object.Annotations = nil
 	case *clusterv1.Machine:

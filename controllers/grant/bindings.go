@@ -59,7 +59,7 @@ func (s *scope) serve(ctx context.Context) error {
 			next.Grants = append(next.Grants, route.Grant{Name: g.Name, UID: g.UID, Bindings: slices.Concat(wanted[g.Name], pruned.Stuck[g.Name])})
 		}
 	}
-	account, err := workload.KeepAccount(ctx, groups)
+	account, err := workload.EnsureAccount(ctx, groups)
 	if err != nil {
 		return err
 	}

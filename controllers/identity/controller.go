@@ -45,7 +45,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 }
 
 func (r *Reconciler) usedBy(ctx context.Context, object client.Object) []credentials.Key {
-	keys, err := r.Credentials.Behind(ctx, object)
+	keys, err := r.Credentials.Dependencies(ctx, object)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the credentials to release")
 	}

@@ -33,12 +33,12 @@ func (s *scope) awaitsCluster() bool {
 }
 
 // findExisting finds what CAPO made for a machine.
-func (s *scope) findExisting(ctx context.Context, t *owner.Takeover, recorded adoption.Recorded) (inService bool, err error) {
+func (s *scope) findExisting(ctx context.Context, t *owner.Adoption, recorded adoption.Recorded) (inService bool, err error) {
 	if s.awaitsCluster() {
 		return false, steps.WaitFor("the OpenStackCluster to be adopted")
 	}
 	wanted := s.instance()
-	former := instance.Former{
+	former := instance.Existing{
 		Server: owner.Hint{Key: "server", IDs: []string{recorded.Server, wanted.KnownID}}, PortIDs: recorded.Ports, Resources: s.status.Resources,
 	}
 	if inService = s.object.Spec.ProviderID != ""; inService { // It names the node, whatever else was recorded.
@@ -67,7 +67,7 @@ func (s *scope) findExisting(ctx context.Context, t *owner.Takeover, recorded ad
 	return inService, nil
 }
 
-func (s *scope) findMembers(ctx context.Context, t *owner.Takeover) error {
+func (s *scope) findMembers(ctx context.Context, t *owner.Adoption) error {
 	if !s.joinsPools() {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (s *scope) findMembers(ctx context.Context, t *owner.Takeover) error {
 
 // findClaim takes over the claim of a floating address, which CAPO's OpenStackServer
 // may have owned. CAPO's finalizer stays on it until the address is given back.
-func (s *scope) findClaim(ctx context.Context, t *owner.Takeover) error {
+func (s *scope) findClaim(ctx context.Context, t *owner.Adoption) error {
 	if s.object.Spec.FloatingIPPoolRef == nil {
 		return nil
 	}

@@ -116,7 +116,7 @@ func (s *scope) clusterOctavia(ctx context.Context) (*gophercloud.ServiceClient,
 	cloud := s.Cloud
 	if s.IdentityRef != s.infra.Spec.IdentityRef {
 		var err error
-		if cloud, err = s.Credentials.Borrow(ctx, s.infra.Namespace, s.infra.Spec.IdentityRef); err != nil {
+		if cloud, err = s.Credentials.OpenWithoutHold(ctx, s.infra.Namespace, s.infra.Spec.IdentityRef); err != nil {
 			return nil, err
 		}
 	}

@@ -48,12 +48,12 @@ func (s Source) Open(ctx context.Context, namespace string, ref infrav1.OpenStac
 	return (&resolution{Source: s, namespace: namespace, ref: ref, holds: true}).resolve(ctx)
 }
 
-// Borrow is Open without the holds, for an object that owns nothing in the cloud.
-func (s Source) Borrow(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
+// OpenWithoutHold is Open without the holds, for an object that owns nothing in the cloud.
+func (s Source) OpenWithoutHold(ctx context.Context, namespace string, ref infrav1.OpenStackIdentityReference) (Credentials, error) {
 	return (&resolution{Source: s, namespace: namespace, ref: ref}).resolve(ctx)
 }
 
-// resolution is the state of one call of Open or Borrow.
+// resolution is the state of one call of Open or OpenWithoutHold.
 type resolution struct {
 	Source
 	namespace string

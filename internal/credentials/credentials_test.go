@@ -64,7 +64,7 @@ func newWorld() *world {
 	held := func(namespace string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{
 			Namespace: namespace, Name: "it", UID: "uid", Finalizers: []string{infrav1.CredentialsFinalizer},
-			Labels: map[string]string{infrav1.CredentialsLabel: Lent}, OwnerReferences: []metav1.OwnerReference{{UID: "uid"}},
+			Labels: map[string]string{infrav1.CredentialsLabel: SharedLabelValue}, OwnerReferences: []metav1.OwnerReference{{UID: "uid"}},
 		}
 	}
 	w := &world{}

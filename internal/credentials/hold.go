@@ -28,8 +28,8 @@ import (
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;patch
 
 const (
-	// Lent is the value of the credentials label on the Secret of a ClusterIdentity.
-	Lent = "lent"
+	// SharedLabelValue is the value of the credentials label on the Secret of a ClusterIdentity.
+	SharedLabelValue = "lent"
 	// moveLabelValue tells a move label of ours from the user's. Clusterctl ignores the value.
 	moveLabelValue = "portcullis"
 )
@@ -54,7 +54,7 @@ func moved(object client.Object) bool {
 // remove the owner reference before the garbage collector acts on it.
 func ownedBy(identity *infrav1alpha1.OpenStackClusterIdentity) edit {
 	return func(secret client.Object) bool {
-		changed := setLabel(secret, infrav1.CredentialsLabel, Lent)
+		changed := setLabel(secret, infrav1.CredentialsLabel, SharedLabelValue)
 		if isOwnedBy(secret, identity) || !identity.DeletionTimestamp.IsZero() {
 			return changed
 		}

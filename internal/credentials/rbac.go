@@ -28,7 +28,7 @@ func (s Source) tokenRBAC(ctx context.Context, reader client.Reader, account Key
 			return nil, err
 		}
 		if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
-			return GrantsTokens(rule) && (len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, account.Name))
+			return AllowsTokens(rule) && (len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, account.Name))
 		}) {
 			objects = append(objects, role, &binding)
 		}
@@ -48,8 +48,8 @@ func (s Source) bindsManager(binding *rbacv1.RoleBinding) bool {
 	})
 }
 
-// GrantsTokens reports whether a rule allows the creation of some account's tokens.
-func GrantsTokens(rule rbacv1.PolicyRule) bool {
+// AllowsTokens reports whether a rule allows the creation of some account's tokens.
+func AllowsTokens(rule rbacv1.PolicyRule) bool {
 	has := func(values []string, wanted string) bool {
 		return slices.Contains(values, wanted) || slices.Contains(values, "*")
 	}

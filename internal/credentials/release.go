@@ -18,8 +18,9 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
-// Behind returns the objects that may be held because of this one, which is a cluster, a machine, or one of the Kinds.
-func (s Source) Behind(ctx context.Context, object client.Object) ([]Key, error) {
+// Dependencies returns the objects that may be held because of this one, which is a cluster,
+// a machine, or one of the Kinds.
+func (s Source) Dependencies(ctx context.Context, object client.Object) ([]Key, error) {
 	switch object := object.(type) {
 	case *infrav1alpha1.OpenStackClusterIdentity:
 		return []Key{secretOf(object)}, nil
@@ -37,7 +38,7 @@ func (s Source) Behind(ctx context.Context, object client.Object) ([]Key, error)
 	if err := s.Cache.Get(ctx, key.ObjectKey, identity, client.UnsafeDisableDeepCopy); err != nil {
 		return []Key{key}, client.IgnoreNotFound(err)
 	}
-	further, err := s.Behind(ctx, identity)
+	further, err := s.Dependencies(ctx, identity)
 	return append(further, key), err
 }
 
@@ -87,7 +88,7 @@ func (s Source) Release(ctx context.Context, key Key) (requeue bool, err error) 
 // Abandon removes a hold unconditionally, for when Portcullis itself is being removed.
 func Abandon(object *metav1.ObjectMeta) {
 	held := &metav1.PartialObjectMetadata{ObjectMeta: *object}
-	if held.Labels[infrav1.CredentialsLabel] == Lent {
+	if held.Labels[infrav1.CredentialsLabel] == SharedLabelValue {
 		dropOwners(held, func(ref metav1.OwnerReference) bool { return ref.Kind == kindClusterIdentity })
 	}
 	dropHold(held)
@@ -124,7 +125,7 @@ func (s Source) disownSecrets(ctx context.Context, object client.Object) error {
 		return nil
 	}
 	shared, owned := &corev1.SecretList{}, []Key{secretOf(identity)}
-	if err := s.Cache.List(ctx, shared, client.MatchingLabels{infrav1.CredentialsLabel: Lent}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := s.Cache.List(ctx, shared, client.MatchingLabels{infrav1.CredentialsLabel: SharedLabelValue}, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for _, secret := range shared.Items {

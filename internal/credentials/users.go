@@ -52,13 +52,13 @@ func HeldBy(user client.Object) Key {
 	return key
 }
 
-// Through returns the identities, or the Secret itself, through which an identityRef can use an
+// IdentitiesUsing returns the identities, or the Secret itself, through which an identityRef can use an
 // object. It reads the cache.
-func (s Source) Through(ctx context.Context, key Key) ([]Key, error) {
-	return s.through(ctx, s.Cache, key)
+func (s Source) IdentitiesUsing(ctx context.Context, key Key) ([]Key, error) {
+	return s.identitiesUsing(ctx, s.Cache, key)
 }
 
-func (s Source) through(ctx context.Context, reader client.Reader, key Key) ([]Key, error) {
+func (s Source) identitiesUsing(ctx context.Context, reader client.Reader, key Key) ([]Key, error) {
 	switch key.Kind {
 	case kindClusterIdentity, kindWorkloadIdentity:
 		return []Key{key}, nil
@@ -98,7 +98,7 @@ func (s Source) through(ctx context.Context, reader client.Reader, key Key) ([]K
 
 // usedInCache returns the identities through which a cluster or machine in the cache uses an object.
 func (s Source) usedInCache(ctx context.Context, key Key) ([]Key, error) {
-	identities, err := s.through(ctx, s.Cache, key)
+	identities, err := s.identitiesUsing(ctx, s.Cache, key)
 	held := map[Key]bool{}
 	for _, identity := range identities {
 		if err == nil {
@@ -111,7 +111,7 @@ func (s Source) usedInCache(ctx context.Context, key Key) ([]Key, error) {
 // usedAnywhere is usedInCache against the API server. It also finds users that are not yet cached, or
 // that --namespace hides.
 func (s Source) usedAnywhere(ctx context.Context, key Key) ([]Key, error) {
-	identities, err := s.through(ctx, s.Live, key)
+	identities, err := s.identitiesUsing(ctx, s.Live, key)
 	if err != nil || len(identities) == 0 {
 		return nil, err
 	}

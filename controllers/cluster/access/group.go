@@ -51,7 +51,7 @@ func (j *judge) judgeNodePorts() {
 	if group == nil {
 		return
 	}
-	for _, rule := range GroupChange(j.Plan, group).Stray {
+	for _, rule := range GroupChange(j.Plan, group).Unwanted {
 		switch port, opens := j.opens(rule, rule.Remote()); {
 		case !opens:
 		case j.evidence.GroupsErr != nil && !outcome.Is(j.evidence.GroupsErr, outcome.Waiting):

@@ -24,7 +24,7 @@ import (
 // It records in status every address that the first list must admit, so that none is dropped.
 type search struct {
 	*Cluster
-	takeover         *owner.Takeover
+	takeover         *owner.Adoption
 	recorded         adoption.Recorded
 	replan           func()
 	neutron, octavia *gophercloud.ServiceClient
@@ -36,7 +36,7 @@ type search struct {
 
 // FindExisting finds what CAPO made for a cluster, and reports whether that was in service, as builtBefore
 // may already say. Unless it finds everything, status stays as it was. replan must bring c.Plan up to date with status.
-func FindExisting(ctx context.Context, c *Cluster, t *owner.Takeover, recorded adoption.Recorded, builtBefore bool, replan func()) (bool, error) {
+func FindExisting(ctx context.Context, c *Cluster, t *owner.Adoption, recorded adoption.Recorded, builtBefore bool, replan func()) (bool, error) {
 	before := c.Status.DeepCopy()
 	before.Checksums = c.Status.Checksums // The steps' runner holds this very map.
 	s := &search{Cluster: c, takeover: t, recorded: recorded, replan: replan, inService: builtBefore || c.Record.Provisioned()}
@@ -136,7 +136,7 @@ func (s *search) findBastion(ctx context.Context) error {
 	if !enabled && cmp.Or(s.recorded.Server, bastion.KnownID) == "" {
 		return nil
 	}
-	found, resources, err := bastion.Adopt(ctx, s.takeover, instance.Former{
+	found, resources, err := bastion.Adopt(ctx, s.takeover, instance.Existing{
 		Server: owner.Hint{Key: "server", IDs: []string{s.recorded.Server, bastion.KnownID}, Optional: !enabled},
 		// CAPO makes the group first, so without it a server of that name is another cluster's.
 		OnlyByID: !enabled || s.Spec.ManagedSecurityGroups != nil && s.BastionGroupID() == "",
@@ -152,7 +152,7 @@ func (s *search) findBastion(ctx context.Context) error {
 	if len(primary.FixedIPs) > 0 {
 		status.IP = primary.FixedIPs[0].IPAddress
 	}
-	former := network.FormerAddress{Role: bastionFloatingIPRole, Field: "spec.bastion.floatingIP", Named: named != "", Address: optional.Addr(named), PortID: primary.ID}
+	former := network.ExistingFloatingIP{Role: bastionFloatingIPRole, Field: "spec.bastion.floatingIP", Named: named != "", Address: optional.Addr(named), PortID: primary.ID}
 	if last := optional.Addr(optional.Value(s.Status.Bastion).FloatingIP); found == nil && named == "" { // It outlives the server.
 		former.Address = last
 	}
@@ -165,7 +165,7 @@ func (s *search) findBalancer(ctx context.Context) error {
 	if !s.Spec.HasLoadBalancer() {
 		return nil
 	}
-	former := loadbalancer.Former{Hint: s.essential("loadBalancer", s.recorded.LoadBalancer, s.Balancer().ID, s.atEndpoint.ID), NetworkID: s.Network().ID}
+	former := loadbalancer.Existing{Hint: s.essential("loadBalancer", s.recorded.LoadBalancer, s.Balancer().ID, s.atEndpoint.ID), NetworkID: s.Network().ID}
 	if s.balancerHasOwnNetwork() || former.NetworkID != "" {
 		subnet, err := balancerStep{s.Cluster}.resolveNetwork(ctx)
 		if s.unlessGone(err) != nil {
@@ -195,7 +195,7 @@ func (s *search) findAddress(ctx context.Context) error {
 		return nil
 	}
 	bastion := optional.Value(optional.Value(s.Status.Bastion).Resources).Ports
-	address, err := network.AdoptFloatingIP(ctx, s.neutron, s.takeover, s.Owner(), network.FormerAddress{
+	address, err := network.AdoptFloatingIP(ctx, s.neutron, s.takeover, s.Owner(), network.ExistingFloatingIP{
 		Role: APIFloatingIPRole, Field: "spec.apiServerFloatingIP", Named: s.Spec.APIServerFloatingIP != "", Address: s.FloatingAddress(), PortID: s.Balancer().PortID,
 		Stray: func(portID string) bool { // With no load balancer, it is on some machine.
 			return portID == "" || !s.Spec.HasLoadBalancer() && !slices.ContainsFunc(bastion, func(p infrav1.PortStatus) bool { return p.ID == portID })

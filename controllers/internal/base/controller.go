@@ -80,7 +80,7 @@ func IgnoreOwnStatus[T client.Object](c *Controller, statusOf func(T) any) predi
 func (c *Controller) WatchIdentities(b *builder.Builder, kind client.ObjectList) *builder.Builder {
 	newList := func() client.ObjectList { return kind.DeepCopyObject().(client.ObjectList) }
 	users := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []ctrl.Request) {
-		identities, err := c.Credentials.Through(ctx, credentials.KeyOf(object))
+		identities, err := c.Credentials.IdentitiesUsing(ctx, credentials.KeyOf(object))
 		if err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Cannot find the identities that a change affects")
 		}

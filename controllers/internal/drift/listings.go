@@ -58,7 +58,7 @@ var (
 		access.Balancers:         newListing("load_balancers", octavia, loadbalancer.ProjectBalancers),
 		access.Listeners:         newListing("listeners", octavia, loadbalancer.ProjectListeners),
 		access.FloatingIPs:       newListing("floating_ips", neutron, network.ProjectFloatingIPs),
-		access.RuleTemplates:     newListing("default_rules", neutron, ofAnyProject(securitygroup.OctaviasTemplates)),
+		access.RuleTemplates:     newListing("default_rules", neutron, ofAnyProject(securitygroup.VIPDefaultRules)),
 		access.Routers:           newListing("routers", neutron, ofAnyProject(network.RouterAddresses)),
 		access.Firewalls:         firewalls,
 		access.ControlPlaneGroup: firewalls,

@@ -52,7 +52,7 @@ func (s *Scope) markExisting(ctx context.Context) error {
 	if err != nil {
 		return outcome.Block(infrav1.InvalidAnnotationReason, "annotation %s: %w", infrav1.AdoptAnnotation, err)
 	}
-	takeover := &owner.Takeover{Deleting: !s.Object.GetDeletionTimestamp().IsZero()}
+	takeover := &owner.Adoption{Deleting: !s.Object.GetDeletionTimestamp().IsZero()}
 	inService, err := s.FindExisting(ctx, takeover, recorded)
 	if err != nil {
 		return err

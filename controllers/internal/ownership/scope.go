@@ -36,7 +36,7 @@ type Scope struct {
 	// StartOver, if set, says that nothing has been built, so the project may change. It forgets what was found in the old one.
 	StartOver func()
 	// FindExisting finds what CAPO made for the object, and records it in status. It reports whether that was in service.
-	FindExisting func(context.Context, *owner.Takeover, adoption.Recorded) (inService bool, err error)
+	FindExisting func(context.Context, *owner.Adoption, adoption.Recorded) (inService bool, err error)
 
 	// OwnerIDErr, which CheckOwnerID sets, is why the object's resources cannot be told from others.
 	OwnerIDErr error
@@ -51,7 +51,7 @@ func (s *Scope) Open(ctx context.Context, options steps.Object) {
 		// A failure to put the finalizer on the credentials is retried, but must not block a running cluster's revocations.
 		if outcome.Is(s.CloudErr, outcome.Failed) && s.EverProvisioned() {
 			ctrl.LoggerFrom(ctx).Error(s.CloudErr, "Using the credentials without holding them")
-			s.Cloud, s.CloudErr = s.Credentials.Borrow(ctx, s.Object.GetNamespace(), s.IdentityRef)
+			s.Cloud, s.CloudErr = s.Credentials.OpenWithoutHold(ctx, s.Object.GetNamespace(), s.IdentityRef)
 			s.loginIncomplete = true
 		}
 	}

@@ -39,9 +39,9 @@ func impersonation(groups []string) []rbacv1.PolicyRule {
 	}
 }
 
-// KeepAccount lets the gateway's account impersonate these groups and no others. It returns the
+// EnsureAccount lets the gateway's account impersonate these groups and no others. It returns the
 // account's UID, to which its tokens are bound.
-func (c *Cluster) KeepAccount(ctx context.Context, groups []string) (types.UID, error) {
+func (c *Cluster) EnsureAccount(ctx context.Context, groups []string) (types.UID, error) {
 	if err := c.ensureRole(ctx, impersonation(groups)); err != nil {
 		return "", err
 	}

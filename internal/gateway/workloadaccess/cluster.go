@@ -28,11 +28,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Reasons of the errors of any request.
-const (
-	ReasonUnreachable = infrav1.UnreachableReason
-)
-
 const requestTimeout = 10 * time.Second
 
 // Cluster is an administrator's connection to a workload cluster. Its methods

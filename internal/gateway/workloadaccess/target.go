@@ -7,9 +7,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// ReasonNoTrustedAddress says that a cluster has no address that may be dialled.
-const ReasonNoTrustedAddress = infrav1.NoTrustedAddressReason
-
 // Target checks an address that the cloud has reported. A tenant chooses its
 // own subnets, and a link-local one would lead to the management cluster's metadata service.
 func Target(address string, port int) (netip.AddrPort, error) {

@@ -15,8 +15,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/volume"
 )
 
-// Former is what CAPO recorded of an instance.
-type Former struct {
+// Existing is what CAPO recorded of an instance.
+type Existing struct {
 	Server owner.Hint
 	// OnlyByID forbids a search by name, because a server with the same name would be another node.
 	OnlyByID bool
@@ -27,7 +27,7 @@ type Former struct {
 
 // Adopt finds the server, ports, trunks and volumes that CAPO made. It returns
 // the server or nil, and the ports if the server has them all.
-func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (*servers.Server, *infrav1.MachineResources, error) {
+func (i Instance) Adopt(ctx context.Context, a *owner.Adoption, existing Existing) (*servers.Server, *infrav1.MachineResources, error) {
 	nova, err := i.Cloud.Compute(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -36,7 +36,7 @@ func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted := server.Former{Hint: former.Server, Name: i.Name, Metadata: i.Metadata, OnNetwork: func(id string) (bool, error) {
+	wanted := server.Existing{Hint: existing.Server, Name: i.Name, Metadata: i.Metadata, OnNetwork: func(id string) (bool, error) {
 		networkID, known := i.networkOf(0)
 		if !known {
 			return true, nil
@@ -47,18 +47,18 @@ func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (
 		}
 		return port.OnNetwork(ctx, neutron, id, networkID, groups)
 	}}
-	if former.OnlyByID {
+	if existing.OnlyByID {
 		wanted.Name = ""
 	}
-	found, err := server.Adopt(ctx, nova, t, i.Owner, wanted)
+	found, err := server.Adopt(ctx, nova, a, i.Owner, wanted)
 	if err != nil {
 		return nil, nil, err
 	}
 	serverID, resources := ptr.Deref(found, servers.Server{}).ID, &infrav1.MachineResources{}
 	for index, spec := range i.ports() {
 		networkID, known := i.networkOf(index)
-		p, err := port.Adopt(ctx, neutron, t, i.Owner, port.Former{
-			Hint: former.portHint(index, found != nil), Name: i.portName(index), ServerID: serverID, NetworkID: networkID,
+		p, err := port.Adopt(ctx, neutron, a, i.Owner, port.Existing{
+			Hint: existing.portHint(index, found != nil), Name: i.portName(index), ServerID: serverID, NetworkID: networkID,
 			OnlyByID: known && networkID == "" && found == nil, Trunk: ptr.Deref(spec.Trunk, i.Spec.Trunk),
 		})
 		if err != nil {
@@ -71,7 +71,7 @@ func (i Instance) Adopt(ctx context.Context, t *owner.Takeover, former Former) (
 	if found == nil || len(resources.Ports) < len(i.ports()) {
 		resources = nil
 	}
-	return found, resources, i.adoptVolumes(ctx, t, serverID)
+	return found, resources, i.adoptVolumes(ctx, a, serverID)
 }
 
 // networkOf returns the cluster's network for a port, unless the port's spec chooses its own.
@@ -83,18 +83,18 @@ func (i Instance) networkOf(index int) (id string, known bool) {
 }
 
 // portHint makes a port optional if its server is gone.
-func (f Former) portHint(index int, hasServer bool) owner.Hint {
+func (e Existing) portHint(index int, hasServer bool) owner.Hint {
 	hint := owner.Hint{Key: "ports", Expected: hasServer, Optional: !hasServer}
-	if index < len(f.PortIDs) {
-		hint.IDs = append(hint.IDs, f.PortIDs[index])
+	if index < len(e.PortIDs) {
+		hint.IDs = append(hint.IDs, e.PortIDs[index])
 	}
-	if f.Resources != nil && index < len(f.Resources.Ports) {
-		hint.IDs = append(hint.IDs, f.Resources.Ports[index].ID)
+	if e.Resources != nil && index < len(e.Resources.Ports) {
+		hint.IDs = append(hint.IDs, e.Resources.Ports[index].ID)
 	}
 	return hint
 }
 
-func (i Instance) adoptVolumes(ctx context.Context, t *owner.Takeover, serverID string) error {
+func (i Instance) adoptVolumes(ctx context.Context, a *owner.Adoption, serverID string) error {
 	// Nova deletes a server's volumes with it. If the server ran and is gone, a volume with the same name is a copy.
 	if !HasVolumes(i.Spec) || serverID == "" && i.KnownID != "" && i.History != owner.NeverRan {
 		return nil
@@ -104,7 +104,7 @@ func (i Instance) adoptVolumes(ctx context.Context, t *owner.Takeover, serverID 
 		return err
 	}
 	for _, spec := range i.volumes() {
-		if err := volume.Adopt(ctx, cinder, t, i.Owner, spec, serverID); err != nil {
+		if err := volume.Adopt(ctx, cinder, a, i.Owner, spec, serverID); err != nil {
 			return err
 		}
 	}

@@ -31,16 +31,16 @@ func OnPort(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Own
 	return loadbalancers.LoadBalancer{}, err
 }
 
-// Former describes a load balancer that CAPO may have made.
-type Former struct {
+// Existing describes a load balancer that CAPO may have made.
+type Existing struct {
 	owner.Hint
 	// NetworkID is the network that its VIP must be on. Address, if set, is what the VIP must be.
 	NetworkID, Address string
 }
 
 // Adopt finds the load balancer that CAPO made, or returns nil. AdoptParts marks it.
-func Adopt(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*loadbalancers.LoadBalancer, error) {
-	return owner.FindAdoptable(t, o, owner.Adoptable[loadbalancers.LoadBalancer]{
+func Adopt(ctx context.Context, octavia *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, want Existing) (*loadbalancers.LoadBalancer, error) {
+	return owner.FindAdoptable(a, o, owner.Adoptable[loadbalancers.LoadBalancer]{
 		Kind: "load balancer", Name: o.LoadBalancerName(), Hint: want.Hint, Summarize: summary,
 		List: func(id, name string) ([]loadbalancers.LoadBalancer, error) {
 			return listBalancers(ctx, octavia, o, lookup.Where("id", id).With("name", name))
@@ -62,8 +62,8 @@ type Parts struct {
 }
 
 // AdoptParts finds a load balancer's listeners, pools and monitors, and reports whether it has any listener.
-func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, lb *loadbalancers.LoadBalancer, want Parts) (listens bool, err error) {
-	tag := tagger(octavia, t, o, lb.ID)
+func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, lb *loadbalancers.LoadBalancer, want Parts) (listens bool, err error) {
+	tag := tagger(octavia, a, o, lb.ID)
 	tag("loadbalancer", "loadbalancers", lb.ID, lb.Tags)
 	allListeners, err := list[listeners.Listener](ctx, octavia, "listeners", lookup.Where("loadbalancer_id", lb.ID))
 	if err != nil {
@@ -74,7 +74,7 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		return false, err
 	}
 	for _, port := range want.Ports {
-		listener, err := owner.FindAdoptable(t, o, owner.Adoptable[listeners.Listener]{
+		listener, err := owner.FindAdoptable(a, o, owner.Adoptable[listeners.Listener]{
 			Kind: "listener", Name: o.ListenerName(port),
 			List:      func(_, _ string) ([]listeners.Listener, error) { return allListeners, nil },
 			Summarize: func(l listeners.Listener) owner.Summary { return owner.Summary{ID: l.ID, Name: l.Name, Texts: l.Tags} },
@@ -87,14 +87,14 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 		}
 		var poolHint owner.Hint
 		if listener != nil {
-			if len(listener.AllowedCIDRs) > 0 && !want.Restricts(port) && !t.Deleting && !o.Mark.On(listener.Tags...) {
+			if len(listener.AllowedCIDRs) > 0 && !want.Restricts(port) && !a.Deleting && !o.Mark.On(listener.Tags...) {
 				return false, outcome.Block(infrav1.WouldOpenAPIReason, "listener %s admits only %s, but the spec has no list, so adopting it would open port %d to everyone; "+
 					"put the ranges in spec.apiServerLoadBalancer.allowedCIDRs, or clear the listener's list", listener.ID, lookup.Some(listener.AllowedCIDRs), port)
 			}
 			listens, poolHint.IDs = true, []string{listener.DefaultPoolID}
 			tag("listener", "listeners", listener.ID, withFound(listener.Tags, want.Found))
 		}
-		pool, err := owner.FindAdoptable(t, o, owner.Adoptable[pools.Pool]{
+		pool, err := owner.FindAdoptable(a, o, owner.Adoptable[pools.Pool]{
 			Kind: "pool", Name: o.ListenerName(port), Hint: poolHint,
 			List:      func(_, _ string) ([]pools.Pool, error) { return allPools, nil },
 			Summarize: func(p pools.Pool) owner.Summary { return owner.Summary{ID: p.ID, Name: p.Name, Texts: p.Tags} },
@@ -121,7 +121,7 @@ func AdoptParts(ctx context.Context, octavia *gophercloud.ServiceClient, t *owne
 }
 
 // AdoptMembers finds the members that CAPO made for a machine in the cluster's pools. The owner is the machine.
-func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *owner.Takeover, o, cluster owner.Owner, balancerID, machine string) error {
+func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, a *owner.Adoption, o, cluster owner.Owner, balancerID, machine string) error {
 	all, err := ownPools(ctx, octavia, cluster, balancerID)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *ow
 			if err := o.CheckUnclaimed("member", owner.Summary{ID: m.ID, Texts: m.Tags}); err != nil {
 				return err
 			}
-			tagger(octavia, t, o, balancerID)("member", "pools/"+pool.ID+"/members", m.ID, m.Tags)
+			tagger(octavia, a, o, balancerID)("member", "pools/"+pool.ID+"/members", m.ID, m.Tags)
 		}
 	}
 	return nil
@@ -146,12 +146,12 @@ func AdoptMembers(ctx context.Context, octavia *gophercloud.ServiceClient, t *ow
 
 // tagger returns a function that queues a write of the mark into a resource's tags, unless they have
 // it. The request holds only the tags, so a listener keeps its allow-list.
-func tagger(octavia *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, balancerID string) func(kind, collection, id string, tags []string) {
+func tagger(octavia *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, balancerID string) func(kind, collection, id string, tags []string) {
 	return func(kind, collection, id string, tags []string) {
 		if o.Mark.On(tags...) {
 			return
 		}
-		t.Later(func(ctx context.Context) error {
+		a.Later(func(ctx context.Context) error {
 			body := map[string]any{kind: map[string]any{"tags": append(slices.Clone(tags), string(o.Mark))}}
 			_, err := octavia.Put(ctx, octavia.ServiceURL("lbaas", collection, id), body, nil, &gophercloud.RequestOpts{OkCodes: []int{200, 202}})
 			return started("mark "+kind+" "+id, explainBusy(ctx, octavia, balancerID, err))

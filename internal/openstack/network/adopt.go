@@ -18,8 +18,8 @@ import (
 )
 
 // Adopt finds the network and subnet that CAPO made. It returns nil unless both exist.
-func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, networkHint, subnetHint owner.Hint) (*infrav1.NetworkStatusWithSubnets, error) {
-	network, err := owner.FindAdoptable(t, o, owner.Adoptable[networks.Network]{
+func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, networkHint, subnetHint owner.Hint) (*infrav1.NetworkStatusWithSubnets, error) {
+	network, err := owner.FindAdoptable(a, o, owner.Adoptable[networks.Network]{
 		Kind: "network", Name: o.NetworkName(), Hint: networkHint,
 		List: func(id, name string) ([]networks.Network, error) {
 			return listNetworks(ctx, neutron, o.InProject().With("id", id).With("name", name))
@@ -30,9 +30,9 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if network == nil {
 		return nil, err
 	}
-	t.MarkDescription(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
+	a.MarkDescription(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
 
-	subnet, err := owner.FindAdoptable(t, o, owner.Adoptable[subnets.Subnet]{
+	subnet, err := owner.FindAdoptable(a, o, owner.Adoptable[subnets.Subnet]{
 		Kind: "subnet", Name: o.NetworkName(), Hint: subnetHint,
 		List: func(id, name string) ([]subnets.Subnet, error) {
 			return listSubnets(ctx, neutron, o.InProject().With("id", id).With("name", name))
@@ -43,7 +43,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if subnet == nil {
 		return nil, err
 	}
-	t.MarkDescription(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
+	a.MarkDescription(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
 	return &infrav1.NetworkStatusWithSubnets{
 		NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: sorted(network.Tags)},
 		Subnets:       []infrav1.Subnet{subnetStatus(*subnet)},
@@ -51,9 +51,9 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 }
 
 // AdoptRouter finds the router that CAPO made. It must be attached to the network, or to no network yet.
-func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
+func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
 	elsewhere := map[string]bool{}
-	found, err := owner.FindAdoptable(t, o, owner.Adoptable[router]{
+	found, err := owner.FindAdoptable(a, o, owner.Adoptable[router]{
 		Kind: "router", Name: o.NetworkName(), Hint: hint,
 		List: func(id, name string) ([]router, error) {
 			all, err := listRouters(ctx, neutron, o.InProject().With("id", id).With("name", name))
@@ -74,18 +74,18 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, t *own
 	if found == nil {
 		return nil, err
 	}
-	t.MarkDescription(neutron, o.Mark, "router", found.ID, found.Description, o.Mark.Append(found.Description))
+	a.MarkDescription(neutron, o.Mark, "router", found.ID, found.Description, o.Mark.Append(found.Description))
 	return found.status(), nil
 }
 
 // AdoptInterface finds the port by which CAPO attached its network to a router, which may be the user's.
-func AdoptInterface(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, routerID, networkID string) error {
+func AdoptInterface(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, routerID, networkID string) error {
 	interfaces, err := listPorts(ctx, neutron, lookup.Query{"device_owner": interfaceOwners}.With("device_id", routerID).With("network_id", networkID))
 	for _, port := range interfaces {
 		if err := o.CheckUnclaimed("port", summary(port.ID, port.Name, port.Description)); err != nil {
 			return err
 		}
-		t.MarkDescription(neutron, o.Mark, "port", port.ID, port.Description, o.Description("router interface"))
+		a.MarkDescription(neutron, o.Mark, "port", port.ID, port.Description, o.Description("router interface"))
 	}
 	return err
 }
@@ -102,8 +102,8 @@ func PortBehind(ctx context.Context, neutron *gophercloud.ServiceClient, o owner
 	return found[0].PortID, nil
 }
 
-// FormerAddress describes a floating IP that CAPO may have made.
-type FormerAddress struct {
+// ExistingFloatingIP describes a floating IP that CAPO may have made.
+type ExistingFloatingIP struct {
 	Role string
 	// Field is the spec field that can name the address. Named is true if it does, which makes the address the user's.
 	Field string
@@ -118,7 +118,7 @@ type FormerAddress struct {
 }
 
 // AdoptFloatingIP returns the address, if there is one. It is marked only if CAPO made it and the spec does not name it.
-func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want FormerAddress) (string, error) {
+func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, want ExistingFloatingIP) (string, error) {
 	all, err := listFloatingIPs(ctx, neutron, o.InProject())
 	if err != nil {
 		return "", err
@@ -150,7 +150,7 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 	case err != nil:
 		return "", err
 	case want.Named, o.Mark.On(ip.Description):
-	case ip.Description != o.CAPODescription() && (want.Address.IsValid() || t.Deleting):
+	case ip.Description != o.CAPODescription() && (want.Address.IsValid() || a.Deleting):
 	case ip.Description != o.CAPODescription():
 		return "", outcome.Block(infrav1.FloatingIPUnnamedReason, "floating IP %s is the %s, but CAPO did not make it and the spec does not name it, so it would be replaced; "+
 			"set %s to it or, to have it deleted with the cluster, give it the description %q", ip.FloatingIP, want.Role, want.Field, o.CAPODescription())
@@ -158,7 +158,7 @@ func AdoptFloatingIP(ctx context.Context, neutron *gophercloud.ServiceClient, t 
 		return "", outcome.Block(infrav1.WrongParentReason, "floating IP %s is the %s, but is on port %s and not on %s, so nothing is adopted; correct the IDs in the annotation %s",
 			ip.FloatingIP, want.Role, ip.PortID, want.PortID, infrav1.AdoptAnnotation)
 	default:
-		t.MarkDescription(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))
+		a.MarkDescription(neutron, o.Mark, "floatingip", ip.ID, ip.Description, o.Description(want.Role))
 	}
 	return ip.FloatingIP, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/layer3/floatingips"
@@ -108,7 +109,7 @@ func lister[T any](collection string) func(context.Context, *gophercloud.Service
 	return func(ctx context.Context, neutron *gophercloud.ServiceClient, query lookup.Query) ([]T, error) {
 		all, err := lookup.List[T](ctx, neutron, collection, collection, query)
 		if err != nil {
-			return nil, fmt.Errorf("list %s: %w", collection, err)
+			return nil, fmt.Errorf("list %s: %w", strings.Replace(collection, "floatingips", "floating IPs", 1), err)
 		}
 		return all, nil
 	}

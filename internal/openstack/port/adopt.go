@@ -21,8 +21,8 @@ func (p Port) HasSpecName(name string) bool {
 	return p.Name == name || strings.HasPrefix(p.Description, specNamePrefix+name+" ")
 }
 
-// Former describes a port that CAPO may have made.
-type Former struct {
+// Existing describes a port that CAPO may have made.
+type Existing struct {
 	owner.Hint
 	Name string
 	// ServerID is empty if there is no server, and NetworkID if the spec chooses the network.
@@ -33,12 +33,12 @@ type Former struct {
 }
 
 // Adopt finds a port that CAPO made, with its trunk, or returns nil.
-func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*Port, error) {
+func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, want Existing) (*Port, error) {
 	// Since CAPO 0.10, the names of a bastion's ports start with the namespace.
 	isNamed := func(p Port) bool {
 		return p.HasSpecName(want.Name) || want.ServerID != "" && p.Name == o.Namespace+"-"+want.Name
 	}
-	found, err := owner.FindAdoptable(t, o, owner.Adoptable[Port]{
+	found, err := owner.FindAdoptable(a, o, owner.Adoptable[Port]{
 		Kind: "port", Name: want.Name, Hint: want.Hint,
 		List: func(id, name string) ([]Port, error) {
 			if id == "" && want.OnlyByID {
@@ -70,7 +70,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if found.Name != want.Name {
 		description = specNamePrefix + want.Name + " " + description
 	}
-	t.MarkDescription(neutron, o.Mark, "port", found.ID, found.Description, o.Mark.Append(description))
+	a.MarkDescription(neutron, o.Mark, "port", found.ID, found.Description, o.Mark.Append(description))
 	if !want.Trunk {
 		return found, nil
 	}
@@ -81,7 +81,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if trunk == nil {
 		return found, nil
 	}
-	t.MarkDescription(neutron, o.Mark, "trunk", trunk.ID, trunk.Description, o.Mark.Append(trunk.Description))
+	a.MarkDescription(neutron, o.Mark, "trunk", trunk.ID, trunk.Description, o.Mark.Append(trunk.Description))
 	return found, o.CheckUnclaimed("trunk", owner.Summary{ID: trunk.ID, Texts: []string{trunk.Description}})
 }
 

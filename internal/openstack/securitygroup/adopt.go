@@ -11,9 +11,9 @@ import (
 
 // Adopt finds the group that CAPO made for a role, or returns nil. Its rules need
 // no mark: those of an owner's group are the owner's.
-func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, role Role, hint owner.Hint) (*infrav1.SecurityGroupStatus, error) {
+func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, role Role, hint owner.Hint) (*infrav1.SecurityGroupStatus, error) {
 	wantedName := o.SecurityGroupName(string(role))
-	g, err := owner.FindAdoptable(t, o, owner.Adoptable[Group]{
+	g, err := owner.FindAdoptable(a, o, owner.Adoptable[Group]{
 		Kind: "security group", Name: wantedName, Hint: hint,
 		List: func(id, name string) ([]Group, error) {
 			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
@@ -31,6 +31,6 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, t *owner.Tak
 	if g == nil {
 		return nil, err
 	}
-	t.MarkDescription(neutron, o.Mark, "security_group", g.ID, g.Description, description(o, role))
+	a.MarkDescription(neutron, o.Mark, "security_group", g.ID, g.Description, description(o, role))
 	return &infrav1.SecurityGroupStatus{ID: g.ID, Name: wantedName}, nil
 }

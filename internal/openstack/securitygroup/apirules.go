@@ -49,22 +49,22 @@ func (g *Group) Found() []allowlist.Entry {
 
 // Change is the rules to add to a group, and those to delete from it.
 type Change struct {
-	Missing, Stray []Rule
-	group          *Group
+	Missing, Unwanted []Rule
+	group             *Group
 }
 
 // IsEmpty reports whether the group is as wanted.
-func (c Change) IsEmpty() bool { return len(c.Missing)+len(c.Stray) == 0 }
+func (c Change) IsEmpty() bool { return len(c.Missing)+len(c.Unwanted) == 0 }
 
 // Apply makes the change, and records the discovered entries in the rules that it adds.
-func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, found []allowlist.Entry, onUnwanted Witness) error {
-	onUnwanted(c.group.additions(c.Stray))
+func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, found []allowlist.Entry, onUnwanted UnwantedRulesFunc) error {
+	onUnwanted(c.group.additions(c.Unwanted))
 	for i, r := range c.Missing { // A user's long description leaves no room for the note.
 		if at := slices.IndexFunc(found, func(e allowlist.Entry) bool { return e.Prefix == r.Remote() }); at >= 0 && len(r.Description) < 200 {
 			c.Missing[i].Description += foundNote + string(found[at].Source)
 		}
 	}
-	if err := changeAccess(ctx, neutron, c.Missing, c.Stray); err != nil {
+	if err := changeAccess(ctx, neutron, c.Missing, c.Unwanted); err != nil {
 		return fmt.Errorf("group %s: %w", c.group.Name, err)
 	}
 	return nil
@@ -75,7 +75,7 @@ func (c Change) Apply(ctx context.Context, neutron *gophercloud.ServiceClient, f
 func (p Policy) APIChange(g *Group) Change {
 	missing, unwanted := difference(g.Rules, p.rulesFor(ControlPlane, IDs{ControlPlane: g.ID, Worker: g.ID}))
 	other := func(r Rule) bool { return !p.isAPIRule(r) }
-	return Change{Missing: slices.DeleteFunc(missing, other), Stray: slices.DeleteFunc(unwanted, other), group: g}
+	return Change{Missing: slices.DeleteFunc(missing, other), Unwanted: slices.DeleteFunc(unwanted, other), group: g}
 }
 
 func (p Policy) isAPIRule(r Rule) bool { return slices.ContainsFunc(p.APIPorts, r.admitsAddressesTo) }
@@ -109,12 +109,12 @@ func CloseAPIPorts(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	change := policy.APIChange(g)
 	// In a group that CAPO made, the open rule is all that admits the load balancer.
 	missing := slices.DeleteFunc(change.Missing, func(arriving Rule) bool {
-		return !slices.ContainsFunc(change.Stray, func(leaving Rule) bool {
+		return !slices.ContainsFunc(change.Unwanted, func(leaving Rule) bool {
 			return leaving.Remote().Overlaps(arriving.Remote()) &&
 				slices.ContainsFunc(policy.APIPorts, func(port int) bool { return leaving.AdmitsTo(port) && arriving.AdmitsTo(port) })
 		})
 	})
-	if err := changeAccess(ctx, neutron, missing, change.Stray); err != nil {
+	if err := changeAccess(ctx, neutron, missing, change.Unwanted); err != nil {
 		return outcome.Block(infrav1.NodePortsOpenReason, "group %s still opens an API port on the nodes: %w", g.Name, err)
 	}
 	return nil

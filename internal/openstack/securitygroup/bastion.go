@@ -19,7 +19,7 @@ const SSHPort = 22
 // EnsureBastion creates the bastion's group, which admits SSH from the list and
 // nothing else. It returns the group's ID if the group exists, even with an error.
 // If it has just been created, nothing else of the bastion exists.
-func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, from allowlist.List, knownID string, onUnwanted Witness) (id string, created bool, err error) {
+func EnsureBastion(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, from allowlist.List, knownID string, onUnwanted UnwantedRulesFunc) (id string, created bool, err error) {
 	g, err := ensureGroup(ctx, neutron, o, Bastion, knownID)
 	if g == nil {
 		return "", false, err

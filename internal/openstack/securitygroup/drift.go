@@ -63,8 +63,8 @@ func (e Expected) Changes(groups map[string]*Group) (added, removed []string) {
 	return added, removed
 }
 
-// Witness is called before unwanted rules are deleted from a group. It gets them as Changes describes them.
-type Witness func(additions []string)
+// UnwantedRulesFunc is called before unwanted rules are deleted from a group. It gets them as Changes describes them.
+type UnwantedRulesFunc func(additions []string)
 
 func (g *Group) additions(unwanted []Rule) []string {
 	var words []string

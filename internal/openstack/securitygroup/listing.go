@@ -52,10 +52,10 @@ func (g Group) compacted() *Group {
 	return &g
 }
 
-// OctaviasTemplates returns the cloud's default rules that stay in the security group of a load
+// VIPDefaultRules returns the cloud's default rules that stay in the security group of a load
 // balancer's VIP. Every new group gets the default rules, and Octavia deletes only those whose
 // protocol is written "tcp".
-func OctaviasTemplates(ctx context.Context, neutron *gophercloud.ServiceClient) ([]Rule, error) {
+func VIPDefaultRules(ctx context.Context, neutron *gophercloud.ServiceClient) ([]Rule, error) {
 	all, err := lookup.List[struct {
 		Rule
 		InNewGroups bool `json:"used_in_non_default_sg"`

@@ -37,7 +37,7 @@ func (g *Group) Stateless() bool { return g.Stateful != nil && !*g.Stateful }
 
 // Ensure creates the owner's groups and gives them the policy's rules and no
 // others. It returns the groups that exist, even with an error.
-func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, onUnwanted Witness) (IDs, error) {
+func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, policy Policy, known IDs, onUnwanted UnwantedRulesFunc) (IDs, error) {
 	roles := []Role{ControlPlane, Worker}
 	ids, found := IDs{}, map[Role]*Group{}
 	for _, role := range roles {

@@ -14,8 +14,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// Former describes a server that CAPO may have made.
-type Former struct {
+// Existing describes a server that CAPO may have made.
+type Existing struct {
 	owner.Hint
 	// Name is empty if only an ID will do.
 	Name string
@@ -26,8 +26,8 @@ type Former struct {
 }
 
 // Adopt finds the server that CAPO made, or returns nil.
-func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, want Former) (*servers.Server, error) {
-	found, err := owner.FindAdoptable(t, o, owner.Adoptable[servers.Server]{
+func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, want Existing) (*servers.Server, error) {
+	found, err := owner.FindAdoptable(a, o, owner.Adoptable[servers.Server]{
 		Kind: "server", Name: want.Name, Hint: want.Hint, Summarize: summary,
 		List: func(id, name string) ([]servers.Server, error) {
 			if id == "" {
@@ -45,7 +45,7 @@ func Adopt(ctx context.Context, nova *gophercloud.ServiceClient, t *owner.Takeov
 	}
 	metadata := servers.MetadataOpts(o.Mark.Metadata())
 	maps.Copy(metadata, want.Metadata)
-	t.Later(func(ctx context.Context) error {
+	a.Later(func(ctx context.Context) error {
 		if err := servers.UpdateMetadata(ctx, nova, found.ID, metadata).Err; err != nil {
 			return fmt.Errorf("mark server %s: %w", found.ID, err)
 		}

@@ -14,8 +14,8 @@ import (
 
 // Adopt finds the volume that CAPO made with a name: the one that is attached to the
 // server or, if there is no server, the one that is free and has CAPO's description.
-func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Takeover, o owner.Owner, spec Spec, serverID string) error {
-	found, err := owner.FindAdoptable(t, o, owner.Adoptable[volumes.Volume]{
+func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, spec Spec, serverID string) error {
+	found, err := owner.FindAdoptable(a, o, owner.Adoptable[volumes.Volume]{
 		Kind: "volume", Name: spec.Name, Summarize: summary,
 		List: func(_, name string) ([]volumes.Volume, error) { return list(ctx, cinder, lookup.Where("name", name)) },
 		Belongs: func(v volumes.Volume) bool {
@@ -28,7 +28,7 @@ func Adopt(ctx context.Context, cinder *gophercloud.ServiceClient, t *owner.Take
 	if found == nil || o.Mark.On(summary(*found).Texts...) {
 		return err
 	}
-	t.Later(func(ctx context.Context) error {
+	a.Later(func(ctx context.Context) error {
 		// A POST adds to the metadata, where an update of the volume would replace it.
 		body, opts := map[string]any{"metadata": metadata(o, found.ID)}, &gophercloud.RequestOpts{OkCodes: []int{200}}
 		if _, err := cinder.Post(ctx, cinder.ServiceURL("volumes", found.ID, "metadata"), body, nil, opts); err != nil {

@@ -12,14 +12,8 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-// The reasons for which a takeover stops before it has marked anything.
-const (
-	ReasonOwnedByAnother  = infrav1.OwnedByAnotherReason
-	ReasonResourceMissing = infrav1.ResourceMissingReason
-)
-
-// Takeover collects the marks to write on CAPO's resources, so that none is written until every resource has been found.
-type Takeover struct {
+// Adoption collects the marks to write on CAPO's resources, so that none is written until every resource has been found.
+type Adoption struct {
 	// Deleting is true if the object is being deleted. A missing resource is then recorded, and is no error.
 	Deleting bool
 	// Missing names those resources.
@@ -29,15 +23,15 @@ type Takeover struct {
 }
 
 // Later queues a function that writes a mark.
-func (t *Takeover) Later(mark func(context.Context) error) { t.marks = append(t.marks, mark) }
+func (a *Adoption) Later(mark func(context.Context) error) { a.marks = append(a.marks, mark) }
 
 // MarkDescription queues a write of a Neutron resource's description, unless that already has the
 // mark. The kind is the key in the request's body, such as security_group.
-func (t *Takeover) MarkDescription(neutron *gophercloud.ServiceClient, mark Mark, kind, id, has, wanted string) {
+func (a *Adoption) MarkDescription(neutron *gophercloud.ServiceClient, mark Mark, kind, id, has, wanted string) {
 	if mark.On(has) {
 		return
 	}
-	t.Later(func(ctx context.Context) error {
+	a.Later(func(ctx context.Context) error {
 		url := neutron.ServiceURL(strings.ReplaceAll(kind, "_", "-")+"s", id)
 		body := map[string]any{kind: map[string]string{"description": strings.TrimSpace(wanted)}}
 		if _, err := neutron.Put(ctx, url, body, nil, &gophercloud.RequestOpts{OkCodes: []int{200}}); err != nil {
@@ -48,8 +42,8 @@ func (t *Takeover) MarkDescription(neutron *gophercloud.ServiceClient, mark Mark
 }
 
 // Mark runs the queued writes in order, and stops at the first that does not finish.
-func (t *Takeover) Mark(ctx context.Context) error {
-	for _, mark := range t.marks {
+func (a *Adoption) Mark(ctx context.Context) error {
+	for _, mark := range a.marks {
 		if err := mark(ctx); err != nil {
 			return err
 		}
@@ -81,7 +75,7 @@ type Adoptable[T any] struct {
 }
 
 // FindAdoptable returns the resource that the owner may mark or has marked, or nil if there is none.
-func FindAdoptable[T any](t *Takeover, o Owner, h Adoptable[T]) (*T, error) {
+func FindAdoptable[T any](a *Adoption, o Owner, h Adoptable[T]) (*T, error) {
 	belongs := func(item T) bool { return h.Belongs == nil || h.Belongs(item) }
 	ids := slices.DeleteFunc(slices.Clone(h.IDs), func(id string) bool { return id == "" || id == infrav1.AdoptNone })
 	for _, id := range slices.Compact(slices.Clone(ids)) {
@@ -135,8 +129,8 @@ func FindAdoptable[T any](t *Takeover, o Owner, h Adoptable[T]) (*T, error) {
 		return nil, ownedByAnother
 	}
 	what := strings.Join(strings.Fields(h.Kind+" "+h.Name+" "+strings.Join(slices.Compact(ids), " ")), " ")
-	if t.Deleting {
-		t.Missing = append(t.Missing, what)
+	if a.Deleting {
+		a.Missing = append(a.Missing, what)
 		return nil, nil //nolint:nilnil // There is nothing to delete.
 	}
 	if h.Parent != "" {

@@ -41,8 +41,8 @@ func TestInherit(t *testing.T) {
 		"missing, when it is to be deleted": {hint: ids("gone"), deleting: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			takeover := &Takeover{Deleting: c.deleting}
-			summary, err := FindAdoptable(takeover, o, Adoptable[Summary]{
+			adoption := &Adoption{Deleting: c.deleting}
+			summary, err := FindAdoptable(adoption, o, Adoptable[Summary]{
 				Kind: "network", Name: "net", Hint: c.hint,
 				List:      func(_, _ string) ([]Summary, error) { return slices.Clone(c.cloud), nil },
 				Summarize: func(l Summary) Summary { return l },
@@ -58,8 +58,8 @@ func TestInherit(t *testing.T) {
 			if found != c.found || reason != c.reason {
 				t.Errorf("found %q with reason %q (%v); want %q with %q", found, reason, err, c.found, c.reason)
 			}
-			if recorded := len(takeover.Missing) > 0; recorded != (c.deleting && err == nil) {
-				t.Errorf("noted as missing: %v", takeover.Missing)
+			if recorded := len(adoption.Missing) > 0; recorded != (c.deleting && err == nil) {
+				t.Errorf("noted as missing: %v", adoption.Missing)
 			}
 		})
 	}
