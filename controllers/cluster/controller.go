@@ -75,7 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		err = s.WaitForParent(ctx, errNoCluster)
 	case s.Adopting():
 		s.open(ctx)
-		next, err = s.Adopt(run.ctx, false)
+		next, err = s.Adopt(ctx, run.ctx, false)
 		s.enforcer.Suspend(errAdopting)
 	default:
 		next, err = s.reconcileNormal(ctx)
@@ -115,7 +115,9 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 		s.infra.Watch.Abandon()
 		return err
 	}
-	recordListChanges(r.Events, object, s.stored)
+	if s.StatusChanged() {
+		recordListChanges(r.Events, object, s.stored)
+	}
 	s.recordOutage()
 	if !s.enforcer.Suspended {
 		expected, checked := s.pipeline.expected()

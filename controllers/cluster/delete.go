@@ -21,24 +21,24 @@ func (s *scope) reconcileDelete(ctx context.Context) (time.Duration, error) {
 		return 0, nil
 	}
 	s.open(ctx)
-	ctx, done := s.cloudContext()
+	cloudCtx, done := s.cloudContext()
 	defer done()
 
 	var due []steps.Step
 	if s.mayServe() {
-		due = s.applyListWhileDeleting(ctx)
+		due = s.applyListWhileDeleting(cloudCtx)
 	}
 	// The condition must not be True while the listeners go, so deletion waits until another value has been stored.
 	next, stored, machines := time.Millisecond, access.ConditionIn(s.stored), s.infra.Nodes.WithResources
 	var err error
 	if len(machines) > 0 || stored.Status != metav1.ConditionTrue || stored.ObservedGeneration != s.Object.GetGeneration() {
-		next, err = s.Finalize(ctx, machines, func(ctx context.Context) error { return resources.Delete(ctx, s.infra, s.stored.OwnerID != "") })
+		next, err = s.Finalize(ctx, cloudCtx, machines, func(ctx context.Context) error { return resources.Delete(ctx, s.infra, s.stored.OwnerID != "") })
 	}
 	if due == nil || !s.mayServe() || !controllerutil.ContainsFinalizer(s.Object, infrav1.ClusterFinalizer) {
 		s.enforcer.Suspend(access.ErrDeleting)
 		return next, err
 	}
-	s.publishVerdict(ctx)
+	s.publishVerdict(cloudCtx)
 	return s.schedule(min(next, s.Steps.RequeueAfter(due...)), false), err
 }
 

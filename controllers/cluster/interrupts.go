@@ -20,7 +20,7 @@ type run struct {
 	cancel context.CancelCauseFunc
 
 	mutex sync.Mutex
-	// generation is the one that the reconcile has read, or zero. latest is the highest that an event has shown.
+	// generation is the one that the reconcile has read, or zero. latest is that of the last edit since it began.
 	generation, latest int64
 }
 
@@ -45,19 +45,20 @@ func (i *interrupts) interrupt(key client.ObjectKey) {
 // interruptOlder does that only if the reconcile works on an older spec than the object's.
 func (i *interrupts) interruptOlder(object client.Object) {
 	if r, running := i.running.Load(client.ObjectKeyFromObject(object)); running {
-		r.(*run).compare(0, object.GetGeneration())
+		r.(*run).update(func(r *run) { r.latest = object.GetGeneration() })
 	}
 }
 
 func (r *run) interrupt() { r.cancel(outcome.ErrInterrupted) }
 
 // worksOn records the generation that the reconcile has read.
-func (r *run) worksOn(generation int64) { r.compare(generation, 0) }
+func (r *run) worksOn(generation int64) { r.update(func(r *run) { r.generation = generation }) }
 
-func (r *run) compare(generation, latest int64) {
+// update changes one of the generations, and interrupts the reconcile if it is behind.
+func (r *run) update(change func(*run)) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.generation, r.latest = max(r.generation, generation), max(r.latest, latest)
+	change(r)
 	if r.generation != 0 && r.generation < r.latest {
 		r.interrupt()
 	}

@@ -29,13 +29,13 @@ func newPipeline(s *ownership.Scope, c *resources.Cluster, e *enforcer.Enforcer)
 	p.network = resources.NetworkStep(c)
 	p.failureDomains = resources.FailureDomainsStep(c)
 	p.loadBalancer = resources.LoadBalancerStep(c)
-	p.router = resources.RouterStep(c).After(p.routerNeeds)
-	p.lists = p.followingChanges(e.Step()).After(p.listsNeed)
+	p.router = resources.RouterStep(c).Requires(p.routerNeeds)
+	p.lists = p.invalidatingDependents(e.Step()).Requires(p.listsNeed)
 	p.bastionGroup = resources.BastionGroupStep(c)
-	p.securityGroups = p.outdating(resources.SecurityGroupsStep(c), access.Firewalls, access.ControlPlaneGroup).After(p.securityGroupsNeed)
-	p.pools = resources.PoolsStep(c).After(p.poolsNeed)
-	p.endpoint = p.outdating(resources.EndpointStep(c, s.Patch), access.FloatingIPs).After(p.endpointNeeds)
-	p.bastion = resources.BastionStep(c).After(p.bastionNeeds)
+	p.securityGroups = p.discardingEvidence(resources.SecurityGroupsStep(c), access.Firewalls, access.ControlPlaneGroup).Requires(p.securityGroupsNeed)
+	p.pools = resources.PoolsStep(c).Requires(p.poolsNeed)
+	p.endpoint = p.discardingEvidence(resources.EndpointStep(c, s.Patch), access.FloatingIPs).Requires(p.endpointNeeds)
+	p.bastion = resources.BastionStep(c).Requires(p.bastionNeeds)
 	e.Progress = func() enforcer.Progress {
 		return enforcer.Progress{NetworkPending: p.runner.Pending(p.network), RouterPending: p.runner.Pending(p.router), RouterDone: p.runner.UpToDate(p.router)}
 	}
@@ -135,8 +135,8 @@ func (p *pipeline) bastionNeeds() error {
 	return nil
 }
 
-// followingChanges wraps the enforcer's step, and invalidates the steps whose resources it has affected.
-func (p *pipeline) followingChanges(step steps.Step) steps.Step {
+// invalidatingDependents wraps the enforcer's step, and invalidates the steps whose resources it has affected.
+func (p *pipeline) invalidatingDependents(step steps.Step) steps.Step {
 	run := step.Run
 	step.Run = func(ctx context.Context) error {
 		err := run(ctx)
@@ -152,9 +152,9 @@ func (p *pipeline) followingChanges(step steps.Step) steps.Step {
 	return step
 }
 
-// outdating wraps a step that can change what some kinds of evidence show, so that they are
+// discardingEvidence wraps a step that can change what some kinds of evidence show, so that they are
 // read again. A routine recheck of a cluster whose verdict is good leaves them in place.
-func (p *pipeline) outdating(step steps.Step, kinds ...access.Kind) steps.Step {
+func (p *pipeline) discardingEvidence(step steps.Step, kinds ...access.Kind) steps.Step {
 	run := step.Run
 	step.Run = func(ctx context.Context) error {
 		if !p.runner.UpToDate(step) || p.enforcer.Verdict.Cause != nil {

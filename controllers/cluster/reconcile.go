@@ -66,7 +66,7 @@ func (s *scope) connect(ctx context.Context) (connected bool, err error) {
 type listState int
 
 const (
-	// listAtRest is also for a list that has to wait for other steps, or for a person.
+	// listAtRest means that nothing is being applied, or the list waits for another step or a person, or it has taken too long.
 	listAtRest listState = iota
 	listUnderWay
 	listJustApplied

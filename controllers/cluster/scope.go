@@ -17,7 +17,6 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
 	"github.com/portcullis-capi/portcullis/controllers/internal/ownership"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
-	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
@@ -87,7 +86,8 @@ func startOver(c *resources.Cluster) func() {
 
 // open reads the credentials, and defines the steps.
 func (s *scope) open(ctx context.Context) {
-	s.Open(ctx, steps.Object{Intent: s.enforcer.Intent})
+	s.Intent = s.enforcer.Intent
+	s.Open(ctx)
 	s.infra.Cloud, s.infra.LateWrites = s.Cloud.Connection, s.Steps.LateWrites
 	s.pipeline = newPipeline(s.Scope, s.infra, s.enforcer)
 }

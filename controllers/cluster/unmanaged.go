@@ -18,7 +18,7 @@ import (
 // If its APIAccessEnforced was written by this manager, that becomes Unknown, and its metrics stay.
 func (r *Reconciler) reconcileUnmanaged(ctx context.Context, key client.ObjectKey, object *infrav1.OpenStackCluster) error {
 	watched := r.Drift.Forget(key)
-	r.Scheduler.Recheck(key) // For when it is managed again.
+	r.Scheduler.Reset(key)
 	cause := outcome.Wait(infrav1.NotManagedReason, "the annotation %s is set, so the list is neither applied nor checked; remove it to have that again", clusterv1.ManagedByAnnotation)
 	ours := conditions.Has(object, infrav1.APIAccessEnforcedCondition)
 	if r.Filter.Excludes(object) {

@@ -149,7 +149,7 @@ func (r *Reconciler) startDriftTracker(ctx context.Context, q queue.Interface) e
 		priority := queue.Drift
 		switch need {
 		case drift.FullCheck:
-			r.Scheduler.Recheck(key)
+			r.Scheduler.RetryNow(key)
 		case drift.StatusCorrection:
 			r.interrupts.interrupt(key)
 			priority = queue.StatusCorrection

@@ -74,10 +74,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case s.machine == nil || s.infra == nil:
 		err = s.WaitForParent(ctx, steps.WaitFor("the owning Machine, and its cluster's OpenStackCluster"))
 	case s.Adopting():
-		s.Open(ctx, steps.Object{})
-		next, err = s.Adopt(ctx, s.awaitsCluster())
+		s.Open(ctx)
+		next, err = s.Adopt(ctx, ctx, s.awaitsCluster())
 	default:
-		s.Open(ctx, steps.Object{Period: s.checkPeriod(r.DriftInterval)})
+		s.Period = s.checkPeriod(r.DriftInterval)
+		s.Open(ctx)
 		next, err = s.reconcileNormal(ctx)
 	}
 	if err == nil {

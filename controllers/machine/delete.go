@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
-	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -17,8 +16,8 @@ func (s *scope) reconcileDelete(ctx context.Context) (time.Duration, error) {
 	if !controllerutil.ContainsFinalizer(s.object, infrav1.MachineFinalizer) {
 		return 0, nil
 	}
-	s.Open(ctx, steps.Object{})
-	return s.Finalize(ctx, nil, s.deleteResources)
+	s.Open(ctx)
+	return s.Finalize(ctx, ctx, nil, s.deleteResources)
 }
 
 // deleteResources takes the machine out of the pools before its server goes.

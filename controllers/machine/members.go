@@ -32,7 +32,7 @@ func (s *scope) membersStep() steps.Step {
 			return nil
 		}
 		return &membersInputs{s.member()}
-	}, s.joinPools).After(s.membersNeed)
+	}, s.joinPools).Requires(s.membersNeed)
 }
 
 func (s *scope) membersNeed() error {

@@ -23,7 +23,7 @@ type portsInputs struct {
 func (s *scope) portsStep() steps.Step {
 	return steps.New("ports", func() portsInputs {
 		return portsInputs{s.object.Spec.Ports, s.managedGroupID(), s.status.InstanceID, s.status.Resources, s.status.Addresses}
-	}, s.reconcilePorts).After(func() error {
+	}, s.reconcilePorts).Requires(func() error {
 		if s.object.Spec.ProviderID == "" || s.status.InstanceID == "" || s.status.InstanceState == stateDeleted {
 			return steps.WaitFor("the server")
 		}

@@ -55,7 +55,7 @@ type serverInputs struct{ ProviderID, InstanceID, InstanceState, FailureDomain s
 func (s *scope) serverStep() steps.Step {
 	return steps.New("server", func() serverInputs {
 		return serverInputs{s.object.Spec.ProviderID, s.status.InstanceID, s.status.InstanceState, s.status.FailureDomain}
-	}, s.reconcileServer).After(s.serverNeeds)
+	}, s.reconcileServer).Requires(s.serverNeeds)
 }
 
 func (s *scope) serverNeeds() error {

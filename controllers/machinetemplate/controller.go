@@ -67,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		s.SetPaused()
 	} else if ref, err := objects.MachineIdentity(object.Spec.Template.Spec, infra); err == nil && !isClassTemplate(object) {
 		s.Cloud, s.CloudErr = r.Credentials.OpenWithoutHold(ctx, object.Namespace, ref)
-		s.Begin(&object.Status.Checksums, steps.Object{})
+		s.Begin(&object.Status.Checksums)
 		step := r.capacityStep(s, object, ref)
 		conditions.Set(object, base.Condition(clusterv1.ReadyCondition, s.Steps.Do(ctx, step)))
 		next = s.Steps.RequeueAfter(step)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,9 @@ type Scope struct {
 	// Cloud has the credentials, or CloudErr says why there are none. Set them before Begin.
 	Cloud    credentials.Credentials
 	CloudErr error
+	// Period and Intent are optional; see steps.Object.
+	Period time.Duration
+	Intent func() any
 	// Steps is nil until Begin.
 	Steps *steps.Runner
 
@@ -39,13 +43,14 @@ func (c *Controller) NewScope(object Conditioned, status, stored any) *Scope {
 	return &Scope{Object: object, Events: c.Events, controller: c, status: status, stored: stored}
 }
 
-// Begin prepares to run steps, whose checksums are kept in status. Of options, it takes Period and Intent.
-func (s *Scope) Begin(checksums *map[string]string, options steps.Object) {
+// Begin prepares to run steps, whose checksums are kept in status.
+func (s *Scope) Begin(checksums *map[string]string) {
 	if *checksums == nil {
 		*checksums = map[string]string{}
 	}
-	options.Object, options.Checksums, options.Healthy, options.Trigger = s.Object, *checksums, healthy(s.Object), s.Cloud.Version
-	s.Steps = s.controller.Scheduler.Begin(options)
+	s.Steps = s.controller.Scheduler.Begin(steps.Object{
+		Object: s.Object, Checksums: *checksums, Healthy: healthy(s.Object), Trigger: s.Cloud.Version, Period: s.Period, Intent: s.Intent,
+	})
 	conditions.Set(s.Object, metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason})
 }
 
@@ -56,7 +61,7 @@ func (s *Scope) SetPaused() {
 		Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason,
 		Message: "The Cluster has spec.paused, or this object has the " + clusterv1.PausedAnnotation + " annotation",
 	})
-	s.controller.Scheduler.Recheck(client.ObjectKeyFromObject(s.Object))
+	s.controller.Scheduler.Reset(client.ObjectKeyFromObject(s.Object))
 }
 
 // healthy reports whether an object's conditions show no problem.
@@ -126,8 +131,8 @@ func (s *Scope) SaveStatus(ctx context.Context) error {
 	c, key, stored := s.controller, client.ObjectKeyFromObject(s.Object), s.Object.DeepCopyObject().(client.Object)
 	c.statuses.Store(key, steps.Checksum(s.status))
 	err = c.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch))
-	if c.Client.NoteWrite(stored, err); err != nil {
-		c.Scheduler.Recheck(key) // The cloud may have changed in ways that the stored status does not show.
+	if c.Client.NoteWrite(stored, err); err != nil && s.Steps != nil {
+		s.Steps.RecheckAll() // The cloud may have changed in ways that the stored status does not show.
 	}
 	return err
 }

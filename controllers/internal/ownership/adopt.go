@@ -21,8 +21,9 @@ const CAPOClaimFinalizer = infrav1.MachineFinalizer + "/ip-claim"
 
 // Adopt runs instead of all other steps until CAPO's resources are marked, and leaves Ready as it is. It returns the
 // time until the next reconcile. waiting says that another object must be adopted first: a change of that ends the back-off.
-func (s *Scope) Adopt(ctx context.Context, waiting bool) (time.Duration, error) {
-	loginErr := s.Steps.Do(ctx, s.Login())
+// cloudCtx is for the cloud, and may be interrupted sooner than ctx.
+func (s *Scope) Adopt(ctx, cloudCtx context.Context, waiting bool) (time.Duration, error) {
+	loginErr := s.Steps.Do(cloudCtx, s.Login())
 	_ = s.ReportSteps(infrav1.OpenStackAuthenticationSucceededCondition, s.Login())
 	if loginErr != nil {
 		if !s.mayBeWrongProject() {
@@ -36,8 +37,8 @@ func (s *Scope) Adopt(ctx context.Context, waiting bool) (time.Duration, error) 
 
 	type inputs struct{ Waiting bool }
 	step := steps.New("adopt", func() inputs { return inputs{waiting} }, func(ctx context.Context, _ inputs) error { return s.markExisting(ctx) }).
-		After(func() error { return s.OwnerIDErr })
-	s.Do(ctx, step)
+		Requires(func() error { return s.OwnerIDErr })
+	s.Do(cloudCtx, step)
 	result := s.Steps.Result(step)
 	s.Steps.Invalidate(step)
 	if s.reportAdoption(result); result == nil {

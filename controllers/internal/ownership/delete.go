@@ -16,7 +16,8 @@ import (
 
 // Finalize runs deleteResources until it succeeds, and then removes the finalizer. It returns the time
 // until the next reconcile. waitingFor names what the deletion waits for: a change of that ends the back-off.
-func (s *Scope) Finalize(ctx context.Context, waitingFor []string, deleteResources func(context.Context) error) (time.Duration, error) {
+// cloudCtx is for the cloud, and may be interrupted sooner than ctx.
+func (s *Scope) Finalize(ctx, cloudCtx context.Context, waitingFor []string, deleteResources func(context.Context) error) (time.Duration, error) {
 	type inputs struct{ WaitingFor []string }
 	step := steps.New("delete", func() inputs { return inputs{waitingFor} }, func(ctx context.Context, _ inputs) error {
 		if err := s.prepareDeletion(ctx); err != nil {
@@ -27,7 +28,7 @@ func (s *Scope) Finalize(ctx context.Context, waitingFor []string, deleteResourc
 		}
 		return outcome.Wait(clusterv1.DeletingReason, "all is deleted, but the cloud did not answer a request to create something; waiting to see if that lands")
 	})
-	result := s.Steps.Do(ctx, step)
+	result := s.Steps.Do(cloudCtx, step)
 	if s.Steps.Invalidate(step); result == nil {
 		s.DiscardStatus()
 		return 0, s.Patch(ctx, func() {

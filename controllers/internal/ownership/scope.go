@@ -44,8 +44,8 @@ type Scope struct {
 	loginIncomplete bool
 }
 
-// Open reads the credentials, and prepares to run steps. The options are those of Begin.
-func (s *Scope) Open(ctx context.Context, options steps.Object) {
+// Open reads the credentials, and prepares to run steps.
+func (s *Scope) Open(ctx context.Context) {
 	if s.CloudErr == nil {
 		s.Cloud, s.CloudErr = s.Credentials.Open(ctx, s.Object.GetNamespace(), s.IdentityRef)
 		// A failure to put the finalizer on the credentials is retried, but must not block a running cluster's revocations.
@@ -56,7 +56,7 @@ func (s *Scope) Open(ctx context.Context, options steps.Object) {
 		}
 	}
 	s.syncAdoptedCondition()
-	s.Begin(&s.status.Checksums, options)
+	s.Begin(&s.status.Checksums)
 }
 
 // TakeOwnership stores the finalizer and the owner ID before anything is created, and puts back what

@@ -159,6 +159,9 @@ func (r *Runner) Recheck(step Step) {
 	delete(r.history.checked, step.Name)
 }
 
+// RecheckAll does that for every step that is not backing off, from the next reconcile on.
+func (r *Runner) RecheckAll() { r.history.nextCheck = time.Time{} }
+
 // RequeueAfter returns the time until one of the steps is due.
 func (r *Runner) RequeueAfter(steps ...Step) time.Duration {
 	const soon = 10 * time.Millisecond

@@ -51,7 +51,7 @@ func (r *rig) step() Step {
 			r.during(ctx)
 		}
 		return r.result
-	}).After(func() error { return r.unmet })
+	}).Requires(func() error { return r.unmet })
 }
 
 type inputs struct{ Input string }

@@ -22,15 +22,15 @@ type Scheduler struct {
 	objects map[types.NamespacedName]*history
 }
 
-// history belongs to the object's running reconcile, except for recheck.
+// history belongs to the object's running reconcile, except for retryNow.
 type history struct {
 	uid       types.UID
 	nextCheck time.Time
 	// checked holds the steps that have succeeded since the last full check began.
 	checked  map[string]bool
 	attempts map[string]*attempt
-	// recheck is guarded by the Scheduler's mutex.
-	recheck bool
+	// retryNow is guarded by the Scheduler's mutex.
+	retryNow bool
 }
 
 // NewScheduler returns a scheduler that rechecks every step once in each period,
@@ -72,8 +72,8 @@ func (s *Scheduler) Begin(object Object) *Runner {
 		}
 		s.objects[key] = h
 	}
-	if h.recheck {
-		h.recheck, h.nextCheck = false, time.Time{}
+	if h.retryNow {
+		h.retryNow, h.nextCheck = false, time.Time{}
 		for _, last := range h.attempts {
 			last.notBefore = time.Time{}
 		}
@@ -97,18 +97,23 @@ func (s *Scheduler) Begin(object Object) *Runner {
 	}
 }
 
-// Recheck has an object's next reconcile run every step, even those that are backing off.
-func (s *Scheduler) Recheck(key types.NamespacedName) {
+// RetryNow has an object's next reconcile recheck every step, even those that are backing off.
+func (s *Scheduler) RetryNow(key types.NamespacedName) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if h := s.objects[key]; h != nil {
-		h.recheck = true
+		h.retryNow = true
 	}
 }
 
 // Forget drops what is remembered about an object that is gone.
 func (s *Scheduler) Forget(key types.NamespacedName) {
 	s.lateWrites.Forget(key)
+	s.Reset(key)
+}
+
+// Reset drops the history of an object that is not being reconciled for now, but keeps its unanswered writes.
+func (s *Scheduler) Reset(key types.NamespacedName) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	delete(s.objects, key)

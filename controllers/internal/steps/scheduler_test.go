@@ -22,7 +22,7 @@ func TestOnlyAHealthyStatusIsTrustedAfterARestart(t *testing.T) {
 
 func TestAFullCheckComesEarly(t *testing.T) {
 	for name, cause := range map[string]func(*rig){
-		"rechecked": func(r *rig) { r.scheduler.Recheck(client.ObjectKeyFromObject(r.object)) },
+		"asked for": func(r *rig) { r.reconcile().RecheckAll() },
 		"forgotten": func(r *rig) { r.scheduler.Forget(client.ObjectKeyFromObject(r.object)) },
 		"recreated": func(r *rig) { r.object.SetUID("second") },
 	} {
@@ -36,12 +36,13 @@ func TestAFullCheckComesEarly(t *testing.T) {
 	}
 }
 
-func TestAFullCheckEndsABackOff(t *testing.T) {
+func TestOnlyRetryNowEndsABackOff(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.result = errBlocked
 		r.reconcile()
+		r.reconcile().RecheckAll()
 		r.Expect(r.reconcile().Ran(r.step())).To(BeFalse())
-		r.scheduler.Recheck(client.ObjectKeyFromObject(r.object))
+		r.scheduler.RetryNow(client.ObjectKeyFromObject(r.object))
 		r.Expect(r.reconcile().Ran(r.step())).To(BeTrue())
 	})
 }

@@ -6,8 +6,8 @@
 //
 // There are two ways to run a step again:
 //   - Its result no longer holds: its inputs change, or Runner.Invalidate says so. Status records that.
-//   - Its result still holds, but is due for a look: Runner.Recheck, or Scheduler.Recheck for all
-//     of an object's steps. The latter also happens once in each sync period.
+//   - Its result still holds, but should be compared with the cloud: Runner.Recheck. Every step
+//     is rechecked once in each sync period, and when Scheduler.RetryNow asks for that.
 package steps
 
 import (
@@ -43,9 +43,9 @@ func New[In any](name string, inputs func() In, run func(context.Context, In) er
 	}
 }
 
-// After returns a step that does not run while prerequisites returns an error.
+// Requires returns a step that does not run while prerequisites returns an error.
 // That function must not call the cloud. The wait needs no timer, since another step or an event ends it.
-func (s Step) After(prerequisites func() error) Step {
+func (s Step) Requires(prerequisites func() error) Step {
 	s.prerequisites = prerequisites
 	return s
 }
