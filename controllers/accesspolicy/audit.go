@@ -20,27 +20,27 @@ func audit(
 	policy *infrav1alpha1.OpenStackAccessPolicy, namespaces []metav1.PartialObjectMetadata,
 	clusters []infrav1.OpenStackCluster, lists []infrav1alpha1.OpenStackAllowList, now time.Time,
 ) (violations []infrav1alpha1.PolicyViolation, nextExpiry time.Time) {
-	bound := namespacesWhere(sharedlists.Binds, policy, namespaces)
-	judge := func(kind string, object client.Object, grants []sharedlists.Grant) {
-		for _, violation := range sharedlists.Violations(policy, grants) {
+	bound := namespacesWhere(sharedlists.LimitsApply, policy, namespaces)
+	judge := func(kind string, object client.Object, ranges []sharedlists.Range) {
+		for _, violation := range sharedlists.Violations(policy, ranges) {
 			violations = append(violations, infrav1alpha1.PolicyViolation{
 				Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Message: violation.Field + ": " + violation.Detail,
 			})
 		}
-		for _, grant := range grants {
-			if !grant.ExpiresAt.IsZero() && (nextExpiry.IsZero() || grant.ExpiresAt.Before(nextExpiry)) {
-				nextExpiry = grant.ExpiresAt
+		for _, admitted := range ranges {
+			if !admitted.ExpiresAt.IsZero() && (nextExpiry.IsZero() || admitted.ExpiresAt.Before(nextExpiry)) {
+				nextExpiry = admitted.ExpiresAt
 			}
 		}
 	}
 	for i := range clusters {
 		if cluster := &clusters[i]; bound.Has(cluster.Namespace) {
-			judge("OpenStackCluster", cluster, sharedlists.ClusterGrants(clusterspec.Of(&cluster.Spec)))
+			judge("OpenStackCluster", cluster, sharedlists.ClusterRanges(clusterspec.Of(&cluster.Spec)))
 		}
 	}
 	for i := range lists {
 		if list := &lists[i]; bound.Has(list.Namespace) {
-			judge("OpenStackAllowList", list, sharedlists.ListGrants(list, now))
+			judge("OpenStackAllowList", list, sharedlists.ListRanges(list, now))
 		}
 	}
 	slices.SortStableFunc(violations, func(a, b infrav1alpha1.PolicyViolation) int {

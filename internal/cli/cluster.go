@@ -145,7 +145,7 @@ func (c *cluster) entriesOn(port int) []entry {
 		add(e.APIAccessEntry, cmp.Or(e.Reason, "Unknown"))
 	}
 	for _, e := range asked {
-		if skipped, implied := reported.Implies(e.CIDR); implied && !shown.Has(sharedlists.KeyOf(e.APIAccessEntry)) &&
+		if skipped, implied := reported.InferOmitted(e.CIDR); implied && !shown.Has(sharedlists.KeyOf(e.APIAccessEntry)) &&
 			(e.ExpiresAt == nil || c.now.Before(e.ExpiresAt.Time)) {
 			add(e.APIAccessEntry, string(skipped))
 		}

@@ -82,7 +82,7 @@ func (s summary) String() string {
 	case stateOpen:
 		return name + " is Open: everyone may connect to its API."
 	case stateNotEnforced:
-		if clusterspec.UnderWay(s.Reason) {
+		if clusterspec.InProgress(s.Reason) {
 			return fmt.Sprintf("The list of %s is NOT yet in force (%s), so others may get through: %s", name, s.Reason, s.Message)
 		}
 		return fmt.Sprintf("The list of %s is NOT enforced (%s): %s", name, s.Reason, s.Message)
@@ -152,7 +152,7 @@ func (c *cluster) topologyLags() bool {
 // lag describes a difference between the lists and status, if there is one. observedGeneration cannot show it,
 // since neither an edit of a list nor an expiry changes the cluster's generation.
 func (c *cluster) lag() string {
-	missing, leftover := c.reportedOn(c.spec().APIPort()).Lag(sharedlists.Keys(c.liveEntries()), func(key sharedlists.Key) bool {
+	missing, leftover := c.reportedOn(c.spec().APIPort()).Diff(sharedlists.Keys(c.liveEntries()), func(key sharedlists.Key) bool {
 		return key.Source == allowlist.AllowList
 	})
 	switch {

@@ -25,7 +25,7 @@ var entriesPath = field.NewPath("spec", "entries")
 
 func (w allowListWebhook) ValidateCreate(ctx context.Context, list *infrav1alpha1.OpenStackAllowList) (admission.Warnings, error) {
 	now := time.Now()
-	violations, moved, err := w.policies.checkCreation(ctx, list, sharedlists.ListGrants(list, now))
+	violations, moved, err := w.policies.checkCreation(ctx, list, sharedlists.ListRanges(list, now))
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1
 		return nil, nil
 	}
 	now := time.Now()
-	violations, err := w.policies.check(ctx, list, sharedlists.ListGrants(old, now), sharedlists.ListGrants(list, now))
+	violations, err := w.policies.check(ctx, list, sharedlists.ListRanges(old, now), sharedlists.ListRanges(list, now))
 	if err != nil {
 		return nil, err
 	}

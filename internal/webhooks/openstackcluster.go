@@ -47,7 +47,7 @@ func (clusterWebhook) carryOver(ctx context.Context, cluster *infrav1.OpenStackC
 
 func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.OpenStackCluster) (admission.Warnings, error) {
 	spec := clusterspec.Of(&cluster.Spec)
-	violations, moved, err := w.policies.checkCreation(ctx, cluster, sharedlists.ClusterGrants(spec))
+	violations, moved, err := w.policies.checkCreation(ctx, cluster, sharedlists.ClusterRanges(spec))
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav
 		return unmanaged, refusal("OpenStackCluster", cluster, checkAdoption(old, cluster))
 	}
 	before, spec := clusterspec.Of(&old.Spec), clusterspec.Of(&cluster.Spec)
-	violations, err := w.policies.check(ctx, cluster, sharedlists.ClusterGrants(before), sharedlists.ClusterGrants(spec))
+	violations, err := w.policies.check(ctx, cluster, sharedlists.ClusterRanges(before), sharedlists.ClusterRanges(spec))
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type policies struct {
 
 // check returns the violations that an edit adds. If the edit adds no access, no policy is read, so a failing read cannot
 // block a removal. Dry runs are checked too, so that the topology controller reports a violation on the Cluster.
-func (p policies) check(ctx context.Context, object metav1.Object, before, after []sharedlists.Grant) (field.ErrorList, error) {
+func (p policies) check(ctx context.Context, object metav1.Object, before, after []sharedlists.Range) (field.ErrorList, error) {
 	gained := sharedlists.Gained(before, after)
 	if len(gained) == 0 {
 		return nil, nil
@@ -42,8 +42,8 @@ func (p policies) check(ctx context.Context, object metav1.Object, before, after
 
 // checkCreation turns violations into warnings for an object that `clusterctl move` creates. That access is already in
 // force, and a refusal would leave the move half done.
-func (p policies) checkCreation(ctx context.Context, object metav1.Object, grants []sharedlists.Grant) (field.ErrorList, admission.Warnings, error) {
-	violations, err := p.check(ctx, object, nil, grants)
+func (p policies) checkCreation(ctx context.Context, object metav1.Object, ranges []sharedlists.Range) (field.ErrorList, admission.Warnings, error) {
+	violations, err := p.check(ctx, object, nil, ranges)
 	if createdByMove(object) {
 		return nil, asWarnings(violations, "accepted because clusterctl is moving it"), err
 	}
@@ -69,5 +69,7 @@ func (p policies) applicable(ctx context.Context, name string) ([]infrav1alpha1.
 	if err := p.live.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all.Items, func(policy infrav1alpha1.OpenStackAccessPolicy) bool { return !sharedlists.Binds(&policy, namespace) }), nil
+	return slices.DeleteFunc(all.Items, func(policy infrav1alpha1.OpenStackAccessPolicy) bool {
+		return !sharedlists.LimitsApply(&policy, namespace)
+	}), nil
 }

@@ -149,7 +149,7 @@ func (r *Rollout) obstacleIn(infra *infrav1.OpenStackCluster) (obstacle, bool) {
 		return obstacleOpen, true
 	case verdict.Reason == infrav1.TooManyEntriesReason:
 		return obstacleLimit, true
-	case verdict.Status == metav1.ConditionFalse && clusterspec.UnderWay(verdict.Reason):
+	case verdict.Status == metav1.ConditionFalse && clusterspec.InProgress(verdict.Reason):
 		return obstacleApplying, true
 	case verdict.Status == metav1.ConditionFalse:
 		return obstacleNotEnforced, true
@@ -166,7 +166,7 @@ func (r *Rollout) owns(key sharedlists.Key) bool { return key.Source == r.source
 // lags reports whether a selected cluster's status speaks of other entries than the wanted ones.
 func (r *Rollout) lags(infra *infrav1.OpenStackCluster) bool {
 	reported := reportedOf(infra)
-	missing, leftover := reported.Lag(r.wanted, r.owns)
+	missing, leftover := reported.Diff(r.wanted, r.owns)
 	return len(missing) > 0 || len(leftover) > 0 || len(r.staleRanges(infra, reported)) > 0
 }
 

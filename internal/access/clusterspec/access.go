@@ -66,8 +66,8 @@ func ListOn(access infrav1.APIAccessStatus, port int) allowlist.List {
 	return allowlist.Only(prefixes...)
 }
 
-// UnderWay reports whether a False APIAccessEnforced with this reason is expected to clear without anyone acting.
-func UnderWay(reason string) bool {
+// InProgress reports whether a False APIAccessEnforced with this reason is expected to clear without anyone acting.
+func InProgress(reason string) bool {
 	return slices.Contains([]string{
 		infrav1.ApplyingReason, infrav1.EarlierChangeUnansweredReason, infrav1.LoadBalancerBusyReason, infrav1.PendingReason, infrav1.WaitingForDependencyReason,
 	}, reason)

@@ -77,10 +77,10 @@ func (r Reported) Keys(keep func(Key) bool) []Key {
 	return keys
 }
 
-// Implies infers whether a range is admitted or skipped when status may have omitted its entry. Status always shows each
+// InferOmitted infers whether a range is admitted or skipped when status may have omitted its entry. Status always shows each
 // admitted range once, and one skipped range for each reason and address family. known is false if nothing is omitted, or
 // if the range fits neither case, which means that the manager has not processed it yet.
-func (r Reported) Implies(cidr string) (skipped allowlist.SkipReason, known bool) {
+func (r Reported) InferOmitted(cidr string) (skipped allowlist.SkipReason, known bool) {
 	if r.Omitted == 0 || r.admitted.Has(cidr) {
 		return "", r.Omitted > 0
 	}
@@ -97,16 +97,16 @@ func (r Reported) Implies(cidr string) (skipped allowlist.SkipReason, known bool
 // isIPv6 takes a range in canonical form.
 func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
 
-// Lag compares the wanted entries with those in status for which concerns is true. It returns the entries that the manager
+// Diff compares the wanted entries with those in status for which concerns is true. It returns the entries that the manager
 // has yet to add, and those that it has yet to remove.
-func (r Reported) Lag(wanted []Key, concerns func(Key) bool) (missing, leftover []Key) {
+func (r Reported) Diff(wanted []Key, concerns func(Key) bool) (missing, leftover []Key) {
 	shown := r.Keys(concerns)
 	if slices.Equal(shown, wanted) {
 		return nil, nil
 	}
 	isShown, isWanted := sets.New(shown...), sets.New(wanted...)
 	for _, key := range wanted {
-		if _, implied := r.Implies(key.CIDR); !implied && !isShown.Has(key) {
+		if _, known := r.InferOmitted(key.CIDR); !known && !isShown.Has(key) {
 			missing = append(missing, key)
 		}
 	}

@@ -34,7 +34,7 @@ func TestWhatStatusShowsOfAnOmittedEntry(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			skipped, known := reported(t, c.status).Implies(cidr)
+			skipped, known := reported(t, c.status).InferOmitted(cidr)
 			g.Expect(skipped).To(Equal(c.skipped))
 			g.Expect(known).To(Equal(c.known))
 		})
@@ -58,7 +58,7 @@ func TestHowStatusDiffersFromAList(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			missing, leftover := reported(t, c.status).Lag(sharedlists.Keys(sharedlists.Entries(list)), func(key sharedlists.Key) bool { return key.Name == "office" })
+			missing, leftover := reported(t, c.status).Diff(sharedlists.Keys(sharedlists.Entries(list)), func(key sharedlists.Key) bool { return key.Name == "office" })
 			g.Expect(cidrs(missing)).To(Equal(c.missing))
 			g.Expect(cidrs(leftover)).To(Equal(c.leftover))
 		})

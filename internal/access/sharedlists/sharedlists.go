@@ -27,9 +27,9 @@ func Covers(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object
 	return policy.DeletionTimestamp.IsZero() && (policy.Spec.NamespaceSelector == nil || matches(policy.Spec.NamespaceSelector, namespace))
 }
 
-// Binds reports whether a policy's limits apply in a Namespace. It differs from Covers for an invalid selector, which
+// LimitsApply reports whether a policy's limits apply in a Namespace. It differs from Covers for an invalid selector, which
 // fails closed: alwaysAllow then applies nowhere, and the limits everywhere.
-func Binds(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
+func LimitsApply(policy *infrav1alpha1.OpenStackAccessPolicy, namespace metav1.Object) bool {
 	_, err := metav1.LabelSelectorAsSelector(policy.Spec.NamespaceSelector)
 	return Covers(policy, namespace) || err != nil && policy.DeletionTimestamp.IsZero()
 }

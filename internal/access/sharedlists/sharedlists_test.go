@@ -69,7 +69,7 @@ func TestWhereAPolicyAdmitsAndLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, policy := NewWithT(t), parse[infrav1alpha1.OpenStackAccessPolicy](t, c.policy)
 			g.Expect(sharedlists.Covers(policy, namespace)).To(Equal(c.admits))
-			g.Expect(sharedlists.Binds(policy, namespace)).To(Equal(c.limits))
+			g.Expect(sharedlists.LimitsApply(policy, namespace)).To(Equal(c.limits))
 		})
 	}
 }

@@ -17,15 +17,15 @@ func allowing(ranges string) string {
 	return `apiServerLoadBalancer: {allowedCIDRs: [` + ranges + `]}, `
 }
 
-func ofCluster(t *testing.T, spec string) []sharedlists.Grant {
-	return sharedlists.ClusterGrants(clusterspec.Of(parse[infrav1.OpenStackClusterSpec](t, spec)))
+func ofCluster(t *testing.T, spec string) []sharedlists.Range {
+	return sharedlists.ClusterRanges(clusterspec.Of(parse[infrav1.OpenStackClusterSpec](t, spec)))
 }
 
-func ofList(t *testing.T, entry string) []sharedlists.Grant {
-	return sharedlists.ListGrants(parse[infrav1alpha1.OpenStackAllowList](t, `spec: {entries: [{`+entry+`}]}`), noon)
+func ofList(t *testing.T, entry string) []sharedlists.Range {
+	return sharedlists.ListRanges(parse[infrav1alpha1.OpenStackAllowList](t, `spec: {entries: [{`+entry+`}]}`), noon)
 }
 
-func paths(ranges []sharedlists.Grant) []string {
+func paths(ranges []sharedlists.Range) []string {
 	var all []string
 	for _, r := range ranges {
 		all = append(all, r.Path.String())
