@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
@@ -65,12 +66,7 @@ func (t *tracker) all() []*exchange {
 
 // reviewAll cuts each request that would no longer be admitted, until the context ends.
 func (g *Gateway) reviewAll(ctx context.Context) {
-	for ticks := time.Tick(reviewInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		now := time.Now()
 		cacheTime.Set(float64(max(g.options.Directory.AsOf().Unix(), 0)))
 		for _, e := range g.tracker.all() {
@@ -78,7 +74,7 @@ func (g *Gateway) reviewAll(ctx context.Context) {
 				e.cut(why)
 			}
 		}
-	}
+	}, reviewInterval)
 }
 
 // review never waits, so that a slow verifier delays no revocation.
