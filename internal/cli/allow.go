@@ -25,7 +25,7 @@ const maxText = 255
 
 func (p *plugin) allowCommand() *cobra.Command {
 	var (
-		flags    changeFlags
+		ch       = &change{plugin: p}
 		lifetime time.Duration
 		reason   string
 	)
@@ -37,7 +37,7 @@ func (p *plugin) allowCommand() *cobra.Command {
 		Example: `  kubectl portcullis allow demo 203.0.113.50 --for 2h --reason "Incident 4711"
   kubectl portcullis allow demo -f offices.txt --dry-run`,
 		Args:              argCount(1, math.MaxInt),
-		ValidArgsFunction: p.completeCluster,
+		ValidArgsFunction: offer(p.clusterNames),
 	}
 	command.RunE = run(func(ctx context.Context, args []string) error {
 		switch {
@@ -46,13 +46,12 @@ func (p *plugin) allowCommand() *cobra.Command {
 		case utf8.RuneCountInString(reason) > maxText:
 			return badInput("--reason has %d characters; keep it within %d", utf8.RuneCountInString(reason), maxText)
 		}
-		ch, err := p.begin(ctx, flags, args)
-		if err != nil {
+		if err := ch.begin(ctx, args); err != nil {
 			return err
 		}
 		return ch.allow(ctx, lifetime, reason)
 	})
-	flags.addTo(command)
+	ch.addFlags(command)
 	command.Flags().DurationVar(&lifetime, "for", 0, "Withdraw the ranges after this time, such as 90m or 48h (default: never)")
 	command.Flags().StringVar(&reason, "reason", "", "Why the ranges are admitted, kept as their description")
 	return command

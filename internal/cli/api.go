@@ -112,11 +112,7 @@ func infraName(owner *clusterv1.Cluster) string {
 
 // cluster finds a cluster by the name of its Cluster, else of its OpenStackCluster.
 func (a api) cluster(ctx context.Context, name string) (*cluster, error) {
-	lists, err := list[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists)
-	if err != nil {
-		return nil, err
-	}
-	all, err := a.withLeases(ctx, func() ([]*cluster, error) {
+	all, err := a.withAccess(ctx, func(ctx context.Context, lists []*infrav1alpha1.OpenStackAllowList) ([]*cluster, error) {
 		c, err := a.clusterWith(ctx, name, lists)
 		return []*cluster{c}, err
 	})
@@ -150,15 +146,7 @@ func (a api) clusterWith(ctx context.Context, name string, lists []*infrav1alpha
 	return join(infra, owners, lists), nil
 }
 
-// clusters returns every OpenStackCluster, sorted by namespace and by its Cluster's name.
-func (a api) clusters(ctx context.Context) ([]*cluster, error) {
-	lists, err := list[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists)
-	if err != nil {
-		return nil, err
-	}
-	return a.withLeases(ctx, func() ([]*cluster, error) { return a.clustersWith(ctx, lists) })
-}
-
+// clustersWith returns every OpenStackCluster, sorted by namespace and by its Cluster's name.
 func (a api) clustersWith(ctx context.Context, lists []*infrav1alpha1.OpenStackAllowList) ([]*cluster, error) {
 	owners, err := list[clusterv1.Cluster](ctx, a, clusters)
 	if err != nil {

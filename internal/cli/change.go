@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"go4.org/netipx"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -23,31 +25,27 @@ import (
 
 const pollInterval = 500 * time.Millisecond
 
-// changeFlags are those that allow and revoke share.
-type changeFlags struct {
+// change is one run of allow or revoke.
+type change struct {
+	*plugin
 	files   []string
 	dryRun  string
 	wait    bool
 	timeout time.Duration
-}
 
-func (f *changeFlags) addTo(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringArrayVarP(&f.files, "filename", "f", nil, "Read ranges from a file, or from standard input with -")
-	flags.StringVar(&f.dryRun, "dry-run", "none", "Have the server check the change, and show who would gain or lose access: server or none")
-	flags.Lookup("dry-run").NoOptDefVal = "server"
-	flags.BoolVar(&f.wait, "wait", true, "Wait until the change is in force")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait")
-}
-
-// change is one run of allow or revoke.
-type change struct {
-	*plugin
-	changeFlags
 	api    api
 	c      *cluster
 	ranges []netip.Prefix
 	result changeResult
+}
+
+func (ch *change) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVarP(&ch.files, "filename", "f", nil, "Read ranges from a file, or from standard input with -")
+	flags.StringVar(&ch.dryRun, "dry-run", "none", "Have the server check the change, and show who would gain or lose access: server or none")
+	flags.Lookup("dry-run").NoOptDefVal = "server"
+	flags.BoolVar(&ch.wait, "wait", true, "Wait until the change is in force")
+	flags.DurationVar(&ch.timeout, "timeout", 5*time.Minute, "How long to wait")
 }
 
 // changeResult is what allow and revoke both report.
@@ -64,27 +62,24 @@ type changeResult struct {
 }
 
 // begin checks all the input before it reads the cluster.
-func (p *plugin) begin(ctx context.Context, flags changeFlags, args []string) (*change, error) {
+func (ch *change) begin(ctx context.Context, args []string) (err error) {
 	switch {
-	case flags.dryRun != "none" && flags.dryRun != "server":
-		return nil, badInput("--dry-run is %q; use server or none, since only the server knows the policies", flags.dryRun)
-	case flags.timeout <= 0:
-		return nil, badInput("--timeout is %s; give a positive time, or --wait=false", flags.timeout)
+	case ch.dryRun != "none" && ch.dryRun != "server":
+		return badInput("--dry-run is %q; use server or none, since only the server knows the policies", ch.dryRun)
+	case ch.timeout <= 0:
+		return badInput("--timeout is %s; give a positive time, or --wait=false", ch.timeout)
 	}
-	ranges, err := p.gatherRanges(args[1:], flags.files)
-	if err != nil {
-		return nil, inputError{err}
+	if ch.ranges, err = ch.gatherRanges(args[1:], ch.files); err != nil {
+		return inputError{err}
 	}
-	a, c, err := p.open(ctx, args[0])
-	if err != nil {
-		return nil, err
+	if ch.api, ch.c, err = ch.open(ctx, args[0]); err != nil {
+		return err
 	}
-	if c.owner == nil {
-		return nil, fmt.Errorf("no Cluster names OpenStackCluster %s/%s in spec.infrastructureRef, so no list can select it; create the Cluster first", a.namespace, c.name())
+	if ch.c.owner == nil {
+		return fmt.Errorf("no Cluster names OpenStackCluster %s/%s in spec.infrastructureRef, so no list can select it; create the Cluster first", ch.api.namespace, ch.c.name())
 	}
-	return &change{plugin: p, changeFlags: flags, api: a, c: c, ranges: ranges, result: changeResult{
-		summary: c.summary(), List: pluginListName(c), DryRun: flags.dryRun == "server", Ports: c.portGroups()[0],
-	}}, nil
+	ch.result = changeResult{summary: ch.c.summary(), List: pluginListName(ch.c), DryRun: ch.dryRun == "server", Ports: ch.c.portGroups()[0]}
+	return nil
 }
 
 // apply edits the plug-in's list, and returns the plan that the cluster should then have.
@@ -152,29 +147,26 @@ func (ch *change) await(ctx context.Context, giveUp func() bool) {
 			last = text
 		}
 	}
-	for {
+	if err := (wait.Backoff{Duration: pollInterval}).DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		c, err := ch.api.cluster(ctx, ch.c.name())
 		switch {
 		case err == nil:
 			ch.c, ch.result.summary = c, c.summary()
 			ch.result.InForce = ch.result.State == stateRestricted
 			if ch.result.confirmed() || c.staysUnknown() || giveUp() {
-				return
+				return true, nil
 			}
 			progress(ch.result.Reason + ": " + ch.result.Message)
 		case ctx.Err() == nil:
 			ch.result.summary = ch.result.with(stateUnknown, "Unreadable", err.Error())
 			if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-				return
+				return true, nil
 			}
 			progress(err.Error())
 		}
-		select {
-		case <-ctx.Done():
-			ch.note("Stopped waiting after %s. The change is stored, and a running manager keeps trying.", time.Since(started).Round(time.Second))
-			return
-		case <-time.After(pollInterval):
-		}
+		return false, nil
+	}); err != nil {
+		ch.note("Stopped waiting after %s. The change is stored, and a running manager keeps trying.", time.Since(started).Round(time.Second))
 	}
 }
 
@@ -196,16 +188,11 @@ func (r changeResult) would(done, notDone string) string {
 func (r changeResult) describe(w io.Writer) {
 	switch {
 	case r.DryRun:
-		for _, side := range []struct {
-			verb     string
-			prefixes []netip.Prefix
-		}{{"gain", r.Gain}, {"lose", r.Lose}} {
-			who := "nobody"
-			if len(side.prefixes) > 0 {
-				who = strings.Join(allowlist.Strings(side.prefixes), ", ")
-			}
-			say(w, "Would %s access on port %s: %s", side.verb, joinPorts(r.Ports), who)
+		who := func(prefixes []netip.Prefix) string {
+			return cmp.Or(strings.Join(allowlist.Strings(prefixes), ", "), "nobody")
 		}
+		say(w, "Would gain access on port %s: %s", joinPorts(r.Ports), who(r.Gain))
+		say(w, "Would lose access on port %s: %s", joinPorts(r.Ports), who(r.Lose))
 		say(w, "This was a dry run, and nothing was changed.")
 	case r.InForce:
 		say(w, "The list of %s/%s is in force on port %s.", r.Namespace, r.Cluster, joinPorts(r.Ports))

@@ -28,20 +28,6 @@ func offer(find func(ctx context.Context, args []string) ([]string, error)) cobr
 	}
 }
 
-func (p *plugin) completeCluster(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return offer(p.clusterNames)(command, args, typed)
-}
-
-func (p *plugin) completeListedRange(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		return p.completeCluster(command, args, typed)
-	}
-	return offer(p.listedRanges)(command, args, typed)
-}
-
 func (p *plugin) completeFlags(root *cobra.Command) {
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"output":    cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp),
@@ -52,7 +38,11 @@ func (p *plugin) completeFlags(root *cobra.Command) {
 	}
 }
 
-func (p *plugin) clusterNames(ctx context.Context, _ []string) (names []string, err error) {
+// clusterNames completes the first argument, and no other.
+func (p *plugin) clusterNames(ctx context.Context, args []string) (names []string, err error) {
+	if len(args) > 0 {
+		return nil, nil
+	}
 	a, err := p.connect()
 	if err != nil {
 		return nil, err
@@ -66,7 +56,11 @@ func (p *plugin) clusterNames(ctx context.Context, _ []string) (names []string, 
 	return names, err
 }
 
+// listedRanges completes a cluster, and then the ranges in the plug-in's list for it.
 func (p *plugin) listedRanges(ctx context.Context, args []string) (ranges []string, err error) {
+	if len(args) == 0 {
+		return p.clusterNames(ctx, args)
+	}
 	_, c, err := p.open(ctx, args[0])
 	if err != nil {
 		return nil, err
@@ -80,11 +74,10 @@ func (p *plugin) listedRanges(ctx context.Context, args []string) (ranges []stri
 }
 
 func (p *plugin) namespaceNames(ctx context.Context, _ []string) (names []string, err error) {
-	a, err := p.connect()
+	a, _, err := p.connectScoped(true)
 	if err != nil {
 		return nil, err
 	}
-	a.namespace = metav1.NamespaceAll
 	namespaces, err := list[metav1.PartialObjectMetadata](ctx, a, schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
 	for _, namespace := range namespaces {
 		names = append(names, namespace.Name)

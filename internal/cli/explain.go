@@ -21,7 +21,7 @@ func (p *plugin) explainCommand() *cobra.Command {
 		Long:              "Say whether an address is admitted, on which ports and by which entry, or what would admit it.\nThe exit code is for the API's port.\n\n" + exitCodesHelp,
 		Example:           "  kubectl portcullis explain demo 203.0.113.50",
 		Args:              argCount(2, 2),
-		ValidArgsFunction: p.completeCluster,
+		ValidArgsFunction: offer(p.clusterNames),
 		RunE: run(func(ctx context.Context, args []string) error {
 			prefix, err := allowlist.Parse(args[1])
 			if err != nil {

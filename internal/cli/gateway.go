@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
 // gatewayStatus describes a cluster's gateway, through which clients bypass its list.
@@ -58,12 +59,8 @@ func (s *gatewayStatus) overlaps(prefix netip.Prefix) bool {
 }
 
 func (s *gatewayStatus) describe(w io.Writer) {
-	ranges := make([]string, len(s.AllowedCIDRs))
-	for i, prefix := range s.AllowedCIDRs {
-		ranges[i] = prefix.String()
-	}
 	say(w, "The holders of a grant bypass the list through the gateway; `kubectl portcullis grants` shows them.")
-	table(w, [][]string{{"  URL:", s.URL}, {"  From:", strings.Join(ranges, ", ")}})
+	table(w, [][]string{{"  URL:", s.URL}, {"  From:", strings.Join(allowlist.Strings(s.AllowedCIDRs), ", ")}})
 	s.describeFault(w)
 }
 

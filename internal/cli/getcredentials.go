@@ -46,7 +46,7 @@ func (p *plugin) getCredentialsCommand() *cobra.Command {
   kubectl portcullis get-credentials prod --os-cloud team-a --file prod.kubeconfig
   kubectl portcullis get-credentials prod --service-account deployer --duration 30m -o json`,
 		Args:              argCount(1, 1),
-		ValidArgsFunction: p.completeCluster,
+		ValidArgsFunction: offer(p.clusterNames),
 	}
 	command.RunE = run(func(ctx context.Context, args []string) error {
 		if err := flags.check(command.Flags().Changed, p.format); err != nil {

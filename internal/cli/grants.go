@@ -27,7 +27,7 @@ func (p *plugin) grantsCommand() *cobra.Command {
 		Example: `  kubectl portcullis grants -A
   kubectl portcullis grants prod`,
 		Args:              argCount(0, 1),
-		ValidArgsFunction: p.completeCluster,
+		ValidArgsFunction: offer(p.clusterNames),
 		RunE: run(func(ctx context.Context, args []string) error {
 			if allNamespaces && len(args) > 0 {
 				return errNameWithAllNamespaces

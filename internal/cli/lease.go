@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
 
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
@@ -26,12 +27,19 @@ type leaseReading struct {
 	at time.Time
 }
 
-// withLeases reads the clusters, then the Leases that they name, then the clusters again. A status that
-// was read before its Lease could have been written by the previous leader.
-func (a api) withLeases(ctx context.Context, read func() ([]*cluster, error)) (all []*cluster, err error) {
+// clusterReader reads clusters, and gives each the lists that select it.
+type clusterReader func(context.Context, []*infrav1alpha1.OpenStackAllowList) ([]*cluster, error)
+
+// withAccess reads the lists, the clusters, the Leases that they name, and then the clusters again.
+// A status that was read before its Lease could have been written by the previous leader.
+func (a api) withAccess(ctx context.Context, read clusterReader) (all []*cluster, err error) {
+	lists, err := list[infrav1alpha1.OpenStackAllowList](ctx, a, allowLists)
+	if err != nil {
+		return nil, err
+	}
 	readings := map[string]leaseReading{}
 	for range 2 {
-		if all, err = read(); err != nil {
+		if all, err = read(ctx, lists); err != nil {
 			return nil, err
 		}
 		a.readLeases(ctx, all, readings)

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *plugin) revokeCommand() *cobra.Command {
-	var flags changeFlags
+	ch := &change{plugin: p}
 	command := &cobra.Command{
 		Use:   "revoke CLUSTER [CIDR...]",
 		Short: "Withdraw ranges that allow added, and say what else admits them",
@@ -19,16 +19,10 @@ func (p *plugin) revokeCommand() *cobra.Command {
 			"is left alone, and the output says how to remove it.\n\n" + exitCodesHelp,
 		Example:           "  kubectl portcullis revoke demo 203.0.113.50",
 		Args:              argCount(1, math.MaxInt),
-		ValidArgsFunction: p.completeListedRange,
-		RunE: run(func(ctx context.Context, args []string) error {
-			ch, err := p.begin(ctx, flags, args)
-			if err != nil {
-				return err
-			}
-			return ch.revoke(ctx)
-		}),
+		ValidArgsFunction: offer(p.listedRanges),
+		RunE:              run(ch.revoke),
 	}
-	flags.addTo(command)
+	ch.addFlags(command)
 	return command
 }
 
@@ -52,7 +46,10 @@ type stillAdmitted struct {
 	Advice advice `json:"advice"`
 }
 
-func (ch *change) revoke(ctx context.Context) error {
+func (ch *change) revoke(ctx context.Context, args []string) error {
+	if err := ch.begin(ctx, args); err != nil {
+		return err
+	}
 	var result revokeResult
 	_, err := ch.apply(ctx, func(entries []listEntry) ([]listEntry, error) {
 		result = revokeResult{}
@@ -88,10 +85,6 @@ func (ch *change) revoke(ctx context.Context) error {
 	return ch.answer(result, 0)
 }
 
-func (ch *change) revokes(e entry) bool {
-	return ch.c.inPluginList(e) && slices.Contains(ch.ranges, e.prefix())
-}
-
 // remaining finds what still admits the revoked ranges, on every port.
 func (ch *change) remaining() []stillAdmitted {
 	adviser, lists := ch.adviser(ch.c), statusOf(ch.c).Lists
@@ -103,8 +96,9 @@ func (ch *change) remaining() []stillAdmitted {
 				continue
 			}
 			for _, e := range l.Entries {
+				revoked := ch.c.inPluginList(e) && slices.Contains(ch.ranges, e.prefix())
 				// If the revocation is in force and the entry is still there, somebody has added it again.
-				if e.Skipped == "" && e.prefix().Overlaps(prefix) && (ch.result.InForce || !ch.revokes(e)) {
+				if e.Skipped == "" && e.prefix().Overlaps(prefix) && (ch.result.InForce || !revoked) {
 					found = append(found, stillAdmitted{CIDR: prefix, Ports: l.Ports, By: &e, Advice: adviser.toRemove(e, l.Ports[0])})
 				}
 			}

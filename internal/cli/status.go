@@ -25,7 +25,7 @@ func (p *plugin) statusCommand() *cobra.Command {
 		Example: `  kubectl portcullis status -A
   kubectl portcullis status demo`,
 		Args:              argCount(0, 1),
-		ValidArgsFunction: p.completeCluster,
+		ValidArgsFunction: offer(p.clusterNames),
 		RunE: run(func(ctx context.Context, args []string) error {
 			switch {
 			case len(args) == 0:
@@ -50,7 +50,7 @@ func (p *plugin) fleetStatus(ctx context.Context, allNamespaces bool) error {
 	if err != nil {
 		return err
 	}
-	all, err := a.clusters(ctx)
+	all, err := a.withAccess(ctx, a.clustersWith)
 	if err != nil {
 		return err
 	}
