@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
@@ -162,9 +163,7 @@ func (m *Migration) awaitAdoption(ctx context.Context) error {
 		}
 		var waiting []*unstructured.Unstructured
 		for _, object := range objects {
-			_, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]
-			_, external := object.GetAnnotations()[clusterv1.ManagedByAnnotation]
-			if status, _ := conditionOf(object, infrav1.AdoptedCondition); status != "True" && !paused && !external &&
+			if status, _ := conditionOf(object, infrav1.AdoptedCondition); status != "True" && !annotations.HasPaused(object) && !annotations.IsExternallyManaged(object) &&
 				hasAnnotation(object, infrav1.AdoptAnnotation) && running[[2]string{object.GetNamespace(), clusterNameOf(object)}] {
 				waiting = append(waiting, object)
 			}

@@ -104,7 +104,7 @@ func (m *Migration) loadBackup() error {
 		return fmt.Errorf("read the backup: %w", err)
 	}
 
-	b := &backup{byUID: map[types.UID]*unstructured.Unstructured{}}
+	b := &backup{}
 	err = json.Unmarshal(text, b)
 	switch {
 	case b.Format != "" && b.Format != backupFormat:
@@ -116,9 +116,14 @@ func (m *Migration) loadBackup() error {
 	case m.record != nil && b.Migration != m.record.ID:
 		return fmt.Errorf("%s is the backup of an earlier migration; give --backup this one's, %s", m.BackupPath, m.record.Backup)
 	}
-	for _, object := range b.Objects {
-		b.byUID[object.GetUID()] = object
-	}
-	m.backup = b
+	m.backup, b.byUID = b, indexByUID(b.Objects)
 	return nil
+}
+
+func indexByUID(objects []*unstructured.Unstructured) map[types.UID]*unstructured.Unstructured {
+	index := map[types.UID]*unstructured.Unstructured{}
+	for _, object := range objects {
+		index[object.GetUID()] = object
+	}
+	return index
 }

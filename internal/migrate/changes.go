@@ -3,13 +3,12 @@ package migrate
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
@@ -119,9 +118,7 @@ func differences(path string, a, b any) []string {
 	switch a := a.(type) {
 	case map[string]any:
 		if b, ok := b.(map[string]any); ok {
-			keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-			slices.Sort(keys)
-			for _, key := range slices.Compact(keys) {
+			for _, key := range sets.List(sets.KeySet(a).Union(sets.KeySet(b))) {
 				paths = append(paths, differences(path+"."+key, orDefault(a, key), orDefault(b, key))...)
 			}
 			return paths
@@ -167,13 +164,12 @@ func (m *Migration) findChanges(ctx context.Context) (Changes, error) {
 		if err != nil {
 			return changes, err
 		}
-		present := map[types.UID]bool{}
+		present := indexByUID(objects)
 		for _, object := range objects {
-			present[object.GetUID()] = true
 			changes.add(nameOf(object), m.compare(object))
 		}
 		for _, saved := range m.backup.inventory().Of(kind) {
-			if !present[saved.GetUID()] {
+			if present[saved.GetUID()] == nil {
 				changes.Kept = append(changes.Kept, nameOf(saved)+": it has been deleted, and will not be made again")
 			}
 		}

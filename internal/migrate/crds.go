@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
@@ -130,7 +131,7 @@ func (m *Migration) installCRDs(ctx context.Context, release []*unstructured.Uns
 		return err
 	}
 	// Identities have one shape in both providers. An older CAPO has none.
-	return ignoreNotFound(m.putCRD(ctx, capo.IdentityKind, crdOf(release, capo.IdentityKind)))
+	return client.IgnoreNotFound(m.putCRD(ctx, capo.IdentityKind, crdOf(release, capo.IdentityKind)))
 }
 
 func (m *Migration) restoreCRDs(ctx context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,9 +20,6 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/migrate/adoption"
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 )
-
-// ErrNoCAPO is returned for a management cluster that has nothing to move.
-var ErrNoCAPO = errors.New("CAPO is not installed here")
 
 // The CRDs whose objects are inventoried. CAPO's OpenStackCluster comes first.
 var (
@@ -85,13 +81,11 @@ func TakeInventory(ctx context.Context, client dynamic.Interface) (*Inventory, e
 
 func checkIsCAPO(clusterCRD *unstructured.Unstructured, version string) error {
 	if clusterCRD == nil {
-		return fmt.Errorf("%w: the server has no OpenStackCluster kind; point --context at the management cluster", ErrNoCAPO)
+		return errors.New("CAPO is not installed here: the server has no OpenStackCluster kind; point --context at the management cluster")
 	}
-	versions, _, _ := unstructured.NestedSlice(clusterCRD.Object, "spec", "versions")
-	for _, item := range versions {
-		fields, _ := item.(map[string]any)
-		if _, ours, _ := unstructured.NestedFieldNoCopy(fields, "schema", "openAPIV3Schema", "properties", "status", "properties", "apiAccess"); ours {
-			return fmt.Errorf("%w: the OpenStackCluster kind is Portcullis's already", ErrNoCAPO)
+	for _, served := range itemsIn(clusterCRD, "spec", "versions") {
+		if _, ours, _ := unstructured.NestedFieldNoCopy(served.Object, "schema", "openAPIV3Schema", "properties", "status", "properties", "apiAccess"); ours {
+			return errors.New("CAPO is not installed here: the OpenStackCluster kind is Portcullis's already")
 		}
 	}
 	if version != "v1beta1" && version != "v1beta2" {
@@ -108,14 +102,10 @@ func (i *Inventory) read(ctx context.Context, client dynamic.Interface, name str
 	} else if err != nil {
 		return nil, "", fmt.Errorf("reading the CRD %s: %w", name, err)
 	}
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, &crd); err != nil {
-		return nil, "", fmt.Errorf("reading the CRD %s: %w", name, err)
-	}
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
-	for _, version := range crd.Spec.Versions {
-		if version.Storage {
-			resource.Version = version.Name
+	resource := schema.ParseGroupResource(name).WithVersion("")
+	for _, version := range itemsIn(raw, "spec", "versions") {
+		if version.Object["storage"] == true {
+			resource.Version = stringIn(version, "name")
 		}
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -181,7 +171,7 @@ func recordedOfCluster(cluster *unstructured.Unstructured) adoption.Recorded {
 	id := func(field string) string { return stringIn(cluster, "status", field, "id") }
 	recorded := adoption.Recorded{LoadBalancer: id("apiServerLoadBalancer"), Server: id("bastion")}
 	// Status has the user's network and router too.
-	if managed, _, _ := unstructured.NestedSlice(cluster.Object, "spec", "managedSubnets"); len(managed) > 0 {
+	if len(itemsIn(cluster, "spec", "managedSubnets")) > 0 {
 		recorded.Network = id("network")
 		if subnets := idsIn(cluster, "status", "network", "subnets"); len(subnets) == 1 {
 			recorded.Subnet = subnets[0]
@@ -207,12 +197,19 @@ func stringIn(object *unstructured.Unstructured, fields ...string) string {
 	return text
 }
 
-func idsIn(object *unstructured.Unstructured, fields ...string) []string {
-	var ids []string
+// itemsIn returns the items of a list of objects.
+func itemsIn(object *unstructured.Unstructured, fields ...string) (items []*unstructured.Unstructured) {
 	list, _, _ := unstructured.NestedSlice(object.Object, fields...)
 	for _, item := range list {
-		fields, _ := item.(map[string]any)
-		if id, ok := fields["id"].(string); ok {
+		content, _ := item.(map[string]any)
+		items = append(items, &unstructured.Unstructured{Object: content})
+	}
+	return items
+}
+
+func idsIn(object *unstructured.Unstructured, fields ...string) (ids []string) {
+	for _, item := range itemsIn(object, fields...) {
+		if id, ok := item.Object["id"].(string); ok {
 			ids = append(ids, id)
 		}
 	}

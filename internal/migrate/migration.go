@@ -6,12 +6,15 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -113,27 +116,21 @@ func (m *Migration) await(ctx context.Context, pending func(context.Context) err
 	defer cancel()
 	var last error
 	noted := time.Now()
-	for delay := 10 * time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
-		err := pending(deadline)
-		if err == nil {
-			return nil
-		}
-		if last == nil || deadline.Err() == nil {
+	backoff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Cap: 2 * time.Second, Steps: math.MaxInt}
+	if err := backoff.DelayFunc().Until(deadline, true, true, func(ctx context.Context) (bool, error) {
+		err := pending(ctx)
+		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if time.Since(noted) > noteInterval {
+		if err != nil && time.Since(noted) > noteInterval {
 			m.Progress.Note("Waiting: %v", last)
 			noted = time.Now()
 		}
-		select {
-		case <-time.After(delay):
-		case <-deadline.Done():
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return fmt.Errorf("after %s, %w", m.Timeout, last)
-		}
+		return err == nil, nil
+	}); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("after %s, %w", m.Timeout, last))
 	}
+	return nil
 }
 
 // listed is an error with a line for each cause, or nil if there is none.

@@ -180,13 +180,16 @@ func restoreMetadata(object, saved *unstructured.Unstructured) {
 	} {
 		annotate(object, key, saved.GetAnnotations()[key])
 	}
-	finalizers := object.GetFinalizers()
-	for _, finalizer := range saved.GetFinalizers() {
-		if isCAPOFinalizer(finalizer) && !slices.Contains(finalizers, finalizer) && object.GetDeletionTimestamp() == nil {
-			finalizers = append(finalizers, finalizer)
+	restoreFinalizers(object, saved.GetFinalizers())
+}
+
+// restoreFinalizers gives CAPO's finalizers back to an object, unless it is being deleted.
+func restoreFinalizers(object metav1.Object, saved []string) {
+	for _, finalizer := range saved {
+		if isCAPOFinalizer(finalizer) && !slices.Contains(object.GetFinalizers(), finalizer) && object.GetDeletionTimestamp() == nil {
+			object.SetFinalizers(append(object.GetFinalizers(), finalizer))
 		}
 	}
-	object.SetFinalizers(finalizers)
 }
 
 // restoreClasses leaves a class that has been edited as it is: CAPO serves v1beta1 too, and the edit may have revoked a range.

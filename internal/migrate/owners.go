@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
@@ -110,7 +111,7 @@ func (m *Migration) eachMetadata(ctx context.Context, resource schema.GroupVersi
 		}
 		return visit(object)
 	})
-	if ignoreNotFound(err) != nil {
+	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("list the metadata of %s: %w", resource.GroupResource(), err)
 	}
 	return nil
@@ -201,11 +202,7 @@ func (m *Migration) restoreOwners(ctx context.Context) error {
 				} else {
 					object.OwnerReferences = append(object.OwnerReferences, owner)
 				}
-				for _, finalizer := range d.Finalizers {
-					if isCAPOFinalizer(finalizer) && !slices.Contains(object.Finalizers, finalizer) {
-						object.Finalizers = append(object.Finalizers, finalizer)
-					}
-				}
+				restoreFinalizers(object, d.Finalizers)
 			}
 		})
 	})

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
@@ -89,7 +90,7 @@ func (m *Migration) checkAggregated(ctx context.Context, plan *Plan) error {
 }
 
 func isUnfinished(object *unstructured.Unstructured) bool {
-	if _, external := object.GetAnnotations()[clusterv1.ManagedByAnnotation]; external {
+	if annotations.IsExternallyManaged(object) {
 		return false
 	}
 	ready, _, _ := unstructured.NestedBool(object.Object, "status", "ready")
@@ -130,10 +131,8 @@ func checkRelease(release []*unstructured.Unstructured, restricted bool) error {
 // managementRanges reads the manager's flag, since clusterctl has more than one source for its variable.
 func managementRanges(release []*unstructured.Unstructured) []string {
 	for _, object := range release {
-		containers, _, _ := unstructured.NestedSlice(object.Object, "spec", "template", "spec", "containers")
-		for _, container := range containers {
-			fields, _ := container.(map[string]any)
-			args, _, _ := unstructured.NestedStringSlice(fields, "args")
+		for _, container := range itemsIn(object, "spec", "template", "spec", "containers") {
+			args, _, _ := unstructured.NestedStringSlice(container.Object, "args")
 			for _, arg := range args {
 				if list, found := strings.CutPrefix(arg, "--management-cidrs="); found {
 					return strings.Fields(strings.ReplaceAll(list, ",", " "))

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -61,7 +62,7 @@ func (m *Migration) loadRecord(ctx context.Context) error {
 
 	stored, err := m.clientFor(recordObject()).Get(ctx, recordName, metav1.GetOptions{})
 	if err != nil {
-		return ignoreNotFound(err)
+		return client.IgnoreNotFound(err)
 	}
 	text, _, _ := unstructured.NestedString(stored.Object, "data", recordKey)
 	m.record = &record{version: stored.GetResourceVersion(), stored: text}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/conflict"
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
@@ -53,7 +54,7 @@ func (m *Migration) clientFor(object *unstructured.Unstructured) dynamic.Resourc
 // list reads a kind in all namespaces. One that is not served has no objects.
 func (m *Migration) list(ctx context.Context, kind schema.GroupVersionKind, selector string) ([]*unstructured.Unstructured, error) {
 	objects, err := m.listServed(ctx, kind, selector)
-	return objects, ignoreNotFound(err)
+	return objects, client.IgnoreNotFound(err)
 }
 
 // listServed is list, but fails if the kind is not served.
@@ -116,9 +117,9 @@ func (m *Migration) editAll(ctx context.Context, kind schema.GroupVersionKind, s
 
 // editMetadata changes the labels, finalizers and owners of an object of any kind, and never reads its content, which may be secret.
 func (m *Migration) editMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace, name string, change func(*metav1.ObjectMeta)) error {
-	client := m.metadata.Resource(resource).Namespace(namespace)
+	objects := m.metadata.Resource(resource).Namespace(namespace)
 	err := conflict.Retry(ctx, func() error {
-		object, err := client.Get(ctx, name, metav1.GetOptions{})
+		object, err := objects.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -136,7 +137,7 @@ func (m *Migration) editMetadata(ctx context.Context, resource schema.GroupVersi
 			"resourceVersion": object.ResourceVersion, "labels": dropped, "finalizers": changed.Finalizers, "ownerReferences": changed.OwnerReferences,
 		}})
 		if err == nil {
-			_, err = client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+			_, err = objects.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 		}
 		return err
 	})
@@ -159,17 +160,10 @@ func (m *Migration) create(ctx context.Context, saved *unstructured.Unstructured
 }
 
 func (m *Migration) delete(ctx context.Context, object *unstructured.Unstructured) error {
-	if err := ignoreNotFound(m.clientFor(object).Delete(ctx, object.GetName(), metav1.DeleteOptions{})); err != nil {
+	if err := client.IgnoreNotFound(m.clientFor(object).Delete(ctx, object.GetName(), metav1.DeleteOptions{})); err != nil {
 		return fmt.Errorf("delete %s: %w", nameOf(object), err)
 	}
 	return nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 // isGone tells a deleted object from a version that is not served, which is a 404 too.
@@ -194,11 +188,9 @@ func annotate(object *unstructured.Unstructured, key, value string) {
 
 // conditionOf is empty if the object has no condition of that type.
 func conditionOf(object *unstructured.Unstructured, conditionType string) (status, message string) {
-	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
-	for _, item := range conditions {
-		if condition, _ := item.(map[string]any); condition["type"] == conditionType {
-			status, _ = condition["status"].(string)
-			message, _ = condition["message"].(string)
+	for _, condition := range itemsIn(object, "status", "conditions") {
+		if stringIn(condition, "type") == conditionType {
+			status, message = stringIn(condition, "status"), stringIn(condition, "message")
 		}
 	}
 	return status, message

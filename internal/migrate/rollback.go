@@ -57,6 +57,19 @@ func (m *Migration) prepareRollback(ctx context.Context, discardChanges bool, co
 		}
 		return ErrNothingToRollBack
 	}
+	return m.checkChanges(ctx, discardChanges, confirm)
+}
+
+// pauseForRollback pauses the clusters, and then looks for changes again, since they could change until the pause.
+func (m *Migration) pauseForRollback(ctx context.Context, discardChanges bool) error {
+	if err := m.pause(ctx); err != nil {
+		return err
+	}
+	return m.checkChanges(ctx, discardChanges, func(Changes) error { return nil })
+}
+
+// checkChanges refuses the changes since the backup or passes them to confirm, unless Portcullis is already stopped.
+func (m *Migration) checkChanges(ctx context.Context, discardChanges bool, confirm func(Changes) error) error {
 	if m.record.Rollback.begun(stepStopPortcullis) {
 		return nil
 	}
@@ -68,21 +81,6 @@ func (m *Migration) prepareRollback(ctx context.Context, discardChanges bool, co
 		return m.abandonRollback(ctx, err)
 	}
 	return confirm(changes)
-}
-
-// pauseForRollback pauses the clusters, and then looks for changes again, since they could change until the pause.
-func (m *Migration) pauseForRollback(ctx context.Context, discardChanges bool) error {
-	if err := m.pause(ctx); err != nil || m.record.Rollback.begun(stepStopPortcullis) {
-		return err
-	}
-	changes, err := m.findChanges(ctx)
-	if err != nil {
-		return err
-	}
-	if err := changes.refuse(discardChanges); err != nil {
-		return m.abandonRollback(ctx, err)
-	}
-	return nil
 }
 
 // abandonRollback undoes the pause, if a rollback has come that far.

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/conflict"
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
@@ -37,7 +37,7 @@ func (m *Migration) releaseServers(ctx context.Context) error {
 		return err
 	}
 	for _, kind := range droppedKinds {
-		if err := ignoreNotFound(m.client.Resource(resourceOf(crdKind)).Delete(ctx, crdName(kind), metav1.DeleteOptions{})); err != nil {
+		if err := client.IgnoreNotFound(m.client.Resource(resourceOf(crdKind)).Delete(ctx, crdName(kind), metav1.DeleteOptions{})); err != nil {
 			return err
 		}
 	}
@@ -83,13 +83,10 @@ func (m *Migration) restoreServers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	present := map[types.UID]bool{}
-	for _, owner := range owners {
-		present[owner.GetUID()] = true
-	}
-	saved = slices.DeleteFunc(slices.Clone(saved), func(server *unstructured.Unstructured) bool {
+	present := indexByUID(owners)
+	saved = slices.DeleteFunc(saved, func(server *unstructured.Unstructured) bool {
 		owner, _ := serverOwner(server)
-		return !present[owner.UID]
+		return present[owner.UID] == nil
 	})
 	return each(ctx, saved, m.restoreServer)
 }
