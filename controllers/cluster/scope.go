@@ -59,8 +59,8 @@ func (r *Reconciler) newScope(ctx context.Context, object *infrav1.OpenStackClus
 		Credentials: r.Credentials, IdentityRef: object.Spec.IdentityRef, Finalizer: infrav1.ClusterFinalizer,
 		BuiltBefore: parent != nil && optional.Value(parent.Status.Initialization.InfrastructureProvisioned),
 		StartOver:   startOver(s.infra),
-		FindExisting: func(ctx context.Context, t *owner.Adoption, recorded adoption.Recorded) (bool, error) {
-			return resources.FindExisting(ctx, s.infra, t, recorded, s.BuiltBefore, s.enforcer.Replan)
+		FindExisting: func(ctx context.Context, a *owner.Adoption, recorded adoption.Recorded) (bool, error) {
+			return resources.FindExisting(ctx, s.infra, a, recorded, s.BuiltBefore, s.enforcer.Replan)
 		},
 	}
 

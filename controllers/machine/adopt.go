@@ -33,18 +33,18 @@ func (s *scope) awaitsCluster() bool {
 }
 
 // findExisting finds what CAPO made for a machine.
-func (s *scope) findExisting(ctx context.Context, t *owner.Adoption, recorded adoption.Recorded) (inService bool, err error) {
+func (s *scope) findExisting(ctx context.Context, a *owner.Adoption, recorded adoption.Recorded) (inService bool, err error) {
 	if s.awaitsCluster() {
 		return false, steps.WaitFor("the OpenStackCluster to be adopted")
 	}
 	wanted := s.instance()
-	former := instance.Existing{
+	existing := instance.Existing{
 		Server: owner.Hint{Key: "server", IDs: []string{recorded.Server, wanted.KnownID}}, PortIDs: recorded.Ports, Resources: s.status.Resources,
 	}
 	if inService = s.object.Spec.ProviderID != ""; inService { // It names the node, whatever else was recorded.
-		former.Server, former.OnlyByID = owner.Hint{IDs: []string{wanted.KnownID}}, true
+		existing.Server, existing.OnlyByID = owner.Hint{IDs: []string{wanted.KnownID}}, true
 	}
-	found, resources, err := wanted.Adopt(ctx, t, former)
+	found, resources, err := wanted.Adopt(ctx, a, existing)
 	if outcome.Reason(err) == infrav1.ResourceMissingReason {
 		err = fmt.Errorf("%w; or %s", err, replaceMachine)
 	}
@@ -54,10 +54,10 @@ func (s *scope) findExisting(ctx context.Context, t *owner.Adoption, recorded ad
 	if found == nil && len(recorded.Ports) == 0 && s.infra != nil && wanted.Network.ID == "" && (ownership.OfCluster(s.infra).Adopting() || ownership.OfCluster(s.infra).EverProvisioned()) {
 		return false, steps.WaitFor("the OpenStackCluster's network, to look there for the ports of a server that is gone")
 	}
-	if err := s.findMembers(ctx, t); err != nil {
+	if err := s.findMembers(ctx, a); err != nil {
 		return false, err
 	}
-	if err := s.findClaim(ctx, t); err != nil {
+	if err := s.findClaim(ctx, a); err != nil {
 		return false, err
 	}
 	s.status.InstanceID, s.status.InstanceState, s.status.Resources, s.status.Resolved = "", "", resources, nil
@@ -67,7 +67,7 @@ func (s *scope) findExisting(ctx context.Context, t *owner.Adoption, recorded ad
 	return inService, nil
 }
 
-func (s *scope) findMembers(ctx context.Context, t *owner.Adoption) error {
+func (s *scope) findMembers(ctx context.Context, a *owner.Adoption) error {
 	if !s.joinsPools() {
 		return nil
 	}
@@ -80,12 +80,12 @@ func (s *scope) findMembers(ctx context.Context, t *owner.Adoption) error {
 	if lb == nil {
 		return err
 	}
-	return loadbalancer.AdoptMembers(ctx, octavia, t, s.owner(), cluster, lb.ID, s.object.Name)
+	return loadbalancer.AdoptMembers(ctx, octavia, a, s.owner(), cluster, lb.ID, s.object.Name)
 }
 
 // findClaim takes over the claim of a floating address, which CAPO's OpenStackServer
 // may have owned. CAPO's finalizer stays on it until the address is given back.
-func (s *scope) findClaim(ctx context.Context, t *owner.Adoption) error {
+func (s *scope) findClaim(ctx context.Context, a *owner.Adoption) error {
 	if s.object.Spec.FloatingIPPoolRef == nil {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (s *scope) findClaim(ctx context.Context, t *owner.Adoption) error {
 		controllerutil.SetControllerReference(s.object, claim, s.client.Scheme(), controllerutil.WithBlockOwnerDeletion(false)) != nil {
 		return outcome.Block(infrav1.OwnedByAnotherReason, "IPAddressClaim %s belongs to another cluster or controller, so nothing is adopted; correct its labels and owner references", claim.Name)
 	}
-	t.Later(func(ctx context.Context) error {
+	a.Later(func(ctx context.Context) error {
 		_, err := base.Patch(ctx, s.client, before, claim)
 		return err
 	})

@@ -24,7 +24,7 @@ import (
 // It records in status every address that the first list must admit, so that none is dropped.
 type search struct {
 	*Cluster
-	takeover         *owner.Adoption
+	adoption         *owner.Adoption
 	recorded         adoption.Recorded
 	replan           func()
 	neutron, octavia *gophercloud.ServiceClient
@@ -36,10 +36,10 @@ type search struct {
 
 // FindExisting finds what CAPO made for a cluster, and reports whether that was in service, as builtBefore
 // may already say. Unless it finds everything, status stays as it was. replan must bring c.Plan up to date with status.
-func FindExisting(ctx context.Context, c *Cluster, t *owner.Adoption, recorded adoption.Recorded, builtBefore bool, replan func()) (bool, error) {
+func FindExisting(ctx context.Context, c *Cluster, a *owner.Adoption, recorded adoption.Recorded, builtBefore bool, replan func()) (bool, error) {
 	before := c.Status.DeepCopy()
 	before.Checksums = c.Status.Checksums // The steps' runner holds this very map.
-	s := &search{Cluster: c, takeover: t, recorded: recorded, replan: replan, inService: builtBefore || c.Record.Provisioned()}
+	s := &search{Cluster: c, adoption: a, recorded: recorded, replan: replan, inService: builtBefore || c.Record.Provisioned()}
 	for _, find := range []func(context.Context) error{s.followEndpoint, s.findNetwork, s.findRouter, s.findGroups, s.findBastion, s.findBalancer, s.findAddress} {
 		if err := find(ctx); err != nil {
 			*c.Status = *before
@@ -55,7 +55,7 @@ func (s *search) essential(key string, ids ...string) owner.Hint {
 
 // unlessGone lets a deletion go on without something of the user's that the spec names.
 func (s *search) unlessGone(err error) error {
-	if s.takeover.Deleting && outcome.Reason(err) == infrav1.NoMatchReason {
+	if s.adoption.Deleting && outcome.Reason(err) == infrav1.NoMatchReason {
 		return nil
 	}
 	return err
@@ -87,7 +87,7 @@ func (s *search) findNetwork(ctx context.Context) (err error) {
 		networkHint.IDs = append(networkHint.IDs, s.atEndpoint.VipNetworkID)
 	}
 	s.Status.PrimarySubnetID = ""
-	if s.Status.Network, err = network.Adopt(ctx, s.neutron, s.takeover, s.Owner(), networkHint, subnetHint); s.Status.Network != nil {
+	if s.Status.Network, err = network.Adopt(ctx, s.neutron, s.adoption, s.Owner(), networkHint, subnetHint); s.Status.Network != nil {
 		s.Status.PrimarySubnetID = s.Status.Network.Subnets[0].ID
 	}
 	return err
@@ -96,7 +96,7 @@ func (s *search) findNetwork(ctx context.Context) (err error) {
 func (s *search) findRouter(ctx context.Context) (err error) {
 	var router *infrav1.Router
 	if s.ManagesRouter() {
-		router, err = network.AdoptRouter(ctx, s.neutron, s.takeover, s.Owner(), s.essential("router", s.recorded.Router, optional.Value(s.Status.Router).ID), s.Network().ID)
+		router, err = network.AdoptRouter(ctx, s.neutron, s.adoption, s.Owner(), s.essential("router", s.recorded.Router, optional.Value(s.Status.Router).ID), s.Network().ID)
 	} else {
 		router, err = routerStep{s.Cluster}.ensure(ctx, s.neutron) // It only reads.
 	}
@@ -104,7 +104,7 @@ func (s *search) findRouter(ctx context.Context) (err error) {
 		return s.unlessGone(err)
 	}
 	if router != nil && s.Spec.ManagesNetwork() {
-		if err := network.AdoptInterface(ctx, s.neutron, s.takeover, s.Owner(), router.ID, s.Network().ID); err != nil {
+		if err := network.AdoptInterface(ctx, s.neutron, s.adoption, s.Owner(), router.ID, s.Network().ID); err != nil {
 			return err
 		}
 	}
@@ -123,7 +123,7 @@ func (s *search) findGroups(ctx context.Context) (err error) {
 		if role == securitygroup.Bastion {
 			hint.Expected, hint.Optional = false, !s.Spec.HasBastion()
 		}
-		if *slots[i], err = securitygroup.Adopt(ctx, s.neutron, s.takeover, s.Owner(), role, hint); err != nil {
+		if *slots[i], err = securitygroup.Adopt(ctx, s.neutron, s.adoption, s.Owner(), role, hint); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func (s *search) findBastion(ctx context.Context) error {
 	if !enabled && cmp.Or(s.recorded.Server, bastion.KnownID) == "" {
 		return nil
 	}
-	found, resources, err := bastion.Adopt(ctx, s.takeover, instance.Existing{
+	found, resources, err := bastion.Adopt(ctx, s.adoption, instance.Existing{
 		Server: owner.Hint{Key: "server", IDs: []string{s.recorded.Server, bastion.KnownID}, Optional: !enabled},
 		// CAPO makes the group first, so without it a server of that name is another cluster's.
 		OnlyByID: !enabled || s.Spec.ManagedSecurityGroups != nil && s.BastionGroupID() == "",
@@ -152,12 +152,12 @@ func (s *search) findBastion(ctx context.Context) error {
 	if len(primary.FixedIPs) > 0 {
 		status.IP = primary.FixedIPs[0].IPAddress
 	}
-	former := network.ExistingFloatingIP{Role: bastionFloatingIPRole, Field: "spec.bastion.floatingIP", Named: named != "", Address: optional.Addr(named), PortID: primary.ID}
+	existing := network.ExistingFloatingIP{Role: bastionFloatingIPRole, Field: "spec.bastion.floatingIP", Named: named != "", Address: optional.Addr(named), PortID: primary.ID}
 	if last := optional.Addr(optional.Value(s.Status.Bastion).FloatingIP); found == nil && named == "" { // It outlives the server.
-		former.Address = last
+		existing.Address = last
 	}
 	s.Status.Bastion = status
-	status.FloatingIP, err = network.AdoptFloatingIP(ctx, s.neutron, s.takeover, bastion.Owner, former)
+	status.FloatingIP, err = network.AdoptFloatingIP(ctx, s.neutron, s.adoption, bastion.Owner, existing)
 	return err
 }
 
@@ -165,17 +165,17 @@ func (s *search) findBalancer(ctx context.Context) error {
 	if !s.Spec.HasLoadBalancer() {
 		return nil
 	}
-	former := loadbalancer.Existing{Hint: s.essential("loadBalancer", s.recorded.LoadBalancer, s.Balancer().ID, s.atEndpoint.ID), NetworkID: s.Network().ID}
-	if s.balancerHasOwnNetwork() || former.NetworkID != "" {
+	existing := loadbalancer.Existing{Hint: s.essential("loadBalancer", s.recorded.LoadBalancer, s.Balancer().ID, s.atEndpoint.ID), NetworkID: s.Network().ID}
+	if s.balancerHasOwnNetwork() || existing.NetworkID != "" {
 		subnet, err := balancerStep{s.Cluster}.resolveNetwork(ctx)
 		if s.unlessGone(err) != nil {
 			return err
 		}
-		if former.NetworkID = s.BalancerNetwork().ID; !s.Spec.HasFloatingIP() && s.vipAddress(subnet).IsValid() {
-			former.Address = s.vipAddress(subnet).String()
+		if existing.NetworkID = s.BalancerNetwork().ID; !s.Spec.HasFloatingIP() && s.vipAddress(subnet).IsValid() {
+			existing.Address = s.vipAddress(subnet).String()
 		}
 	}
-	lb, err := loadbalancer.Adopt(ctx, s.octavia, s.takeover, s.Owner(), former)
+	lb, err := loadbalancer.Adopt(ctx, s.octavia, s.adoption, s.Owner(), existing)
 	status := s.editBalancer()
 	*status = infrav1.LoadBalancer{LoadBalancerNetwork: status.LoadBalancerNetwork}
 	if lb == nil {
@@ -183,7 +183,7 @@ func (s *search) findBalancer(ctx context.Context) error {
 	}
 	status.ID, status.Name, status.Provider, status.InternalIP, status.PortID = lb.ID, lb.Name, lb.Provider, lb.VipAddress, lb.VipPortID
 	s.replan()
-	listens, err := loadbalancer.AdoptParts(ctx, s.octavia, s.takeover, s.Owner(), lb, loadbalancer.Parts{
+	listens, err := loadbalancer.AdoptParts(ctx, s.octavia, s.adoption, s.Owner(), lb, loadbalancer.Parts{
 		Ports: s.Spec.Ports(), Restricts: s.Spec.RestrictsPort, Found: s.Plan.Discovered,
 	})
 	s.inService = s.inService || listens && s.Spec.Endpoint().Host != ""
@@ -195,7 +195,7 @@ func (s *search) findAddress(ctx context.Context) error {
 		return nil
 	}
 	bastion := optional.Value(optional.Value(s.Status.Bastion).Resources).Ports
-	address, err := network.AdoptFloatingIP(ctx, s.neutron, s.takeover, s.Owner(), network.ExistingFloatingIP{
+	address, err := network.AdoptFloatingIP(ctx, s.neutron, s.adoption, s.Owner(), network.ExistingFloatingIP{
 		Role: APIFloatingIPRole, Field: "spec.apiServerFloatingIP", Named: s.Spec.APIServerFloatingIP != "", Address: s.FloatingAddress(), PortID: s.Balancer().PortID,
 		Stray: func(portID string) bool { // With no load balancer, it is on some machine.
 			return portID == "" || !s.Spec.HasLoadBalancer() && !slices.ContainsFunc(bastion, func(p infrav1.PortStatus) bool { return p.ID == portID })

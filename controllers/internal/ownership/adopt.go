@@ -53,16 +53,16 @@ func (s *Scope) markExisting(ctx context.Context) error {
 	if err != nil {
 		return outcome.Block(infrav1.InvalidAnnotationReason, "annotation %s: %w", infrav1.AdoptAnnotation, err)
 	}
-	takeover := &owner.Adoption{Deleting: !s.Object.GetDeletionTimestamp().IsZero()}
-	inService, err := s.FindExisting(ctx, takeover, recorded)
+	adopting := &owner.Adoption{Deleting: !s.Object.GetDeletionTimestamp().IsZero()}
+	inService, err := s.FindExisting(ctx, adopting, recorded)
 	if err != nil {
 		return err
 	}
-	if err := takeover.Mark(ctx); err != nil {
+	if err := adopting.Mark(ctx); err != nil {
 		return err
 	}
-	if len(takeover.Missing) > 0 {
-		s.Events.Warning(s.Object, infrav1.ResourceMissingEvent, "Not found in project "+s.Location().ProjectID+", and so not deleted: "+lookup.Some(takeover.Missing))
+	if len(adopting.Missing) > 0 {
+		s.Events.Warning(s.Object, infrav1.ResourceMissingEvent, "Not found in project "+s.Location().ProjectID+", and so not deleted: "+lookup.Some(adopting.Missing))
 	}
 	if inService {
 		return s.Patch(ctx, s.annotateProvisioned)
