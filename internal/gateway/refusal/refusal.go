@@ -16,50 +16,35 @@ import (
 type Reason string
 
 // The reasons. docs/guides/gateway-operations.md explains each.
-const (
-	BadRequest          Reason = "BadRequest"
-	UnknownPath         Reason = "UnknownPath"
-	HeadersTooLarge     Reason = "HeadersTooLarge"
-	Impersonation       Reason = "Impersonation"
-	Unauthenticated     Reason = "Unauthenticated"
-	RateLimited         Reason = "RateLimited"
-	VerifierUnavailable Reason = "VerifierUnavailable"
-	Stale               Reason = "Stale"
-	NoGrant             Reason = "NoGrant"
-	GrantExpired        Reason = "GrantExpired"
-	GrantChanged        Reason = "GrantChanged"
-	Disabled            Reason = "Disabled"
-	AddressNotListed    Reason = "AddressNotListed"
-	NotReady            Reason = "NotReady"
-	ClusterBusy         Reason = "ClusterBusy"
-	Busy                Reason = "Busy"
-	Unreachable         Reason = "Unreachable"
-	RouteTokenRefused   Reason = "RouteTokenRefused"
-	ForeignRedirect     Reason = "ForeignRedirect"
-	ShuttingDown        Reason = "ShuttingDown"
+var (
+	BadRequest          = define("BadRequest", http.StatusBadRequest)
+	UnknownPath         = define("UnknownPath", http.StatusNotFound)
+	HeadersTooLarge     = define("HeadersTooLarge", http.StatusRequestHeaderFieldsTooLarge)
+	Impersonation       = define("Impersonation", http.StatusForbidden)
+	Unauthenticated     = define("Unauthenticated", http.StatusUnauthorized)
+	RateLimited         = define("RateLimited", http.StatusTooManyRequests)
+	VerifierUnavailable = define("VerifierUnavailable", http.StatusServiceUnavailable)
+	Stale               = define("Stale", http.StatusServiceUnavailable)
+	NoGrant             = define("NoGrant", http.StatusForbidden)
+	GrantExpired        = define("GrantExpired", http.StatusForbidden)
+	GrantChanged        = define("GrantChanged", http.StatusForbidden)
+	Disabled            = define("Disabled", http.StatusForbidden)
+	AddressNotListed    = define("AddressNotListed", http.StatusForbidden)
+	NotReady            = define("NotReady", http.StatusServiceUnavailable)
+	ClusterBusy         = define("ClusterBusy", http.StatusTooManyRequests)
+	Busy                = define("Busy", http.StatusTooManyRequests)
+	Unreachable         = define("Unreachable", http.StatusBadGateway)
+	RouteTokenRefused   = define("RouteTokenRefused", http.StatusBadGateway)
+	ForeignRedirect     = define("ForeignRedirect", http.StatusBadGateway)
+	ShuttingDown        = define("ShuttingDown", http.StatusServiceUnavailable)
 )
 
-var codes = map[Reason]int{
-	BadRequest:          http.StatusBadRequest,
-	UnknownPath:         http.StatusNotFound,
-	HeadersTooLarge:     http.StatusRequestHeaderFieldsTooLarge,
-	Impersonation:       http.StatusForbidden,
-	Unauthenticated:     http.StatusUnauthorized,
-	RateLimited:         http.StatusTooManyRequests,
-	VerifierUnavailable: http.StatusServiceUnavailable,
-	Stale:               http.StatusServiceUnavailable,
-	NoGrant:             http.StatusForbidden,
-	GrantExpired:        http.StatusForbidden,
-	GrantChanged:        http.StatusForbidden,
-	Disabled:            http.StatusForbidden,
-	AddressNotListed:    http.StatusForbidden,
-	NotReady:            http.StatusServiceUnavailable,
-	ClusterBusy:         http.StatusTooManyRequests,
-	Busy:                http.StatusTooManyRequests,
-	Unreachable:         http.StatusBadGateway,
-	RouteTokenRefused:   http.StatusBadGateway,
-	ForeignRedirect:     http.StatusBadGateway,
-	ShuttingDown:        http.StatusServiceUnavailable,
+var codes = map[Reason]int{}
+
+// define gives a reason its HTTP status.
+func define(reason Reason, code int) Reason {
+	codes[reason] = code
+	return reason
 }
 
 var statusReasons = map[int]metav1.StatusReason{
