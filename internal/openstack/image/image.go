@@ -27,10 +27,7 @@ var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "pp
 // Resolve finds the image with an ID or, without one, the only active image that matches a filter.
 func Resolve(ctx context.Context, glance *gophercloud.ServiceClient, path, id string, filter infrav1.ImageFilter) (Image, error) {
 	matches, kind, err := search(ctx, glance, id, filter)
-	if err != nil {
-		return Image{}, fmt.Errorf("%s: %w", path, err)
-	}
-	found, err := lookup.One(path, kind, matches, func(i images.Image) string { return i.ID })
+	found, err := lookup.One(path, kind, matches, err, func(i images.Image) string { return i.ID })
 	if err != nil {
 		return Image{}, err
 	}

@@ -151,47 +151,53 @@ func (i Instance) beginVolumes(ctx context.Context) error {
 	return nil
 }
 
-// ensureDisks starts all the volumes before it waits for any.
-func (i Instance) ensureDisks(ctx context.Context, imageID string) ([]server.Disk, error) {
-	var disks []server.Disk
-	var errs []error
+// disk is a block device of the spec. Its volume has no name if it is local storage.
+type disk struct {
+	server.Disk
+	volume  volume.Spec
+	options *infrav1.BlockDeviceVolume
+}
+
+// disks returns the root volume, if there is one, and then the additional devices.
+func (i Instance) disks() []disk {
+	var disks []disk
 	if root := i.Spec.RootVolume; root != nil {
-		spec := i.rootVolume()
-		spec.ImageID = imageID
-		id, err := i.ensureVolume(ctx, &root.BlockDeviceVolume, spec)
-		disks, errs = append(disks, server.Disk{VolumeID: id}), append(errs, err)
+		spec := volume.Spec{Name: i.Name + "-root", Description: "Root volume for " + i.Name, SizeGiB: int(root.SizeGiB)}
+		disks = append(disks, disk{volume: spec, options: &root.BlockDeviceVolume})
 	}
 	for _, device := range i.Spec.AdditionalBlockDevices {
-		disk := server.Disk{Tag: device.Name, SizeGiB: int(device.SizeGiB)}
+		d := disk{Disk: server.Disk{Tag: device.Name, SizeGiB: int(device.SizeGiB)}, options: device.Storage.Volume}
 		if device.Storage.Type == infrav1.VolumeBlockDevice {
-			var err error
-			disk.VolumeID, err = i.ensureVolume(ctx, device.Storage.Volume, i.additionalVolume(device))
-			errs = append(errs, err)
+			d.volume = volume.Spec{Name: i.Name + "-" + device.Name, Description: "Additional block device for " + i.Name, SizeGiB: d.SizeGiB}
 		}
-		disks = append(disks, disk)
+		disks = append(disks, d)
 	}
-	return disks, outcome.Worst(errs...)
+	return disks
+}
+
+// ensureDisks starts all the volumes before it waits for any.
+func (i Instance) ensureDisks(ctx context.Context, imageID string) (disks []server.Disk, worst error) {
+	for index, d := range i.disks() {
+		if index == 0 && i.Spec.RootVolume != nil {
+			d.volume.ImageID = imageID
+		}
+		if d.volume.Name != "" {
+			id, err := i.ensureVolume(ctx, d.options, d.volume)
+			d.VolumeID, worst = id, outcome.Worst(worst, err)
+		}
+		disks = append(disks, d.Disk)
+	}
+	return disks, worst
 }
 
 func (i Instance) volumes() []volume.Spec {
 	var specs []volume.Spec
-	if i.Spec.RootVolume != nil {
-		specs = append(specs, i.rootVolume())
-	}
-	for _, device := range i.Spec.AdditionalBlockDevices {
-		if device.Storage.Type == infrav1.VolumeBlockDevice {
-			specs = append(specs, i.additionalVolume(device))
+	for _, d := range i.disks() {
+		if d.volume.Name != "" {
+			specs = append(specs, d.volume)
 		}
 	}
 	return specs
-}
-
-func (i Instance) rootVolume() volume.Spec {
-	return volume.Spec{Name: i.Name + "-root", Description: "Root volume for " + i.Name, SizeGiB: int(i.Spec.RootVolume.SizeGiB)}
-}
-
-func (i Instance) additionalVolume(device infrav1.AdditionalBlockDevice) volume.Spec {
-	return volume.Spec{Name: i.Name + "-" + device.Name, Description: "Additional block device for " + i.Name, SizeGiB: int(device.SizeGiB)}
 }
 
 func (i Instance) ensureVolume(ctx context.Context, options *infrav1.BlockDeviceVolume, spec volume.Spec) (string, error) {
@@ -265,7 +271,5 @@ func portStatus(p port.Port, spec infrav1.PortOpts) infrav1.PortStatus {
 
 // HasVolumes reports whether a spec asks for any.
 func HasVolumes(spec infrav1.OpenStackMachineSpec) bool {
-	return spec.RootVolume != nil || slices.ContainsFunc(spec.AdditionalBlockDevices, func(d infrav1.AdditionalBlockDevice) bool {
-		return d.Storage.Type == infrav1.VolumeBlockDevice
-	})
+	return len(Instance{Spec: spec}.volumes()) > 0
 }

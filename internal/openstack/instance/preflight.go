@@ -23,20 +23,13 @@ func (i Instance) Preflight(ctx context.Context) (*infrav1.ResolvedMachineSpec, 
 	if err := server.CheckNames(ctx, nova, i.Spec.SSHKeyName, i.Zone, resolved.ServerGroupID); err != nil {
 		return nil, fmt.Errorf("%s: %w", i.Path, err)
 	}
-	options := []*infrav1.BlockDeviceVolume{}
-	if root := i.Spec.RootVolume; root != nil {
-		options = append(options, &root.BlockDeviceVolume)
-	}
-	for _, device := range i.Spec.AdditionalBlockDevices {
-		options = append(options, device.Storage.Volume)
-	}
-	for _, option := range options {
-		if option == nil {
+	for _, d := range i.disks() {
+		if d.options == nil {
 			continue
 		}
 		cinder, err := i.Cloud.Volume(ctx)
 		if err == nil {
-			err = volume.CheckType(ctx, cinder, option.Type)
+			err = volume.CheckType(ctx, cinder, d.options.Type)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", i.Path, err)

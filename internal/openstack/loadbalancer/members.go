@@ -41,9 +41,10 @@ func Join(ctx context.Context, octavia *gophercloud.ServiceClient, o owner.Owner
 			if want.Postponed != nil {
 				return want.Postponed
 			}
-			return changedMember(ctx, octavia, want.BalancerID, "add member "+name, pools.CreateMember(ctx, octavia, pool.ID, pools.CreateMemberOpts{
+			err := pools.CreateMember(ctx, octavia, pool.ID, pools.CreateMemberOpts{
 				Name: name, Tags: o.MarkedTags(), Address: want.Address.IPAddress, SubnetID: want.Address.SubnetID, ProtocolPort: int(pool.Port),
-			}).Err)
+			}).Err
+			return started("add member "+name, explainBusy(ctx, octavia, want.BalancerID, err))
 		}
 		for _, m := range members {
 			switch {
@@ -87,11 +88,7 @@ func removeMember(ctx context.Context, octavia *gophercloud.ServiceClient, balan
 	if m.ProvisioningStatus != "PENDING_DELETE" {
 		err = lookup.IgnoreGone(pools.DeleteMember(ctx, octavia, poolID, m.ID).Err)
 	}
-	return changedMember(ctx, octavia, balancerID, "remove member "+m.Name, err)
-}
-
-func changedMember(ctx context.Context, octavia *gophercloud.ServiceClient, balancerID, action string, err error) error {
-	return started(action, explainBusy(ctx, octavia, balancerID, err))
+	return started("remove member "+m.Name, explainBusy(ctx, octavia, balancerID, err))
 }
 
 func listMembers(ctx context.Context, octavia *gophercloud.ServiceClient, poolID string) ([]pools.Member, error) {

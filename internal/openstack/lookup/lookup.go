@@ -13,8 +13,12 @@ import (
 )
 
 // One returns the only match for the spec field at path. No match, or several, is a Blocked error.
-func One[T any](path, kind string, matches []T, id func(T) string) (T, error) {
+// It passes on err, the error of the search, under the path.
+func One[T any](path, kind string, matches []T, err error, id func(T) string) (T, error) {
 	var none T
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", path, err)
+	}
 	switch len(matches) {
 	case 1:
 		return matches[0], nil

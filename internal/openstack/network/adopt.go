@@ -19,42 +19,31 @@ import (
 
 // Adopt finds the network and subnet that CAPO made. It returns nil unless both exist.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, networkHint, subnetHint owner.Hint) (*infrav1.NetworkStatusWithSubnets, error) {
-	network, err := owner.FindAdoptable(a, o, owner.Adoptable[networks.Network]{
-		Kind: "network", Name: o.NetworkName(), Hint: networkHint,
-		List: func(id, name string) ([]networks.Network, error) {
-			return listNetworks(ctx, neutron, o.InProject().With("id", id).With("name", name))
-		},
-		Summarize: func(n networks.Network) owner.Summary { return summary(n.ID, n.Name, n.Description) },
-		Belongs:   func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
+	network, err := networkKind.FindAdoptable(ctx, neutron, a, o, owner.Adoptable[networks.Network]{
+		Name: o.NetworkName(), Hint: networkHint,
+		Belongs: func(n networks.Network) bool { return !owner.NamesAnother(n.Name, o.NetworkName()) }, Parent: "this cluster",
 	})
 	if network == nil {
 		return nil, err
 	}
 	a.MarkDescription(neutron, o.Mark, "network", network.ID, network.Description, o.Mark.Append(network.Description))
 
-	subnet, err := owner.FindAdoptable(a, o, owner.Adoptable[subnets.Subnet]{
-		Kind: "subnet", Name: o.NetworkName(), Hint: subnetHint,
-		List: func(id, name string) ([]subnets.Subnet, error) {
-			return listSubnets(ctx, neutron, o.InProject().With("id", id).With("name", name))
-		},
-		Summarize: func(s subnets.Subnet) owner.Summary { return summary(s.ID, s.Name, s.Description) },
-		Belongs:   func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
+	subnet, err := subnetKind.FindAdoptable(ctx, neutron, a, o, owner.Adoptable[subnets.Subnet]{
+		Name: o.NetworkName(), Hint: subnetHint,
+		Belongs: func(s subnets.Subnet) bool { return s.NetworkID == network.ID }, Parent: "network " + network.ID,
 	})
 	if subnet == nil {
 		return nil, err
 	}
 	a.MarkDescription(neutron, o.Mark, "subnet", subnet.ID, subnet.Description, o.Mark.Append(subnet.Description))
-	return &infrav1.NetworkStatusWithSubnets{
-		NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: sorted(network.Tags)},
-		Subnets:       []infrav1.Subnet{subnetStatus(*subnet)},
-	}, nil
+	return networkStatus(*network, *subnet), nil
 }
 
 // AdoptRouter finds the router that CAPO made. It must be attached to the network, or to no network yet.
 func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, hint owner.Hint, networkID string) (*infrav1.Router, error) {
 	elsewhere := map[string]bool{}
 	found, err := owner.FindAdoptable(a, o, owner.Adoptable[router]{
-		Kind: "router", Name: o.NetworkName(), Hint: hint,
+		Kind: "router", Name: o.NetworkName(), Hint: hint, Summarize: routerKind.Summarize,
 		List: func(id, name string) ([]router, error) {
 			all, err := listRouters(ctx, neutron, o.InProject().With("id", id).With("name", name))
 			for _, r := range all {
@@ -68,8 +57,7 @@ func AdoptRouter(ctx context.Context, neutron *gophercloud.ServiceClient, a *own
 			}
 			return all, err
 		},
-		Summarize: func(r router) owner.Summary { return summary(r.ID, r.Name, r.Description) },
-		Belongs:   func(r router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
+		Belongs: func(r router) bool { return !elsewhere[r.ID] }, Parent: "the cluster's network",
 	})
 	if found == nil {
 		return nil, err

@@ -22,37 +22,28 @@ var automaticPortOwners = []string{"network:dhcp", "network:distributed", "netwo
 // Delete removes the owner's networks and routers. It changes nothing while a network has a port or
 // subnet that is not ours, so that the other resource keeps its route.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	allNetworks, err := listNetworks(ctx, neutron, o.InProject())
+	ownNetworks, err := networkKind.Owned(ctx, neutron, o, o.InProject())
 	if err != nil {
 		return err
 	}
-	allRouters, err := listRouters(ctx, neutron, o.InProject())
+	ownRouters, err := routerKind.Owned(ctx, neutron, o, o.InProject())
 	if err != nil {
 		return err
 	}
-	var ownRouters []string
-	for _, router := range allRouters {
-		if o.Mark.On(router.Description) {
-			ownRouters = append(ownRouters, router.ID)
-		}
-	}
-	for _, network := range allNetworks {
-		if !o.Mark.On(network.Description) {
-			continue
-		}
+	for _, network := range ownNetworks {
 		if err := deleteNetwork(ctx, neutron, o, network.ID, ownRouters); err != nil {
 			return err
 		}
 	}
-	for _, id := range ownRouters {
-		if err := deleteRouter(ctx, neutron, id); err != nil {
+	for _, r := range ownRouters {
+		if err := deleteRouter(ctx, neutron, r.ID); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, id string, ownRouters []string) error {
+func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, id string, ownRouters []router) error {
 	allSubnets, err := listSubnets(ctx, neutron, lookup.Where("network_id", id))
 	if err != nil {
 		return err
@@ -69,8 +60,8 @@ func deleteNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 	}
 	var ours []ports.Port
 	for _, port := range allPorts {
-		switch {
-		case o.Mark.On(port.Description), isRouterInterface(port) && slices.Contains(ownRouters, port.DeviceID):
+		switch onOwnRouter := slices.ContainsFunc(ownRouters, func(r router) bool { return r.ID == port.DeviceID }); {
+		case o.Mark.On(port.Description), isRouterInterface(port) && onOwnRouter:
 			ours = append(ours, port)
 		case !slices.Contains(automaticPortOwners, port.DeviceOwner):
 			blockers = append(blockers, describePort(port))

@@ -14,6 +14,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
 
 	"github.com/portcullis-capi/portcullis/internal/openstack/lookup"
+	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 )
 
 // Port holds the fields of a port that affect who can connect to it.
@@ -103,6 +104,15 @@ var (
 	listPorts       = lister[ports.Port]("ports")
 	listRouters     = lister[router]("routers")
 	listFloatingIPs = lister[floatingips.FloatingIP]("floatingips")
+)
+
+var (
+	networkKind = owner.NeutronKind[networks.Network]{Noun: "network", List: listNetworks,
+		Fields: func(n networks.Network) (_, _, _ string) { return n.ID, n.Name, n.Description }}
+	subnetKind = owner.NeutronKind[subnets.Subnet]{Noun: "subnet", List: listSubnets,
+		Fields: func(s subnets.Subnet) (_, _, _ string) { return s.ID, s.Name, s.Description }}
+	routerKind = owner.NeutronKind[router]{Noun: "router", List: listRouters,
+		Fields: func(r router) (_, _, _ string) { return r.ID, r.Name, r.Description }}
 )
 
 func lister[T any](collection string) func(context.Context, *gophercloud.ServiceClient, lookup.Query) ([]T, error) {

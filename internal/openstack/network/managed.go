@@ -36,20 +36,11 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 	if err != nil {
 		return nil, err
 	}
-	return &infrav1.NetworkStatusWithSubnets{
-		NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: network.Tags},
-		Subnets:       []infrav1.Subnet{subnetStatus(*subnet)},
-	}, nil
+	return networkStatus(*network, *subnet), nil
 }
 
 func ensureNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Managed) (*networks.Network, error) {
-	network, err := owner.Find(o, owner.Search[networks.Network]{
-		Kind: "network", Name: o.NetworkName(), KnownID: want.KnownID,
-		List: func(name string) ([]networks.Network, error) {
-			return listNetworks(ctx, neutron, o.InProject().With("name", name))
-		},
-		Summarize: func(n networks.Network) owner.Summary { return summary(n.ID, n.Name, n.Description) },
-	})
+	network, err := networkKind.Find(ctx, neutron, o, o.NetworkName(), want.KnownID)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +60,10 @@ func ensureNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, o ow
 
 func ensureSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, networkID string, want infrav1.SubnetSpec) (*subnets.Subnet, error) {
 	subnet, err := owner.Find(o, owner.Search[subnets.Subnet]{
-		Kind: "subnet",
+		Kind: "subnet", Summarize: subnetKind.Summarize,
 		List: func(string) ([]subnets.Subnet, error) {
 			return listSubnets(ctx, neutron, lookup.Where("network_id", networkID))
 		},
-		Summarize: func(s subnets.Subnet) owner.Summary { return summary(s.ID, s.Name, s.Description) },
 	})
 	switch {
 	case err != nil:

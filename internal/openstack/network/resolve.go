@@ -43,16 +43,16 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 	if err != nil {
 		return nil, err
 	}
-	status := &infrav1.NetworkStatusWithSubnets{NetworkStatus: *found}
+	var named []subnets.Subnet
 	for i, param := range params {
 		subnet, err := findSubnet(ctx, neutron, fmt.Sprintf("%s.subnets[%d]", path, i), param, found.ID)
 		if err != nil {
 			return nil, err
 		}
-		status.Subnets = append(status.Subnets, subnetStatus(subnet))
+		named = append(named, subnet)
 	}
 	if len(params) > 0 {
-		return status, nil
+		return networkStatus(found, named...), nil
 	}
 
 	all, err := listSubnets(ctx, neutron, lookup.Where("network_id", found.ID))
@@ -66,10 +66,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 	slices.SortFunc(all, func(a, b subnets.Subnet) int {
 		return cmp.Or(a.IPVersion-b.IPVersion, a.CreatedAt.Compare(b.CreatedAt), strings.Compare(a.ID, b.ID))
 	})
-	for _, subnet := range all {
-		status.Subnets = append(status.Subnets, subnetStatus(subnet))
-	}
-	return status, nil
+	return networkStatus(found, all...), nil
 }
 
 // ResolveSubnet returns the ID of the subnet that a parameter names on a network.
@@ -86,7 +83,7 @@ func ResolveExternal(ctx context.Context, neutron *gophercloud.ServiceClient, o 
 		query = lookup.Neutron(param.ID, param.Filter)
 	}
 	if o.Established && (param == nil || param.ID == "") {
-		router, err := findOwnRouter(ctx, neutron, o, "")
+		router, err := routerKind.Find(ctx, neutron, o, o.NetworkName(), "")
 		if err != nil && !outcome.Is(err, outcome.Blocked) { // Only EnsureRouter cares about another router of the same name.
 			return nil, err
 		}
@@ -94,19 +91,16 @@ func ResolveExternal(ctx context.Context, neutron *gophercloud.ServiceClient, o 
 			query = lookup.Neutron(router.GatewayInfo.NetworkID, nil)
 		}
 	}
-	return findNetwork(ctx, neutron, "spec.externalNetwork", "external network", query.With("router:external", "true"))
-}
-
-func findNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, path, kind string, query lookup.Query) (*infrav1.NetworkStatus, error) {
-	matches, err := listNetworks(ctx, neutron, query)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	found, err := lookup.One(path, kind, matches, func(n networks.Network) string { return n.Name + " " + n.ID })
+	found, err := findNetwork(ctx, neutron, "spec.externalNetwork", "external network", query.With("router:external", "true"))
 	if err != nil {
 		return nil, err
 	}
-	return &infrav1.NetworkStatus{ID: found.ID, Name: found.Name, Tags: sorted(found.Tags)}, nil
+	return &networkStatus(found).NetworkStatus, nil
+}
+
+func findNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, path, kind string, query lookup.Query) (networks.Network, error) {
+	matches, err := listNetworks(ctx, neutron, query)
+	return lookup.One(path, kind, matches, err, func(n networks.Network) string { return n.Name + " " + n.ID })
 }
 
 func subnetQuery(param infrav1.SubnetParam) lookup.Query {
@@ -126,20 +120,20 @@ func subnetQuery(param infrav1.SubnetParam) lookup.Query {
 }
 
 func findSubnet(ctx context.Context, neutron *gophercloud.ServiceClient, path string, param infrav1.SubnetParam, networkID string) (subnets.Subnet, error) {
-	query := subnetQuery(param)
-	matches, err := listSubnets(ctx, neutron, query.With("network_id", networkID))
-	if err != nil {
-		return subnets.Subnet{}, fmt.Errorf("%s: %w", path, err)
-	}
+	matches, err := listSubnets(ctx, neutron, subnetQuery(param).With("network_id", networkID))
 	kind := "subnet"
 	if networkID != "" {
 		kind += " of network " + networkID
 	}
-	return lookup.One(path, kind, matches, func(s subnets.Subnet) string { return s.CIDR + " " + s.ID })
+	return lookup.One(path, kind, matches, err, func(s subnets.Subnet) string { return s.CIDR + " " + s.ID })
 }
 
-func subnetStatus(subnet subnets.Subnet) infrav1.Subnet {
-	return infrav1.Subnet{ID: subnet.ID, Name: subnet.Name, CIDR: subnet.CIDR, Tags: sorted(subnet.Tags)}
+func networkStatus(network networks.Network, on ...subnets.Subnet) *infrav1.NetworkStatusWithSubnets {
+	status := &infrav1.NetworkStatusWithSubnets{NetworkStatus: infrav1.NetworkStatus{ID: network.ID, Name: network.Name, Tags: sorted(network.Tags)}}
+	for _, subnet := range on {
+		status.Subnets = append(status.Subnets, infrav1.Subnet{ID: subnet.ID, Name: subnet.Name, CIDR: subnet.CIDR, Tags: sorted(subnet.Tags)})
+	}
+	return status
 }
 
 // sorted gives a list one order, so that status does not change when the cloud's does.

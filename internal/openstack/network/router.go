@@ -25,7 +25,7 @@ type Gateway struct {
 
 // EnsureRouter creates the owner's router, or restores its external gateway.
 func EnsureRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, want Gateway) (*infrav1.Router, error) {
-	found, err := findOwnRouter(ctx, neutron, o, want.KnownID)
+	found, err := routerKind.Find(ctx, neutron, o, o.NetworkName(), want.KnownID)
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +70,7 @@ func gatewayInfo(ctx context.Context, neutron *gophercloud.ServiceClient, want G
 // ResolveRouter finds the existing router that a parameter names.
 func ResolveRouter(ctx context.Context, neutron *gophercloud.ServiceClient, param infrav1.RouterParam) (*infrav1.Router, error) {
 	matches, err := listRouters(ctx, neutron, lookup.Neutron(param.ID, param.Filter))
-	if err != nil {
-		return nil, fmt.Errorf("spec.router: %w", err)
-	}
-	found, err := lookup.One("spec.router", "router", matches, func(r router) string { return r.Name + " " + r.ID })
+	found, err := lookup.One("spec.router", "router", matches, err, func(r router) string { return r.Name + " " + r.ID })
 	if err != nil {
 		return nil, err
 	}
@@ -150,14 +147,4 @@ func (r router) status() *infrav1.Router {
 	}
 	slices.Sort(status.IPs)
 	return status
-}
-
-func findOwnRouter(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, knownID string) (*router, error) {
-	return owner.Find(o, owner.Search[router]{
-		Kind: "router", Name: o.NetworkName(), KnownID: knownID,
-		List: func(name string) ([]router, error) {
-			return listRouters(ctx, neutron, o.InProject().With("name", name))
-		},
-		Summarize: func(r router) owner.Summary { return summary(r.ID, r.Name, r.Description) },
-	})
 }

@@ -53,7 +53,7 @@ func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Ado
 			if isNamed(p) {
 				p.Name = want.Name
 			}
-			return owner.Summary{ID: p.ID, Name: p.Name, Texts: []string{p.Description}}
+			return portKind.Summarize(p)
 		},
 		Belongs: func(p Port) bool {
 			if p.DeviceID != "" {

@@ -11,12 +11,10 @@ import (
 
 // Holders returns, for each of the owner's ports, the ID of the server that has it, or "" if it is free.
 func Holders(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) ([]string, error) {
-	all, err := list(ctx, neutron, lookup.Query{"fields": {"id", "description", "device_id"}}.With("project_id", o.ProjectID))
+	ours, err := portKind.Owned(ctx, neutron, o, lookup.Query{"fields": {"id", "description", "device_id"}}.With("project_id", o.ProjectID))
 	var holders []string
-	for _, p := range all {
-		if o.Mark.On(p.Description) {
-			holders = append(holders, p.DeviceID)
-		}
+	for _, p := range ours {
+		holders = append(holders, p.DeviceID)
 	}
 	return holders, err
 }

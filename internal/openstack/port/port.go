@@ -33,18 +33,18 @@ type Port struct {
 	PortSecurity *bool `json:"port_security_enabled"`
 }
 
+var portKind = owner.NeutronKind[Port]{Noun: "port", List: list,
+	Fields: func(p Port) (_, _, _ string) { return p.ID, p.Name, p.Description }}
+
 // Filtered reports whether security groups apply to the port.
 func (p Port) Filtered() bool { return p.PortSecurity == nil || *p.PortSecurity }
 
 // Ensure creates a port, with its trunk if it is to have one.
 func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, spec infrav1.ResolvedPortSpec) (*Port, error) {
 	found, err := owner.Find(o, owner.Search[Port]{
-		Kind: "port", Name: spec.Name,
+		Kind: "port", Name: spec.Name, Summarize: portKind.Summarize,
 		List: func(string) ([]Port, error) {
 			return list(ctx, neutron, o.InProject().With("name", spec.Name))
-		},
-		Summarize: func(p Port) owner.Summary {
-			return owner.Summary{ID: p.ID, Name: p.Name, Texts: []string{p.Description}}
 		},
 	})
 	if err != nil {
@@ -69,8 +69,7 @@ func Ensure(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Own
 
 // OfServer returns the owner's ports that are attached to a server.
 func OfServer(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, serverID string) ([]Port, error) {
-	all, err := list(ctx, neutron, lookup.Where("device_id", serverID))
-	return slices.DeleteFunc(all, func(p Port) bool { return !o.Mark.On(p.Description) }), err
+	return portKind.Owned(ctx, neutron, o, lookup.Where("device_id", serverID))
 }
 
 // Change is what can change on a port that is in use. Other controllers add
@@ -125,14 +124,11 @@ func samePrefix(a, b string) bool {
 
 // Delete removes the ports that have the owner's mark, and their trunks.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	all, err := list(ctx, neutron, lookup.Query{"fields": {"id", "name", "description"}}.With("project_id", o.ProjectID))
+	ours, err := portKind.Owned(ctx, neutron, o, lookup.Query{"fields": {"id", "name", "description"}}.With("project_id", o.ProjectID))
 	if err != nil {
 		return err
 	}
-	for _, p := range all {
-		if !o.Mark.On(p.Description) {
-			continue
-		}
+	for _, p := range ours {
 		err := ports.Delete(ctx, neutron, p.ID).Err
 		if gophercloud.ResponseCodeIs(err, 409) { // It is a trunk's parent.
 			if err = deleteTrunk(ctx, neutron, o, p.ID); err == nil {

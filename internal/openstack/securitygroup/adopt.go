@@ -13,14 +13,8 @@ import (
 // no mark: those of an owner's group are the owner's.
 func Adopt(ctx context.Context, neutron *gophercloud.ServiceClient, a *owner.Adoption, o owner.Owner, role Role, hint owner.Hint) (*infrav1.SecurityGroupStatus, error) {
 	wantedName := o.SecurityGroupName(string(role))
-	g, err := owner.FindAdoptable(a, o, owner.Adoptable[Group]{
-		Kind: "security group", Name: wantedName, Hint: hint,
-		List: func(id, name string) ([]Group, error) {
-			return list(ctx, neutron, o.InProject().With("id", id).With("name", name))
-		},
-		Summarize: func(g Group) owner.Summary {
-			return owner.Summary{ID: g.ID, Name: g.Name, Texts: []string{g.Description}}
-		},
+	g, err := groupKind.FindAdoptable(ctx, neutron, a, o, owner.Adoptable[Group]{
+		Name: wantedName, Hint: hint,
 		// A mistaken ID must not hand over a user's group, whose rules would be deleted.
 		Belongs: func(g Group) bool {
 			return g.Name == wantedName || g.Description == description(o, role) ||

@@ -16,10 +16,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 	for i, param := range params {
 		at := fmt.Sprintf("%s[%d]", path, i)
 		matches, err := list(ctx, neutron, lookup.Neutron(param.ID, param.Filter))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", at, err)
-		}
-		found, err := lookup.One(at, "security group", matches, func(g Group) string { return g.Name + " " + g.ID })
+		found, err := lookup.One(at, "security group", matches, err, func(g Group) string { return g.Name + " " + g.ID })
 		if err != nil {
 			return nil, err
 		}

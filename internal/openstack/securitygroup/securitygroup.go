@@ -32,6 +32,9 @@ type Group struct {
 	justCreated bool
 }
 
+var groupKind = owner.NeutronKind[Group]{Noun: "security group", List: list,
+	Fields: func(g Group) (_, _, _ string) { return g.ID, g.Name, g.Description }}
+
 // Stateless reports whether the group tracks no connections.
 func (g *Group) Stateless() bool { return g.Stateful != nil && !*g.Stateful }
 
@@ -129,15 +132,13 @@ func deleteRules(ctx context.Context, neutron *gophercloud.ServiceClient, unwant
 
 // Delete removes the groups that have the owner's mark.
 func Delete(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner) error {
-	all, err := list(ctx, neutron, o.InProject())
+	ours, err := groupKind.Owned(ctx, neutron, o, o.InProject())
 	if err != nil {
 		return fmt.Errorf("list security groups: %w", err)
 	}
 	var errs []error
-	for _, g := range all {
-		if o.Mark.On(g.Description) {
-			errs = append(errs, deleteGroup(ctx, neutron, g))
-		}
+	for _, g := range ours {
+		errs = append(errs, deleteGroup(ctx, neutron, g))
 	}
 	return outcome.Worst(errs...)
 }
@@ -165,15 +166,12 @@ func deleteGroup(ctx context.Context, neutron *gophercloud.ServiceClient, g Grou
 func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	wantedName := o.SecurityGroupName(string(role))
 	return owner.Find(o, owner.Search[Group]{
-		Kind: "security group", Name: wantedName, KnownID: knownID,
+		Kind: "security group", Name: wantedName, KnownID: knownID, Summarize: groupKind.Summarize,
 		List: func(name string) ([]Group, error) {
 			all, err := list(ctx, neutron, o.InProject().With("name", name))
 			return slices.DeleteFunc(all, func(g Group) bool { // The other roles' groups have the mark too.
 				return g.ID != knownID && g.Name != wantedName && g.Description != description(o, role)
 			}), err
-		},
-		Summarize: func(g Group) owner.Summary {
-			return owner.Summary{ID: g.ID, Name: g.Name, Texts: []string{g.Description}}
 		},
 	})
 }

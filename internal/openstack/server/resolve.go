@@ -33,10 +33,7 @@ func ResolveFlavor(ctx context.Context, nova *gophercloud.ServiceClient, path, i
 		matches, err = lookup.List[flavors.Flavor](ctx, nova, "flavors/detail", "flavors", lookup.Where("is_public", "None"))
 		matches = slices.DeleteFunc(matches, func(f flavors.Flavor) bool { return f.Name != name })
 	}
-	if err != nil {
-		return flavors.Flavor{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return lookup.One(path, kind, matches, func(f flavors.Flavor) string { return f.ID })
+	return lookup.One(path, kind, matches, err, func(f flavors.Flavor) string { return f.ID })
 }
 
 // ResolveGroup returns the ID of the server group that a parameter names, if it names one.
@@ -48,11 +45,9 @@ func ResolveGroup(ctx context.Context, nova *gophercloud.ServiceClient, path str
 		return param.ID, nil
 	}
 	matches, err := lookup.List[servergroups.ServerGroup](ctx, nova, "os-server-groups", "server_groups", nil)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
 	matches = slices.DeleteFunc(matches, func(g servergroups.ServerGroup) bool { return g.Name != param.Filter.Name })
-	found, err := lookup.One(path, fmt.Sprintf("server group named %q", param.Filter.Name), matches, func(g servergroups.ServerGroup) string { return g.ID })
+	kind := fmt.Sprintf("server group named %q", param.Filter.Name)
+	found, err := lookup.One(path, kind, matches, err, func(g servergroups.ServerGroup) string { return g.ID })
 	return found.ID, err
 }
 

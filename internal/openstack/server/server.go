@@ -76,16 +76,13 @@ func candidates(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Ow
 func Create(ctx context.Context, nova *gophercloud.ServiceClient, o owner.Owner, spec Spec) (id string, err error) {
 	opts := servers.CreateOpts{
 		Name: spec.Name, FlavorRef: spec.FlavorID, ImageRef: spec.ImageID, AvailabilityZone: spec.Zone,
-		Tags: o.Tags, Metadata: o.Mark.Metadata(), ConfigDrive: &spec.ConfigDrive, BlockDevice: blockDevices(spec),
+		Tags: o.Tags, Metadata: map[string]string{}, ConfigDrive: &spec.ConfigDrive, BlockDevice: blockDevices(spec),
 	}
 	if slices.ContainsFunc(spec.Disks, func(d Disk) bool { return d.Tag == "" }) {
 		opts.ImageRef = ""
 	}
-	metadata := maps.Clone(spec.Metadata)
-	if metadata != nil {
-		maps.Copy(metadata, opts.Metadata)
-		opts.Metadata = metadata
-	}
+	maps.Copy(opts.Metadata, spec.Metadata)
+	maps.Copy(opts.Metadata, o.Mark.Metadata()) // Last, so that nothing replaces the mark.
 	if len(spec.UserData) > 0 {
 		// Gophercloud would not encode data that happens to be valid base64.
 		opts.UserData = base64.StdEncoding.AppendEncode(nil, spec.UserData)
