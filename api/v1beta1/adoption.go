@@ -6,7 +6,7 @@ const (
 	// object of their IDs that `kubectl portcullis migrate` writes.
 	AdoptAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopt"
 
-	// AdoptNone, in place of an ID in AdoptAnnotation, says that the resource may be missing.
+	// AdoptNone takes the place of an ID in AdoptAnnotation, and says that the resource may be missing.
 	AdoptNone = "none"
 
 	// AdoptedAnnotation is written by the controller once adoption is complete. AdoptAnnotation is ignored from then on. The

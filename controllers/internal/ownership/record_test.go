@@ -35,7 +35,8 @@ func TestTheRecordSurvivesAMoveAndAReplaceButNotACopy(t *testing.T) {
 	} {
 		g, c := NewWithT(t), provisioned()
 		test.edit(c)
-		g.Expect(OfCluster(c).Mark() == OfCluster(provisioned()).Mark()).To(Equal(test.same), name)
+		sameMark := OfCluster(c).Mark() == OfCluster(provisioned()).Mark()
+		g.Expect(sameMark).To(Equal(test.same), name)
 		g.Expect(OfCluster(c).EverProvisioned()).To(Equal(test.same), name)
 		g.Expect(OfCluster(c).Location()).To(Equal(test.location), name)
 	}

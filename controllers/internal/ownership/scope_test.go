@@ -54,7 +54,8 @@ func TestAnObjectThatHasLostItsOwnerIDGetsNoNewOne(t *testing.T) {
 		s.BuiltBefore = test.builtBefore
 		g.Expect(s.TakeOwnership(t.Context())).To(Succeed(), name)
 		g.Expect(base.Condition("", s.OwnerIDErr).Reason).To(Equal(cmp.Or(test.want, clusterv1.ReadyReason)), name)
-		g.Expect(s.OwnerID() != "").To(Equal(test.want == ""), name)
+		hasID := s.OwnerID() != ""
+		g.Expect(hasID).To(Equal(test.want == ""), name)
 	}
 }
 

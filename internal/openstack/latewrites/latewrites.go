@@ -54,7 +54,7 @@ type entry struct {
 // closes during the reconcile stays on it: what the reconcile has read may be older.
 type View struct {
 	tracker *Tracker
-	key  types.NamespacedName
+	key     types.NamespacedName
 	// intent returns a digest of what the reconcile is working toward.
 	intent func() string
 	isNew  bool
