@@ -25,6 +25,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/ownership"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -51,6 +52,7 @@ type Reconciler struct {
 
 // Reconcile ends by writing status, even after an error, so that no outdated claim stands.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	ctx = connection.ForNamespace(ctx, req.Namespace)
 	run, done := r.interrupts.begin(ctx, req.NamespacedName)
 	defer done()
 	object := &infrav1.OpenStackCluster{}

@@ -19,6 +19,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/owner"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -56,6 +57,7 @@ type scope struct {
 
 // Reconcile creates, adopts or deletes a machine's cloud resources.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	ctx = connection.ForNamespace(ctx, req.Namespace)
 	object := &infrav1.OpenStackMachine{}
 	if managed, err := r.Fetch(ctx, req, object); !managed {
 		return ctrl.Result{}, err

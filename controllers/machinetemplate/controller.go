@@ -24,6 +24,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
+	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/instance"
 )
 
@@ -52,6 +53,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile reads the template's flavor and image from the cloud.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	ctx = connection.ForNamespace(ctx, req.Namespace)
 	object := &infrav1.OpenStackMachineTemplate{}
 	if managed, err := r.Fetch(ctx, req, object); !managed || !object.DeletionTimestamp.IsZero() {
 		return ctrl.Result{}, err
