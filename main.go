@@ -36,6 +36,7 @@ import (
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/controllers"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/logging"
 	"github.com/portcullis-capi/portcullis/internal/webhooks"
@@ -62,6 +63,9 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.managementCluster, "management-cluster", "",
 		"<namespace>/<name> of the Cluster that this manager runs in, if it manages itself. Every Restricted cluster admits its routers' addresses.")
 	fs.StringVar(&s.caCerts, "ca-certs", "", "PEM file of the authorities to trust for a cloud whose Secret has no cacert, or whose identity provider has no caBundle.")
+	fs.Var(&s.controllers.Guard, egress.Flag, egress.FlagUsage)
+	fs.Var(&s.controllers.PermittedClouds, "permitted-clouds",
+		"Comma-separated hosts that a cloud's endpoints must be at, as in cloud.example.com, *.example.com:5000 or http://192.0.2.0/24. Empty permits all.")
 	fs.StringVar(&s.controllers.GatewayURL, "gateway-url", "", "Where clients reach the gateway, as https://host[:port]. Empty if there is no gateway.")
 	fs.StringVar(&s.controllers.GatewayNamespace, "gateway-namespace", route.DefaultNamespace, "Namespace that the gateway runs in. It gets a Secret for each cluster.")
 	fs.StringVar(&s.controllers.Namespace, "namespace", "", "Watch only this namespace.")

@@ -12,6 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 
 	"github.com/portcullis-capi/portcullis/controllers/accesspolicy"
 	"github.com/portcullis-capi/portcullis/controllers/allowlist"
@@ -35,6 +36,9 @@ type Options struct {
 	enforcer.Settings
 	// CACerts are the PEM roots for clouds whose Secret has none.
 	CACerts []byte
+	// Guard judges each address that is dialled for a tenant, and PermittedClouds each endpoint of a cloud.
+	Guard           egress.Guard
+	PermittedClouds egress.Clouds
 	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
 	GatewayURL, GatewayNamespace string
 	// Namespace, if set, is the only one whose objects are reconciled.
@@ -66,7 +70,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	}
 	source := credentials.Source{
 		Client: cached, Cache: mgr.GetCache(), Live: live, Manager: self.Status.UserInfo,
-		Connections: connection.NewCache(connection.Options{CACerts: options.CACerts, UserAgent: "portcullis", MaxRequests: options.CloudConcurrency}),
+		Connections: connection.NewCache(connection.Options{
+			CACerts: options.CACerts, UserAgent: "portcullis", MaxRequests: options.CloudConcurrency,
+			Guard: options.Guard, Permitted: options.PermittedClouds,
+		}),
 	}
 	events, gateway := base.Events{Recorder: mgr.GetEventRecorder("portcullis")}, &gatewaystatus.Reports{}
 	newBase := func() *base.Controller {
@@ -88,7 +95,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		&allowlist.CarrierReconciler{Client: cached, Live: live},
 		&accesspolicy.Reconciler{Client: cached, Filter: filter},
 		&grant.Reconciler{
-			Client: cached, Live: live, Events: events, Filter: filter, Dialer: route.Direct{}, Reports: gateway,
+			Client: cached, Live: live, Events: events, Filter: filter, Dialer: route.Direct{Guard: options.Guard}, Guard: options.Guard, Reports: gateway,
 			GatewayURL: options.GatewayURL, GatewayNamespace: options.GatewayNamespace, Namespace: options.Namespace,
 		},
 		&identity.Reconciler{Credentials: source},

@@ -65,6 +65,10 @@ const (
 	UntrustedCertificateReason = "UntrustedCertificate"
 	// InvalidEndpointReason means that a service's URL is unusable, or redirects elsewhere.
 	InvalidEndpointReason = "InvalidEndpoint"
+	// AddressNotAllowedReason means that an address is loopback, link-local or the like, and is not dialled.
+	AddressNotAllowedReason = "AddressNotAllowed"
+	// CloudNotPermittedReason means that an endpoint is not among those that the operator permits.
+	CloudNotPermittedReason = "CloudNotPermitted"
 	// ServiceNotFoundReason means that the catalog lacks a service that is needed.
 	ServiceNotFoundReason = "ServiceNotFound"
 	// MissingRoleReason means that the token lacks a role that the request needs.

@@ -15,6 +15,7 @@ import (
 	logsv1 "k8s.io/component-base/logs/api/v1"
 	"sigs.k8s.io/cluster-api/util/flags"
 
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/gateway"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
@@ -25,6 +26,7 @@ import (
 type settings struct {
 	gateway gateway.Options
 	callers caller.Options
+	dialer  route.Direct
 	serving flags.ManagerOptions
 	logging *logs.Options
 
@@ -40,6 +42,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), route.DefaultNamespace), "Namespace in which the manager writes the routes. Defaults to the pod's.")
 	fs.StringVar(&s.healthAddress, "health-addr", ":9440", "Address of the health and readiness probes.")
 	fs.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "Comma-separated addresses or CIDRs of the proxies whose X-Forwarded-For is trusted.")
+	fs.Var(&s.dialer.Guard, egress.Flag, egress.FlagUsage)
 	fs.StringVar(&s.keystoneURL, "keystone-url", "", "The Keystone whose tokens are accepted. Without it, no Keystone token is accepted.")
 	fs.StringVar(&s.keystoneCACerts, "keystone-ca-certs", "", "PEM file of the authorities to trust for Keystone, in place of the system's.")
 

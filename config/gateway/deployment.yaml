@@ -38,6 +38,7 @@ spec:
         - --diagnostics-address=:8444
         - --insecure-diagnostics=${CAPI_INSECURE_DIAGNOSTICS:=false}
         # clusterctl takes an empty default to mean "required". These defaults are not empty, but expand to nothing.
+        - --allow-dial-cidrs=${PORTCULLIS_ALLOW_DIAL_CIDRS:=${PORTCULLIS_ALLOW_DIAL_CIDRS}}
         - --trusted-proxies=${PORTCULLIS_GATEWAY_TRUSTED_PROXIES:=${PORTCULLIS_GATEWAY_TRUSTED_PROXIES}}
         - --keystone-url=${PORTCULLIS_GATEWAY_KEYSTONE_URL:=${PORTCULLIS_GATEWAY_KEYSTONE_URL}}
         - --keystone-ca-certs=${PORTCULLIS_GATEWAY_KEYSTONE_CA_CERTS:=${PORTCULLIS_GATEWAY_KEYSTONE_CA_CERTS}}

@@ -37,6 +37,8 @@ spec:
         - --management-cidrs=${PORTCULLIS_MANAGEMENT_CIDRS:=${PORTCULLIS_MANAGEMENT_CIDRS}}
         - --gateway-url=${PORTCULLIS_GATEWAY_URL:=${PORTCULLIS_GATEWAY_URL}}
         - --filtering-providers=${PORTCULLIS_FILTERING_PROVIDERS:=${PORTCULLIS_FILTERING_PROVIDERS}}
+        - --permitted-clouds=${PORTCULLIS_PERMITTED_CLOUDS:=${PORTCULLIS_PERMITTED_CLOUDS}}
+        - --allow-dial-cidrs=${PORTCULLIS_ALLOW_DIAL_CIDRS:=${PORTCULLIS_ALLOW_DIAL_CIDRS}}
         env:
         - name: GOMEMLIMIT # Keep it below the container's memory limit, and change the two together.
           value: 400MiB

@@ -51,7 +51,7 @@ func (s *scope) target(ctx context.Context) (netip.AddrPort, error) {
 	address, err := trustedAddress(s.object, machines)
 	switch {
 	case err == nil:
-		return workloadaccess.Target(address, spec.APIPort())
+		return workloadaccess.Target(s.Guard, address, spec.APIPort())
 	case s.stored.Target.IsValid() && outcome.Is(err, outcome.Waiting): // Status is being rebuilt.
 		return s.stored.Target, nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -34,6 +35,7 @@ type Reconciler struct {
 	Events  base.Events
 	Filter  base.Filter
 	Dialer  route.Dialer
+	Guard   egress.Guard
 	Reports *gatewaystatus.Reports
 	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
 	GatewayURL, GatewayNamespace string

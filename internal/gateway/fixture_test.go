@@ -35,12 +35,15 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
 	"github.com/portcullis-capi/portcullis/internal/gateway/refusal"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 )
+
+var loopbackDialer = route.Direct{Guard: egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}}
 
 const (
 	deployer          = "system:serviceaccount:shop:deployer"
@@ -112,7 +115,7 @@ func start(t *testing.T, changes ...func(*fixture)) *fixture {
 	t.Cleanup(management.Close)
 	t.Cleanup(keystone.Close)
 	k8s := must(NewManagementClient(&rest.Config{Host: management.URL}))
-	f.options = Options{Dialer: route.Direct{}, Audit: f, ClusterRequests: 100, Requests: 100}
+	f.options = Options{Dialer: loopbackDialer, Audit: f, ClusterRequests: 100, Requests: 100}
 	f.callers = caller.Options{Management: k8s, Keystone: must(caller.NewKeystone(keystone.URL, nil)), CacheLifetime: time.Hour, SourceRate: 1000, OverallRate: 1000}
 	f.token = f.management.mint(deployer, audience, time.Hour)
 	for _, change := range changes {

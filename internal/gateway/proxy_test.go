@@ -202,7 +202,7 @@ type countingDialer struct{ dials atomic.Int32 }
 
 func (d *countingDialer) Dial(ctx context.Context, to *route.Route) (net.Conn, error) {
 	d.dials.Add(1)
-	return route.Direct{}.Dial(ctx, to)
+	return loopbackDialer.Dial(ctx, to)
 }
 
 func TestReachesOnlyTheRoutesTargetThroughTheDialer(t *testing.T) {

@@ -65,7 +65,7 @@ func (a account) exchange(r *realm) (issued, error) {
 
 func (a account) connect(r *realm, projectID, trustID string) *connection.Connection {
 	GinkgoHelper()
-	return must(connection.NewCache(connection.Options{}).GetFederated(connection.Federation{
+	return must(connection.NewCache(onLoopback).GetFederated(connection.Federation{
 		AuthURL: r.authURL, IdentityProvider: a.provider, Protocol: "openid", Subject: a.subject, Audience: a.audience, ProjectID: projectID, TrustID: trustID,
 	}, r.caCert, a.token))
 }

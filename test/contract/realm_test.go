@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -14,12 +15,16 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 	"github.com/portcullis-capi/portcullis/test/internal/lab"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
+
+// onLoopback lets a connection reach the simulator and the lab.
+var onLoopback = connection.Options{Guard: egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}}
 
 // realm is a Keystone whose users a spec may add and delete: the lab's, or a simulator's.
 type realm struct {
@@ -156,7 +161,7 @@ func (r *realm) newTrust(trustor, trustee member, impersonate bool, expiresAt ti
 func (r *realm) connect(format string, args ...any) *connection.Connection {
 	GinkgoHelper()
 	file := fmt.Appendf(nil, "clouds: {c: {auth: {auth_url: %q, %s}}}", r.authURL, fmt.Sprintf(format, args...))
-	return must(connection.NewCache(connection.Options{}).Get(must(clouds.Parse(file, "c", "")), r.caCert))
+	return must(connection.NewCache(onLoopback).Get(must(clouds.Parse(file, "c", "")), r.caCert))
 }
 
 // eventualIdentity allows for a busy Keystone, which tells an expiry later than Identity waits for it.

@@ -55,7 +55,7 @@ func startKeystoneProxy() *keystoneProxy {
 		}
 		login, _ := io.ReadAll(r.Body)
 		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(attrs{"error": attrs{"message": "Invalid input: " + string(login)}})
+		_ = json.NewEncoder(w).Encode(attrs{"error": attrs{"title": "Bad Request", "message": "Invalid input for field auth: " + string(login)}})
 	}))
 	DeferCleanup(server.Close)
 	p.url = server.URL + "/v3"
@@ -122,9 +122,9 @@ var _ = Describe("A password or token", Serial, func() {
 		By("echoing each kind of login")
 		keystone.echo.Store(true)
 		f.create()
-		awaitMessage(login, `"methods":["password"]`)
+		awaitMessage(login, "Invalid input for field; check the credentials")
 		store(credential.CloudsYAML())
-		awaitMessage(login, `"methods":["application_credential"]`)
+		awaitMessage(login, "Invalid input for field; check the application credential")
 		keystone.echo.Store(false)
 
 		By("breaking the file around the password")

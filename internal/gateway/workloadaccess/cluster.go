@@ -24,6 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
@@ -144,6 +145,9 @@ func (c *Cluster) send(ctx context.Context, r request) (io.ReadCloser, error) {
 
 // unreachable describes a network error without quoting it, so that the message is the same on every attempt.
 func (c *Cluster) unreachable(err error) error {
+	if refused, ok := errors.AsType[*egress.RefusedError](err); ok {
+		return notAllowed(c.target, refused)
+	}
 	cause := "the connection was cut; if the cluster is Restricted, see that --management-cidrs has the address that the manager connects from"
 	timeout, _ := errors.AsType[net.Error](err)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {

@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -29,7 +30,8 @@ func clusterOf(t *testing.T, serverName string, handler http.HandlerFunc) *Clust
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	c, err := Connect(route.Direct{}, route.Route{Target: netip.MustParseAddrPort(server.Listener.Addr().String())}, Admin{ServerName: serverName, CA: ca, token: hush})
+	loopback := egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}
+	c, err := Connect(route.Direct{Guard: loopback}, route.Route{Target: netip.MustParseAddrPort(server.Listener.Addr().String())}, Admin{ServerName: serverName, CA: ca, token: hush})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(c.Close)
 	return c

@@ -7,12 +7,12 @@ import (
 	"crypto/x509"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"sync"
 	"time"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -29,6 +29,9 @@ type Options struct {
 	// CACerts are the PEM roots for a cloud that has none of its own. If both are empty, the system's are used.
 	CACerts   []byte
 	UserAgent string
+	// Guard judges each address that is dialled, and Permitted each endpoint's URL.
+	Guard     egress.Guard
+	Permitted egress.Clouds
 	// MaxRequests bounds the requests in flight to each service of a cloud. Zero is no bound.
 	MaxRequests int
 }
@@ -42,7 +45,7 @@ type Cache struct {
 	mu          sync.Mutex
 	connections map[connectionKey]*cached[*Connection]
 	// Credentials that trust the same roots share their sockets.
-	transports map[trust]*cached[*http.Transport]
+	transports map[trust]*cached[*guardedTransport]
 	swept      time.Time
 	// Credentials for the same cloud share its bound on requests.
 	slots map[string]*cached[slots]
@@ -76,7 +79,7 @@ func NewCache(options Options) *Cache {
 		options:     options,
 		now:         time.Now,
 		connections: map[connectionKey]*cached[*Connection]{},
-		transports:  map[trust]*cached[*http.Transport]{},
+		transports:  map[trust]*cached[*guardedTransport]{},
 		slots:       map[string]*cached[slots]{},
 	}
 }
@@ -106,7 +109,7 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 		if err != nil {
 			return nil, err
 		}
-		base = &cached[*http.Transport]{value: newBaseTransport(config)}
+		base = &cached[*guardedTransport]{value: guarded(newBaseTransport(config), c.options.Guard)}
 		c.transports[key.trust] = base
 	}
 	shared := c.slots[CloudID(cloud)]
@@ -117,7 +120,7 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 	connection := c.connections[key]
 	if connection == nil {
 		connection = &cached[*Connection]{value: &Connection{
-			cloud: cloud, federation: federation, settingNames: federation.settingNames(), view: key.view(),
+			cloud: cloud, federation: federation, settingNames: federation.settingNames(), view: key.view(), permitted: c.options.Permitted,
 			base: base.value, slots: shared.value, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
 		}}
 		c.connections[key] = connection
@@ -156,8 +159,6 @@ func tlsConfig(roots []byte, source string, insecure bool) (*tls.Config, error) 
 
 func newBaseTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: requestTimeout}).DialContext,
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: requestTimeout,
 		MaxIdleConnsPerHost: 64,

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -27,6 +28,7 @@ type Connection struct {
 	view         string
 	base         http.RoundTripper
 	slots        slots
+	permitted    egress.Clouds
 	userAgent    string
 	timeout      time.Duration
 	now          func() time.Time
@@ -95,6 +97,11 @@ func (c *Connection) newClient(t *transport, root, resources string) (*gopherclo
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
 			"the endpoint of %s is not an http or https URL; %s", t.service.name, c.settingNames.endpointFix(t.service))
+	}
+	if !c.permitted.Permit(endpoint) {
+		return nil, newError(outcome.Blocked, infrav1.CloudNotPermittedReason, nil,
+			"%s is at %s, which is not among the manager's --permitted-clouds; use a permitted cloud, or have the management cluster's operator add it",
+			t.service.name, truncate(origin(endpoint)))
 	}
 	t.connection, t.endpoint = c, endpoint
 	provider := &gophercloud.ProviderClient{

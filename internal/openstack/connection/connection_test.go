@@ -91,7 +91,7 @@ var _ = Describe("A connection", func() {
 		cloud.onLogin(answer(http.StatusUnauthorized, `{"error": {"message": "Not hunter2."}}`))
 		connection := cloud.connect("")
 		for range 100 {
-			Expect(errorOf(connection.Identity(ctx))).To(beMarked(outcome.Blocked, "AuthenticationFailed", "Keystone answered 401 Unauthorized: Not [redacted]; check"))
+			Expect(errorOf(connection.Identity(ctx))).To(beMarked(outcome.Blocked, "AuthenticationFailed", "Keystone answered 401 Unauthorized; check"))
 		}
 		Expect(cloud.logins.Load()).To(BeEquivalentTo(1))
 		cloud.onLogin(cloud.issueToken)
@@ -206,7 +206,7 @@ var _ = Describe("The cache", func() {
 
 	It("trusts the Secret's CA or the manager's, or skips the check when told to", func(ctx context.Context) {
 		must(must(cloud.cache.Get(cloud.parse(""), ca)).Identity(ctx))
-		must(must(NewCache(Options{CACerts: ca}).Get(cloud.parse(""), []byte("\n"))).Identity(ctx))
+		must(must(NewCache(Options{Guard: loopback, CACerts: ca}).Get(cloud.parse(""), []byte("\n"))).Identity(ctx))
 		must(cloud.connect("verify: false").Identity(ctx))
 		Expect(errorOf(cloud.connect("").Identity(ctx))).To(beMarked(outcome.Blocked, "UntrustedCertificate", "the Secret's cacert key"))
 	})

@@ -14,8 +14,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
 // cloudError has a message fit for a condition, and keeps its cause for
@@ -45,6 +45,9 @@ func (t *transport) translate(err error) error {
 	if reply, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
 		return t.translateReply(reply)
 	}
+	if refused, ok := errors.AsType[*egress.RefusedError](err); ok {
+		return newError(outcome.Blocked, infrav1.AddressNotAllowedReason, err, "the address of %s at %s is refused: %v", svc.name, host, refused)
+	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return newError(outcome.Blocked, infrav1.UntrustedCertificateReason, err,
 			"the certificate of %s at %s %s", svc.name, host, certificateFault(invalid, t.connection.settingNames.roots))
@@ -55,7 +58,7 @@ func (t *transport) translate(err error) error {
 			"%s at %s did not answer with the JSON of its API; if this lasts, %s", svc.name, host, t.endpointFix())
 	}
 	return newError(outcome.Failed, infrav1.CloudUnavailableReason, err,
-		"%s at %s is unavailable: %s; if this lasts, check the network path from the management cluster", svc.name, host, networkFault(err, t.secret))
+		"%s at %s is unavailable: %s; if this lasts, check the network path from the management cluster", svc.name, host, networkFault(err))
 }
 
 // interrupted returns the error for a caller whose own context ended.
@@ -74,8 +77,8 @@ func certificateFault(err error, roots string) string {
 	return "is not trusted; put its CA's certificate in " + roots
 }
 
-// networkFault does not quote package net, whose messages hold the local port.
-func networkFault(err error, secret clouds.Secret) string {
+// networkFault does not quote package net, whose messages hold the local port, nor net/http, whose messages hold what the server sent.
+func networkFault(err error) string {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return "its name, or the proxy's, does not resolve"
 	}
@@ -90,8 +93,14 @@ func networkFault(err error, secret clouds.Secret) string {
 			return "the connection was lost"
 		}
 	}
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
 	}
-	return sanitize(withoutSecret(err.Error(), secret))
+	if refused, ok := errors.AsType[proxyError](err); ok {
+		return refused.Error()
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return alert.Err.Error() // One of crypto/tls's fixed texts.
+	}
+	return "it does not answer in valid HTTP"
 }

@@ -95,7 +95,7 @@ func (c *Connection) exchangeToken(ctx context.Context) (unscoped clouds.Secret,
 	if err != nil {
 		return "", "", err
 	}
-	client, err := c.newClient(&transport{service: keystone, secret: jwt, refusal: c.federation.refusal(jwt)}, c.cloud.Auth.URL, "")
+	client, err := c.newClient(&transport{service: keystone, refusal: c.federation.refusal(jwt)}, c.cloud.Auth.URL, "")
 	if err != nil {
 		return "", "", err
 	}

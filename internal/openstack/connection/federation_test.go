@@ -112,7 +112,7 @@ var _ = Describe("A federated login", func() {
 			at(echo)
 			cloud.pass(loginBackOff)
 			err := errorOf(connect().Identity(ctx))
-			Expect(err).To(MatchError(ContainSubstring(redacted)))
+			Expect(err).To(MatchError(ContainSubstring("Keystone answered 400")))
 			for ; err != nil; err = errors.Unwrap(err) {
 				Expect(err.Error()).NotTo(ContainSubstring("jwt-"))
 			}

@@ -62,7 +62,7 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 			return nil, err
 		}
 	}
-	client, err := c.newClient(&transport{service: keystone, secret: auth.Secret, refusal: c.loginRefusal}, auth.URL, "")
+	client, err := c.newClient(&transport{service: keystone, refusal: c.loginRefusal}, auth.URL, "")
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,10 @@
 package connection
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -33,13 +30,6 @@ var (
 	addresses = regexp.MustCompile(` at 0x[0-9a-f]+`)
 )
 
-// fault is the error in a service's reply.
-type fault struct {
-	Type        string `json:"type"`
-	Message     string `json:"message"`
-	FaultString string `json:"faultstring"`
-}
-
 type diagnosis struct {
 	class  outcome.Class
 	reason string
@@ -51,11 +41,14 @@ type refusal func(status int, isJSON bool) diagnosis
 
 func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) error {
 	isJSON := json.Valid(reply.Body) || reply.Method == http.MethodHead
-	fault := readFault(reply.Body)
+	fault := readFault(reply.Actual, reply.Body)
+	if t.service == keystone {
+		fault.Message = knownLoginFault(fault.Message)
+	}
 	found := t.diagnose(reply.Actual, isJSON, fault.Type+" "+fault.Message)
 
 	message := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", t.service.name, reply.Actual, http.StatusText(reply.Actual)))
-	if said := sanitize(withoutSecret(fault.Message, t.secret)); said != "" {
+	if said := sanitize(fault.Message); said != "" {
 		message += ": " + said
 	}
 	if found.fix != "" {
@@ -63,8 +56,8 @@ func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) 
 	}
 
 	// Callers read a 404 as "the resource is gone", so the status code is hidden where that would be
-	// wrong: in a proxy's 404, and in any reply to a login that their request triggered. The latter may
-	// also echo a secret.
+	// wrong: in a proxy's 404, and in any reply to a login that their request triggered.
+	reply.Body, reply.ResponseHeader = nil, nil // An error can be kept for long.
 	var cause error = reply
 	if t.service == keystone || reply.Actual == http.StatusNotFound && !isJSON {
 		cause = nil
@@ -95,6 +88,8 @@ func (t *transport) diagnose(status int, isJSON bool, words string) diagnosis {
 		return unavailable
 	case !isJSON:
 		return diagnosis{outcome.Failed, infrav1.CloudUnavailableReason, "the reply is not from its API, so if this lasts, " + t.endpointFix()}
+	case status == http.StatusBadRequest && t.service == keystone:
+		return diagnosis{outcome.Blocked, infrav1.InvalidRequestReason, t.connection.loginFix()}
 	case status == http.StatusBadRequest, status == http.StatusUnprocessableEntity:
 		return diagnosis{outcome.Blocked, infrav1.InvalidRequestReason, "correct the setting that it names"}
 	case status == http.StatusNotFound:
@@ -105,28 +100,6 @@ func (t *transport) diagnose(status int, isJSON bool, words string) diagnosis {
 		return diagnosis{class: outcome.Failed, reason: infrav1.ConflictReason}
 	}
 	return unavailable
-}
-
-// readFault finds the fault at the top of the body, where Octavia puts it, or
-// under a key, as in {"NeutronError": …}, {"error": …} and {"badRequest": …}.
-func readFault(body []byte) fault {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(body, &fields) != nil {
-		return fault{}
-	}
-	candidates := []json.RawMessage{body}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		candidates = append(candidates, fields[key])
-	}
-	for _, candidate := range candidates {
-		var found fault
-		if json.Unmarshal(candidate, &found) == nil && cmp.Or(found.Message, found.FaultString) != "" {
-			return fault{Type: found.Type, Message: cmp.Or(found.Message, found.FaultString)}
-		}
-	}
-	var found fault
-	_ = json.Unmarshal(fields["NeutronError"], &found.Message) // Sometimes a bare string.
-	return found
 }
 
 // sanitize turns the cloud's message into one short line that is the same on every retry.

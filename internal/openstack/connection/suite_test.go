@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
+	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -29,6 +31,8 @@ func TestConnection(t *testing.T) {
 }
 
 const password = "hunter2"
+
+var loopback = egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}
 
 // stubCloud is a Keystone that gives out numbered tokens, in front of an API
 // whose replies each spec writes. Its cache runs on a clock that specs move.
@@ -47,7 +51,7 @@ type stubCloud struct {
 }
 
 func newStubCloud(start func(*httptest.Server)) *stubCloud {
-	c := &stubCloud{cache: NewCache(Options{UserAgent: "portcullis/test"}), api: answer(http.StatusOK, emptyList)}
+	c := &stubCloud{cache: NewCache(Options{Guard: loopback, UserAgent: "portcullis/test"}), api: answer(http.StatusOK, emptyList)}
 	c.login = c.issueToken
 	c.endpoints = []string{"identity public Global /v3", "network public One /n", "load-balancer public One /lb", "compute public One /c/v2.1"}
 	c.cache.now = func() time.Time { return time.Unix(1e9, c.elapsed.Load()) }

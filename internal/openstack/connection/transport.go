@@ -12,7 +12,6 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
-	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
 const (
@@ -29,10 +28,8 @@ type transport struct {
 	service    service
 	endpoint   *url.URL
 
-	// These fields are used only in error messages: the token's roles or, for a login, the secret to
-	// redact and how to diagnose a refusal.
+	// These fields are used only in error messages: the token's roles or, for a login, how to diagnose a refusal.
 	roles   []string
-	secret  clouds.Secret
 	refusal refusal
 }
 
@@ -41,9 +38,12 @@ func (t *transport) endpointFix() string { return t.connection.settingNames.endp
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if origin(request.URL) != origin(t.endpoint) {
 		closeBody(request)
+		sent := "a redirect to another origin" // Any server can send one, so it is not quoted.
+		if request.Response == nil {
+			sent = "a link to another origin, " + truncate(origin(request.URL))
+		}
 		return nil, newError(outcome.Blocked, infrav1.InvalidEndpointReason, nil,
-			"%s at %s sent a link or redirect to %s, which is another origin and so is not followed; %s",
-			t.service.name, origin(t.endpoint), truncate(origin(request.URL)), t.endpointFix())
+			"%s at %s sent %s, which is not followed; %s", t.service.name, origin(t.endpoint), sent, t.endpointFix())
 	}
 	if t.service.kind == keystone.kind {
 		return t.send(request, "")

@@ -54,7 +54,7 @@ var _ = Describe("A request", func() {
 
 	It("does not pass off Keystone's 404 as the resource's", func(ctx context.Context) {
 		cloud.onRequest(answer(http.StatusUnauthorized, ""))
-		cloud.onLogin(answer(http.StatusNotFound, `{"error": {"message": "Could not find Application Credential: a."}}`))
+		cloud.onLogin(answer(http.StatusNotFound, `{"error": {"title": "Not Found", "message": "Could not find Application Credential: a."}}`))
 		err := call(ctx, client, http.MethodDelete)
 		Expect(err).To(beMarked(outcome.Blocked, "AuthenticationFailed", "Could not find Application Credential"))
 		Expect(gophercloud.ResponseCodeIs(err, http.StatusNotFound)).To(BeFalse())

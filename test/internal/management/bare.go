@@ -93,6 +93,7 @@ func (b *Bare) StartManager(ctx context.Context, namespace string, args ...strin
 			"--webhook-cert-dir=" + b.serving.dir,
 			"--health-addr=" + health.String(),
 			"--diagnostics-address=0",
+			dialLoopback,
 		}, args...),
 		env:    append(b.confinedEnv(roomy...), "KUBECONFIG="+b.Kubeconfig),
 		health: health,

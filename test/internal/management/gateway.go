@@ -129,6 +129,7 @@ func (c *Cluster) StartGateway(ctx context.Context, args ...string) (*Gateway, e
 		"--cert-dir=" + c.path("pki", "gateway"),
 		"--health-addr=" + g.health.String(),
 		"--diagnostics-address=" + g.DiagnosticsAddress.String(),
+		dialLoopback,
 	}, args)
 	c.gateways.replicas = append(c.gateways.replicas, g)
 	c.onStop(g.kill)

@@ -62,7 +62,7 @@ func (c *Cluster) startPod(ctx context.Context, p *pod, deployment *appsv1.Deplo
 		leases: c.client.CoordinationV1().Leases(deployment.Namespace),
 	}
 	if p.label == portcullis.label {
-		m.args = append(m.args, "--webhook-host="+loopback.String())
+		m.args = append(m.args, "--webhook-host="+loopback.String(), dialLoopback, "--permitted-clouds=")
 		m.initialArgs, m.onStart = c.options.ManagerArgs, c.options.OnManagerStart
 		if c.options.RemoteClouds {
 			m.env = append(os.Environ(), env...)

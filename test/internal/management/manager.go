@@ -17,6 +17,9 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 )
 
+// dialLoopback lets the manager and the gateway reach the clouds and workload clusters that run beside them.
+const dialLoopback = "--allow-dial-cidrs=127.0.0.0/8"
+
 // revivalDelay keeps a manager that cannot start from spinning.
 const revivalDelay = time.Second
 
