@@ -31,10 +31,12 @@ linters:
         # The import rules of docs/design.md. Tests may import anything.
         leaves:
           list-mode: lax
-          files: ["${base-path}/api/**", "${base-path}/pkg/**", "${base-path}/internal/outcome/**", "!$test"]
+          files: ["${base-path}/api/**", "${base-path}/pkg/**", "${base-path}/internal/outcome/**", "${base-path}/internal/printable/**", "!$test"]
+          allow:
+          - github.com/portcullis-capi/portcullis/internal/printable
           deny:
           - pkg: github.com/portcullis-capi/portcullis
-            desc: api, pkg and outcome import nothing of ours
+            desc: api, pkg and outcome import nothing of ours but printable
         meaning:
           list-mode: lax
           files: ["${base-path}/internal/access/**", "!$test"]

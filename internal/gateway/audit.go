@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // auditLine has no query, header or body, where a token or the command of an exec would be.
@@ -68,7 +70,7 @@ func (a *auditLog) write(line *auditLine) {
 	data, err := json.Marshal(line)
 	if err == nil {
 		a.mu.Lock()
-		_, err = a.out.Write(append(data, '\n'))
+		_, err = a.out.Write(append(printable.JSON(data), '\n'))
 		a.mu.Unlock()
 	}
 	if err != nil {

@@ -64,6 +64,18 @@ func TestClientGoLogsNoBody(t *testing.T) {
 	}
 }
 
+func TestALineHasNoUnprintableCharacter(t *testing.T) {
+	const foreign = "two\nlines \x1b[2J\x7f\u202e"
+	for _, format := range []string{"text", "json"} {
+		t.Run(format, func(t *testing.T) {
+			g, log := NewWithT(t), capture(t, func(c *logsv1.LoggingConfiguration) { c.Format = format })
+			logging.HideBodies().WithValues("name", foreign).Error(errors.New(foreign), foreign, "cause", errors.New(foreign), "tags", []string{foreign})
+			g.Expect(log.String()).To(ContainSubstring(`\x1b[2J`))
+			g.Expect(log.String()).NotTo(MatchRegexp("[\x1b\x7f\u202e]"))
+		})
+	}
+}
+
 func TestALineKeepsAllButItsBody(t *testing.T) {
 	g, log := NewWithT(t), capture(t, func(c *logsv1.LoggingConfiguration) { c.Verbosity = 2 })
 	logger := logging.HideBodies().WithName("steps").WithValues("cluster", "demo")

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // Class is one of the three ways in which a step can end unfinished.
@@ -61,8 +63,8 @@ func Reason(err error) string {
 	return reason
 }
 
-// Message returns the text of err, cut to the length that a condition may have.
-func Message(err error) string { return Shorten(err.Error(), 4096) }
+// Message returns the text of err as one printable line, cut to the length that a condition may have.
+func Message(err error) string { return Shorten(printable.Line(err.Error()), 4096) }
 
 // Shorten cuts a text to a length in bytes.
 func Shorten(text string, length int) string {

@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // Client is the manager's cached client, plus reads that never miss our own last write. Status decides
@@ -73,5 +75,5 @@ func PatchStatus(ctx context.Context, c client.StatusClient, before, after clien
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}
-	return c.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return c.Status().Patch(ctx, printable.Object(after), client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // Conditioned is an object with conditions.
@@ -43,7 +44,7 @@ func (e Events) Warning(object client.Object, reason, note string) {
 // the first, so give each a different action if all must be seen.
 func (e Events) Record(object client.Object, eventType, reason, action, note string) {
 	const longestNote = 1024 // The API server drops an event with a longer one.
-	e.Recorder.Eventf(object, nil, eventType, reason, action, "%s", outcome.Shorten(note, longestNote))
+	e.Recorder.Eventf(object, nil, eventType, reason, action, "%s", outcome.Shorten(printable.Line(note), longestNote))
 }
 
 // SetCondition sets a condition, and records a warning if its cause is new and needs a person.

@@ -18,6 +18,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // Scope is one reconcile of one object.
@@ -110,7 +111,11 @@ func (s *Scope) Patch(ctx context.Context, change func()) error {
 }
 
 // StatusChanged reports whether SaveStatus has anything to write.
-func (s *Scope) StatusChanged() bool { return !equality.Semantic.DeepEqual(s.stored, s.status) }
+func (s *Scope) StatusChanged() bool { return s.differs(printable.Object(s.status)) }
+
+func (s *Scope) differs(status any) bool {
+	return s.stored != s.status && !equality.Semantic.DeepEqual(s.stored, status)
+}
 
 // DiscardStatus makes SaveStatus write nothing, for an object that may be gone.
 func (s *Scope) DiscardStatus() { s.stored = s.status }
@@ -118,18 +123,19 @@ func (s *Scope) DiscardStatus() { s.stored = s.status }
 // SaveStatus writes all of status in one request. So no condition is ever seen without
 // the facts that it refers to, even if somebody erased status meanwhile.
 func (s *Scope) SaveStatus(ctx context.Context) error {
-	if !s.StatusChanged() {
+	status := printable.Object(s.status) // It has names from the cloud.
+	if !s.differs(status) {
 		return nil
 	}
 	patch, err := json.Marshal([]map[string]any{
 		{"op": "test", "path": "/metadata/uid", "value": s.Object.GetUID()},
-		{"op": "add", "path": "/status", "value": s.status},
+		{"op": "add", "path": "/status", "value": status},
 	})
 	if err != nil {
 		return err
 	}
 	c, key, stored := s.controller, client.ObjectKeyFromObject(s.Object), s.Object.DeepCopyObject().(client.Object)
-	c.statuses.Store(key, steps.Checksum(s.status))
+	c.statuses.Store(key, steps.Checksum(status))
 	err = c.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch))
 	if c.Client.NoteWrite(stored, err); err != nil && s.Steps != nil {
 		s.Steps.RecheckAll() // The cloud may have changed in ways that the stored status does not show.

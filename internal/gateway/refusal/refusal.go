@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // Reason is why a request was refused, or a stream cut.
@@ -87,7 +89,7 @@ func (r *Refusal) Write(w http.ResponseWriter) {
 	status := metav1.Status{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
 		Status:   metav1.StatusFailure,
-		Message:  "portcullis gateway: " + r.Message,
+		Message:  "portcullis gateway: " + printable.Line(r.Message),
 		Reason:   statusReasons[code],
 		Code:     int32(code), //nolint:gosec // An HTTP status.
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 const (
@@ -72,6 +73,6 @@ func (r *Request) setHeaders(header http.Header) {
 		header.Add(authenticationv1.ImpersonateGroupHeader, grant.Group(name))
 	}
 	source := []string{r.Source.String()}
-	header[callerHeader], header[sourceHeader], header["X-Forwarded-For"] = []string{r.Caller}, source, source
+	header[callerHeader], header[sourceHeader], header["X-Forwarded-For"] = []string{printable.Line(r.Caller)}, source, source
 	header.Set(AuditIDHeader, r.ID)
 }
