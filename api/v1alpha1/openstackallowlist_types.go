@@ -47,8 +47,8 @@ type AllowListEntry struct {
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
-	// addedBy is who added the entry, as reported by their client. It is not verified: use the API server's audit log for
-	// proof.
+	// addedBy is the user who added the entry, or last changed it. Admission sets it and ignores what a client writes, so
+	// leave it out of manifests.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	AddedBy string `json:"addedBy,omitempty"`

@@ -14,11 +14,13 @@ type Bastion struct {
 	Spec *OpenStackMachineSpec `json:"spec,omitempty"`
 
 	// availabilityZone is the server's zone. A change replaces the server.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
 
 	// floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
 	// allocated, if the cluster has an external network.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	FloatingIP string `json:"floatingIP,omitempty"`
 

@@ -49,14 +49,17 @@ type APIServerLoadBalancer struct {
 	PortAllowedCIDRs []PortAllowedCIDRs `json:"portAllowedCIDRs,omitzero"`
 
 	// provider is the Octavia provider, such as amphora. If it is empty, the cloud's default is used.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Provider string `json:"provider,omitempty"`
 
 	// flavor is the name or ID of an Octavia flavor.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Flavor string `json:"flavor,omitempty"`
 
 	// availabilityZone is the name of an Octavia availability zone.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
 

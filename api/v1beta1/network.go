@@ -9,11 +9,14 @@ type SubnetSpec struct {
 
 	// dnsNameservers are the resolvers that DHCP hands out, in order. They can be changed.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=64
 	// +optional
 	DNSNameservers []string `json:"dnsNameservers,omitempty"`
 
 	// allocationPools limit the addresses that Neutron hands out.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	AllocationPools []AllocationPool `json:"allocationPools,omitempty"`
 }
@@ -21,10 +24,12 @@ type SubnetSpec struct {
 // AllocationPool is a range of addresses in a subnet.
 type AllocationPool struct {
 	// start is the first address.
+	// +kubebuilder:validation:MaxLength=64
 	// +required
 	Start string `json:"start"`
 
 	// end is the last address.
+	// +kubebuilder:validation:MaxLength=64
 	// +required
 	End string `json:"end"`
 }
@@ -32,6 +37,7 @@ type AllocationPool struct {
 // ExternalRouterIPParam asks for one external address of the managed router.
 type ExternalRouterIPParam struct {
 	// fixedIP is the address. Without it, Neutron picks one from the subnet.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	FixedIP string `json:"fixedIP,omitempty"`
 

@@ -51,6 +51,7 @@ type OpenStackClusterSpec struct {
 	// subnets are the existing subnets to use. They default to all subnets of network. A filter can later be replaced by the
 	// ID that it found.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Subnets []SubnetParam `json:"subnets,omitempty"`
 
@@ -77,6 +78,7 @@ type OpenStackClusterSpec struct {
 	// externalRouterIPs chooses the external addresses of the managed router,
 	// which most clouds allow only to administrators.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	ExternalRouterIPs []ExternalRouterIPParam `json:"externalRouterIPs,omitempty"`
 
@@ -92,11 +94,13 @@ type OpenStackClusterSpec struct {
 
 	// apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
 	// creation, it can only be set to the address already in use.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	APIServerFloatingIP string `json:"apiServerFloatingIP,omitempty"`
 
 	// apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
 	// and can be set once after creation.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	APIServerFixedIP string `json:"apiServerFixedIP,omitempty"`
 
@@ -131,6 +135,7 @@ type OpenStackClusterSpec struct {
 	// tags are put on every cloud resource of the cluster that takes tags.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Tags []string `json:"tags,omitempty"`
 
@@ -138,6 +143,7 @@ type OpenStackClusterSpec struct {
 	// may use. They default to all, and can be changed.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=255
 	// +optional
 	ControlPlaneAvailabilityZones []string `json:"controlPlaneAvailabilityZones,omitempty"`
 

@@ -22,10 +22,12 @@ type OpenStackMachineSpec struct {
 	IdentityRef *OpenStackIdentityReference `json:"identityRef,omitempty"`
 
 	// flavor is the name of a Nova flavor. Give it or flavorID.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Flavor string `json:"flavor,omitempty"`
 
 	// flavorID is the ID of a Nova flavor. If it is set, flavor is ignored.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	FlavorID string `json:"flavorID,omitempty"`
 
@@ -34,6 +36,7 @@ type OpenStackMachineSpec struct {
 	Image ImageParam `json:"image,omitzero"`
 
 	// sshKeyName is a Nova key pair that belongs to the user of the credentials.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	SSHKeyName string `json:"sshKeyName,omitempty"`
 
@@ -47,6 +50,7 @@ type OpenStackMachineSpec struct {
 	// securityGroups are applied, together with the cluster's managed group, to each port that has no securityGroups of its
 	// own.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
 	// +optional
 	SecurityGroups []SecurityGroupParam `json:"securityGroups,omitempty"`
 
@@ -66,6 +70,7 @@ type OpenStackMachineSpec struct {
 	// additionalBlockDevices are further disks, which are deleted with the server.
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	AdditionalBlockDevices []AdditionalBlockDevice `json:"additionalBlockDevices,omitempty"`
 
@@ -76,18 +81,21 @@ type OpenStackMachineSpec struct {
 	// schedulerHintAdditionalProperties are further hints for Nova's scheduler.
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	SchedulerHintAdditionalProperties []SchedulerHintAdditionalProperty `json:"schedulerHintAdditionalProperties,omitempty"`
 
 	// serverMetadata is put in the server's metadata.
 	// +listType=map
 	// +listMapKey=key
+	// +kubebuilder:validation:MaxItems=1024
 	// +optional
 	ServerMetadata []ServerMetadata `json:"serverMetadata,omitempty"`
 
 	// tags are put on the server and its ports, in addition to the cluster's tags.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Tags []string `json:"tags,omitempty"`
 

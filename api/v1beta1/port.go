@@ -10,10 +10,12 @@ type PortOpts struct {
 	// fixedIPs are the port's addresses. On the cluster's network, the default
 	// is one in each of the cluster's subnets.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
 	// +optional
 	FixedIPs []FixedIP `json:"fixedIPs,omitempty"`
 
 	// nameSuffix is appended to the machine's name to give the port's name. It defaults to the port's index.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	NameSuffix string `json:"nameSuffix,omitempty"`
 
@@ -24,11 +26,14 @@ type PortOpts struct {
 
 	// securityGroups are this port's groups. They replace both the machine's securityGroups and the cluster's managed group.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
 	// +optional
 	SecurityGroups []SecurityGroupParam `json:"securityGroups,omitempty"`
 
 	// tags are put on the port, in addition to the machine's and the cluster's tags.
 	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	Tags []string `json:"tags,omitempty"`
 
@@ -49,6 +54,7 @@ type PortSettings struct {
 	AdminStateUp *bool `json:"adminStateUp,omitempty"`
 
 	// macAddress is the port's MAC address. It defaults to Neutron's choice.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	MACAddress string `json:"macAddress,omitempty"`
 
@@ -59,10 +65,12 @@ type PortSettings struct {
 	AllowedAddressPairs []AddressPair `json:"allowedAddressPairs,omitempty"`
 
 	// hostID is the host to bind the port to, which usually needs an administrator.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	HostID string `json:"hostID,omitempty"`
 
 	// vnicType is the kind of interface, such as normal or direct.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	VNICType string `json:"vnicType,omitempty"`
 
@@ -82,6 +90,7 @@ type PortSettings struct {
 	// valueSpecs are further fields of the create request, for Neutron's extensions.
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	ValueSpecs []ValueSpec `json:"valueSpecs,omitempty"`
 }
@@ -93,6 +102,7 @@ type FixedIP struct {
 	Subnet *SubnetParam `json:"subnet,omitempty"`
 
 	// ipAddress is the address. It defaults to Neutron's choice.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	IPAddress string `json:"ipAddress,omitempty"`
 }
@@ -100,10 +110,12 @@ type FixedIP struct {
 // AddressPair is an address that a port may send from.
 type AddressPair struct {
 	// ipAddress is an address or a CIDR.
+	// +kubebuilder:validation:MaxLength=64
 	// +required
 	IPAddress string `json:"ipAddress"`
 
 	// macAddress is the MAC address to send from. It defaults to the port's.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	MACAddress string `json:"macAddress,omitempty"`
 }
@@ -122,14 +134,17 @@ type BindingProfile struct {
 // ValueSpec is a further field of a port's create request.
 type ValueSpec struct {
 	// name identifies the item in its list.
+	// +kubebuilder:validation:MaxLength=255
 	// +required
 	Name string `json:"name"`
 
 	// key is the field's name in Neutron's API.
+	// +kubebuilder:validation:MaxLength=255
 	// +required
 	Key string `json:"key"`
 
 	// value is the field's value.
+	// +kubebuilder:validation:MaxLength=4096
 	// +required
 	Value string `json:"value"`
 }
@@ -137,6 +152,7 @@ type ValueSpec struct {
 // SecurityGroupParam names one existing security group, by id or by filter.
 type SecurityGroupParam struct {
 	// id is the group's ID.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	ID string `json:"id,omitempty"`
 

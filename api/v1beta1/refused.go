@@ -42,6 +42,7 @@ type RefusedClusterFields struct {
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs"
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
 
@@ -49,6 +50,7 @@ type RefusedClusterFields struct {
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; write apiServerLoadBalancer.allowedCIDRs"
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	MisspeltAllowedCIDRs []string `json:"allowedCidrs,omitempty"`
 
@@ -71,6 +73,7 @@ type RefusedLoadBalancerFields struct {
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	UpperCase []string `json:"allowedCIDRS,omitempty"`
 
@@ -78,11 +81,13 @@ type RefusedLoadBalancerFields struct {
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs"
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	SnakeCase []string `json:"allowed_cidrs,omitempty"`
 
 	// allowedCIDR is refused; write allowedCIDRs.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs, as a list"
+	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Singular string `json:"allowedCIDR,omitempty"`
 
@@ -100,6 +105,7 @@ type RefusedBastionFields struct {
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="here it would restrict nothing; the bastion admits the sources of apiServerLoadBalancer.allowedCIDRs"
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=256
 	// +optional
 	AllowedCIDRs []string `json:"allowedCIDRs,omitempty"`
 }

@@ -33,6 +33,7 @@ type ManagedSecurityGroups struct {
 // matches any address.
 type SecurityGroupRuleSpec struct {
 	// name identifies the rule in its list.
+	// +kubebuilder:validation:MaxLength=255
 	// +required
 	Name string `json:"name"`
 
@@ -65,19 +66,23 @@ type SecurityGroupRuleSpec struct {
 	PortRangeMax *int32 `json:"portRangeMax,omitempty"`
 
 	// protocol is a name such as tcp, or a number such as "4". Empty matches any.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Protocol string `json:"protocol,omitempty"`
 
 	// remoteGroupID matches the ports of an existing security group.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	RemoteGroupID string `json:"remoteGroupID,omitempty"`
 
 	// remoteIPPrefix matches an address or a range.
+	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	RemoteIPPrefix string `json:"remoteIPPrefix,omitempty"`
 
 	// remoteManagedGroups matches the ports of the cluster's own groups.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	RemoteManagedGroups []ManagedSecurityGroupName `json:"remoteManagedGroups,omitempty"`
 }

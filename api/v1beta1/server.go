@@ -3,6 +3,7 @@ package v1beta1
 // ImageParam names one Glance image, by id, filter or imageRef.
 type ImageParam struct {
 	// id is the image's ID.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	ID string `json:"id,omitempty"`
 
@@ -19,11 +20,14 @@ type ImageParam struct {
 // ImageFilter has the criteria that an image can be found by.
 type ImageFilter struct {
 	// name is the image's exact name.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Name string `json:"name,omitempty"`
 
 	// tags matches an image that has all of these tags.
 	// +listType=set
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=255
 	// +optional
 	Tags []string `json:"tags,omitempty"`
 }
@@ -31,6 +35,7 @@ type ImageFilter struct {
 // ResourceReference names an object in the same namespace.
 type ResourceReference struct {
 	// name is the object's name.
+	// +kubebuilder:validation:MaxLength=253
 	// +required
 	Name string `json:"name"`
 }
@@ -38,6 +43,7 @@ type ResourceReference struct {
 // ServerGroupParam names one Nova server group, by id or by filter.
 type ServerGroupParam struct {
 	// id is the group's ID.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	ID string `json:"id,omitempty"`
 
@@ -49,6 +55,7 @@ type ServerGroupParam struct {
 // ServerGroupFilter has the criteria that a server group can be found by.
 type ServerGroupFilter struct {
 	// name is the group's exact name.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Name string `json:"name,omitempty"`
 }
@@ -57,6 +64,7 @@ type ServerGroupFilter struct {
 type SchedulerHintAdditionalProperty struct {
 	// name is the hint's name.
 	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
 	// +required
 	Name string `json:"name"`
 
@@ -81,6 +89,7 @@ type SchedulerHintAdditionalValue struct {
 	Number *int64 `json:"number,omitempty"`
 
 	// string is the value of type String.
+	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	String *string `json:"string,omitempty"`
 }

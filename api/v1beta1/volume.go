@@ -53,6 +53,7 @@ type BlockDeviceStorage struct {
 // BlockDeviceVolume has the options of a Cinder volume.
 type BlockDeviceVolume struct {
 	// type is a Cinder volume type. It defaults to the cloud's.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Type string `json:"type,omitempty"`
 
@@ -73,6 +74,7 @@ type VolumeAvailabilityZone struct {
 	From string `json:"from,omitempty"`
 
 	// name is a Cinder availability zone.
+	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Name string `json:"name,omitempty"`
 }

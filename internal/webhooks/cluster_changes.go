@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -127,6 +128,10 @@ func (c clusterChange) subnets() field.ErrorList {
 		return nil
 	}
 	var faults field.ErrorList
+	taken := sets.New[string]()
+	for _, subnet := range c.permitted.Subnets {
+		taken.Insert(strings.ToLower(subnet.ID))
+	}
 	for i, after := range c.after.Subnets {
 		before := c.permitted.Subnets[i]
 		if before.ID != "" || after.ID == "" {
@@ -137,12 +142,12 @@ func (c clusterChange) subnets() field.ErrorList {
 		filter := ptr.Deref(before.Filter, infrav1.SubnetFilter{})
 		var candidates []string
 		for _, found := range c.foundNetwork().Subnets {
-			taken := slices.ContainsFunc(c.permitted.Subnets, func(other infrav1.SubnetParam) bool { return strings.EqualFold(other.ID, found.ID) })
-			if !taken && (filter.Name == "" || strings.EqualFold(filter.Name, found.Name)) && (filter.CIDR == "" || filter.CIDR == found.CIDR) {
+			if !taken.Has(strings.ToLower(found.ID)) && (filter.Name == "" || strings.EqualFold(filter.Name, found.Name)) && (filter.CIDR == "" || filter.CIDR == found.CIDR) {
 				candidates = append(candidates, found.ID)
 			}
 		}
 		c.permitted.Subnets[i] = after
+		taken.Insert(strings.ToLower(after.ID))
 		faults = append(faults, checkMatchesInUse(c.path.Child("subnets").Index(i).Child("id"), after.ID, "the subnet that the filter found", candidates...)...)
 	}
 	return faults

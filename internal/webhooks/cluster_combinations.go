@@ -109,7 +109,7 @@ func checkAgainstManagedSubnet(path *field.Path, spec clusterspec.Spec) field.Er
 		subnetPath := path.Child("managedSubnets").Index(i)
 		for j, pool := range subnet.AllocationPools {
 			path := subnetPath.Child("allocationPools").Index(j)
-			faults = slices.Concat(faults, checkWithin(path.Child("start"), pool.Start, prefix), checkWithin(path.Child("end"), pool.End, prefix))
+			faults = append(faults, slices.Concat(checkWithin(path.Child("start"), pool.Start, prefix), checkWithin(path.Child("end"), pool.End, prefix))...)
 		}
 		if hostsBalancer {
 			faults = append(faults, checkWithin(path.Child("apiServerFixedIP"), spec.APIServerFixedIP, prefix)...)

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -54,17 +55,19 @@ func checkManagedSubnet(path *field.Path, subnet infrav1.SubnetSpec) field.Error
 			faults = append(faults, invalid(path.Child("cidr"), "%q cannot be a subnet; write a prefix length from 1 to %d", subnet.CIDR, longest)...)
 		}
 	}
+	seen := sets.New[string]()
 	for i, server := range subnet.DNSNameservers {
 		path := path.Child("dnsNameservers").Index(i)
-		if slices.Contains(subnet.DNSNameservers[:i], server) {
+		if seen.Has(server) {
 			faults = append(faults, invalid(path, "%q is listed twice, which Neutron refuses; remove one", server)...)
 			continue
 		}
+		seen.Insert(server)
 		faults = append(faults, checkAddress(path, server)...)
 	}
 	for i, pool := range subnet.AllocationPools {
 		path := path.Child("allocationPools").Index(i)
-		faults = slices.Concat(faults, checkAddress(path.Child("start"), pool.Start), checkAddress(path.Child("end"), pool.End))
+		faults = append(faults, slices.Concat(checkAddress(path.Child("start"), pool.Start), checkAddress(path.Child("end"), pool.End))...)
 		start, _ := address(pool.Start)
 		if end, ok := address(pool.End); ok && end.BitLen() == start.BitLen() && end.Less(start) {
 			faults = append(faults, invalid(path, "start %s comes after end %s; swap them", start, end)...)

@@ -80,9 +80,10 @@ func (w grantWebhook) checkAuthor(ctx context.Context, spec *infrav1alpha1.Clust
 	}
 	var faults field.ErrorList
 	refused, allowed := sets.New[string](), sets.New[[2]string]()
+	gains := sets.New(gained...)
 	for i, access := range spec.Access {
 		role := access.ClusterRole
-		for _, verb := range verbsFor(access, gained) {
+		for _, verb := range verbsFor(access, gains) {
 			if refused.Has(role) || allowed.Has([2]string{role, verb}) {
 				continue
 			}
@@ -110,10 +111,10 @@ func (w grantWebhook) checkAuthor(ctx context.Context, spec *infrav1alpha1.Clust
 
 // verbsFor returns the verbs that the author needs for the gained bindings of one entry. A role in kube-system counts as
 // cluster-wide, because it gives access to the ServiceAccounts of the controllers there.
-func verbsFor(access infrav1alpha1.GrantAccess, gained []grant.Binding) []string {
+func verbsFor(access infrav1alpha1.GrantAccess, gained sets.Set[grant.Binding]) []string {
 	var verbs []string
 	for _, binding := range grant.Bindings(&infrav1alpha1.ClusterAccessGrantSpec{Access: []infrav1alpha1.GrantAccess{access}}) {
-		if !slices.Contains(gained, binding) {
+		if !gained.Has(binding) {
 			continue
 		}
 		if binding.Namespace == "" || binding.Namespace == metav1.NamespaceSystem {
@@ -137,8 +138,8 @@ func (w grantWebhook) warnOfSubjects(ctx context.Context, g *infrav1alpha1.Clust
 	for i, subject := range g.Spec.Subjects {
 		path := subjectsPath.Index(i)
 		if role := subject.KeystoneRole; role != nil {
-			warnings = slices.Concat(warnings,
-				warnOfNameAsID(path.Child("keystoneRole", "projectID"), role.ProjectID, "project"), warnOfNameAsID(path.Child("keystoneRole", "roleID"), role.RoleID, "role"))
+			warnings = append(warnings, slices.Concat(
+				warnOfNameAsID(path.Child("keystoneRole", "projectID"), role.ProjectID, "project"), warnOfNameAsID(path.Child("keystoneRole", "roleID"), role.RoleID, "role"))...)
 		}
 		if subject.ServiceAccount == nil {
 			continue

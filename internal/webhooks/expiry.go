@@ -4,9 +4,7 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -19,9 +17,7 @@ func checkingTimesFirst(hook *admission.Webhook) *admission.Webhook {
 	next := hook.Handler
 	hook.Handler = admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 		if faults := checkRawTimes(req.Object.Raw); len(faults) > 0 {
-			response := admission.Denied("")
-			response.Result = &apierrors.NewInvalid(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}, req.Name, faults).ErrStatus
-			return response
+			return denial(req, faults)
 		}
 		return next.Handle(ctx, req)
 	})

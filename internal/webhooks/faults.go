@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // invalid reports a bad value. The value is not printed separately, so the message should quote it.
@@ -36,7 +38,30 @@ func refusal(kind string, object metav1.Object, faults field.ErrorList) error {
 	if len(faults) == 0 {
 		return nil
 	}
-	return apierrors.NewInvalid(infrav1.GroupVersion.WithKind(kind).GroupKind(), object.GetName(), faults)
+	return invalidObject(kind, object.GetName(), faults)
+}
+
+// denial is refusal for a handler that has not decoded the object.
+func denial(req admission.Request, faults field.ErrorList) admission.Response {
+	response := admission.Denied("")
+	response.Result = &invalidObject(req.Kind.Kind, req.Name, faults).ErrStatus
+	return response
+}
+
+// invalidObject names the first faults and counts the rest, because the cost of joining their messages is quadratic.
+func invalidObject(kind, name string, faults field.ErrorList) *apierrors.StatusError {
+	const maxFaults, maxText = 20, 2048
+	text := func(raw string) string { return outcome.Shorten(printable.Line(raw), maxText) }
+	var named field.ErrorList
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
+		short := *fault
+		short.Field, short.Detail = text(fault.Field), text(fault.Detail)
+		named = append(named, &short)
+	}
+	if rest := len(faults) - maxFaults; rest > 0 {
+		named = append(named, invalid(specPath, "has %d more faults; fix these to see them", rest)...)
+	}
+	return apierrors.NewInvalid(infrav1.GroupVersion.WithKind(kind).GroupKind(), name, named)
 }
 
 // asWarnings turns faults into warnings of the form "field: consequence: detail".

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 var (
@@ -114,7 +116,8 @@ func differences(path *field.Path, before, after any, fix string) field.ErrorLis
 }
 
 func changed(path *field.Path, before, after any, fix string) field.ErrorList {
-	return forbidden(path, "cannot be changed from %s to %s; %s", show(before), show(after), fix)
+	const maxShown = 512
+	return forbidden(path, "cannot be changed from %s to %s; %s", outcome.Shorten(show(before), maxShown), outcome.Shorten(show(after), maxShown), fix)
 }
 
 func show(value any) string {

@@ -1,6 +1,9 @@
 package webhooks
 
 import (
+	"context"
+	"encoding/json"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -8,6 +11,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/webhooks/bounds"
 )
 
 // Ignored is the Origin of a fault in a field that has no effect, because the controllers ignore it.
@@ -16,6 +20,18 @@ const Ignored = "ignored"
 // Faults returns what the webhooks would refuse in a cluster, a machine or a template, without an API server. It does not
 // check policies, or count the manager's --management-cidrs.
 func Faults(object runtime.Object) field.ErrorList {
+	var oversized field.ErrorList
+	raw, err := json.Marshal(object)
+	if err == nil {
+		oversized, err = bounds.Check(context.Background(), reflect.TypeOf(object).Elem().Name(), nil, raw)
+	}
+	if err != nil {
+		return field.ErrorList{field.InternalError(specPath, err)}
+	}
+	return append(oversized, valueFaults(object)...)
+}
+
+func valueFaults(object runtime.Object) field.ErrorList {
 	switch object := object.(type) {
 	case *infrav1.OpenStackCluster:
 		spec := clusterspec.Of(&object.Spec)

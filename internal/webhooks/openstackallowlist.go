@@ -2,10 +2,12 @@ package webhooks
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -78,15 +80,21 @@ func entriesOf(list *infrav1alpha1.OpenStackAllowList) rangeList {
 
 func allowListWarnings(stored []infrav1alpha1.AllowListEntry, list *infrav1alpha1.OpenStackAllowList, now time.Time) admission.Warnings {
 	var expired admission.Warnings
-	live := entriesOf(list)
+	live, known := entriesOf(list), sets.New[string]()
+	identity := func(entry infrav1alpha1.AllowListEntry) string {
+		return fmt.Sprint(entry.ExpiresAt.Unix(), " ", entry.CIDR)
+	}
+	for _, entry := range stored {
+		if entry.ExpiresAt != nil {
+			known.Insert(identity(entry))
+		}
+	}
 	for i, entry := range list.Spec.Entries {
 		if entry.ExpiresAt == nil || entry.ExpiresAt.After(now) {
 			continue
 		}
 		live.texts[i] = "" // Blanked, not removed, so that the other entries keep their index.
-		if !slices.ContainsFunc(stored, func(old infrav1alpha1.AllowListEntry) bool {
-			return old.CIDR == entry.CIDR && old.ExpiresAt != nil && old.ExpiresAt.Unix() == entry.ExpiresAt.Unix()
-		}) {
+		if !known.Has(identity(entry)) {
 			expired = append(expired, warning(entriesPath.Index(i).Child("expiresAt"), "%s has passed, so %s is not admitted; write a later time, or remove the entry",
 				entry.ExpiresAt.UTC().Format(time.RFC3339), entry.CIDR)...)
 		}

@@ -50,20 +50,22 @@ func checkPortValues(path *field.Path, port infrav1.PortOpts) field.ErrorList {
 		if ip.Subnet == nil && ip.IPAddress == "" {
 			faults = append(faults, invalid(path, "has neither a subnet nor an ipAddress; give one or both, or remove it")...)
 		}
-		faults = slices.Concat(faults, checkSubnetParam(path.Child("subnet"), ip.Subnet), checkOptionalAddress(path.Child("ipAddress"), ip.IPAddress))
+		faults = append(faults, slices.Concat(checkSubnetParam(path.Child("subnet"), ip.Subnet), checkOptionalAddress(path.Child("ipAddress"), ip.IPAddress))...)
 	}
 	return faults
 }
 
 func checkAddressPairs(path *field.Path, pairs []infrav1.AddressPair) field.ErrorList {
 	var faults field.ErrorList
+	seen := sets.New[infrav1.AddressPair]()
 	for i, pair := range pairs {
 		path := path.Index(i)
-		if slices.Contains(pairs[:i], pair) {
+		if seen.Has(pair) {
 			faults = append(faults, invalid(path, "%q is listed twice, which Neutron refuses; remove one", pair.IPAddress)...)
 			continue
 		}
-		faults = slices.Concat(faults, checkAddressOrCIDR(path.Child("ipAddress"), pair.IPAddress), checkMAC(path.Child("macAddress"), pair.MACAddress))
+		seen.Insert(pair)
+		faults = append(faults, slices.Concat(checkAddressOrCIDR(path.Child("ipAddress"), pair.IPAddress), checkMAC(path.Child("macAddress"), pair.MACAddress))...)
 	}
 	return faults
 }

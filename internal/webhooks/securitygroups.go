@@ -57,7 +57,7 @@ func checkSecurityGroups(path *field.Path, groups *infrav1.ManagedSecurityGroups
 	for _, list := range ruleLists(groups) {
 		for i, rule := range list.rules {
 			path := path.Child(list.name).Index(i)
-			faults = slices.Concat(faults, checkRuleRemote(path, rule), checkRuleFamily(path, rule), checkRuleTraffic(path, rule))
+			faults = append(faults, slices.Concat(checkRuleRemote(path, rule), checkRuleFamily(path, rule), checkRuleTraffic(path, rule))...)
 		}
 	}
 	return faults

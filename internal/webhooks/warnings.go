@@ -19,7 +19,7 @@ import (
 // maxPortDescription is Neutron's limit of 255 characters, less the ownership mark.
 const maxPortDescription = 208
 
-// warning builds one warning. The API server drops warnings beyond 4 KiB, so callers list last the kinds that can be
+// warning builds one warning. Those beyond 4 KiB are only counted, so callers list last the kinds that can be
 // numerous.
 func warning(path *field.Path, format string, args ...any) admission.Warnings {
 	return admission.Warnings{path.String() + ": " + fmt.Sprintf(format, args...)}

@@ -6,6 +6,9 @@
 //   - it checks the values of a kind with a status, since Kubernetes 1.31 and 1.32 would refuse status writes to a stored object that breaks it;
 //   - it checks the items of a list, since the API server would refuse to remove one item while a stored bad one remains;
 //   - it needs a parser, or gives only a warning.
+//
+// A size limit is a marker, since status writes run only the CEL rules against the spec. Package bounds checks the limits
+// before any webhook decodes an object, and holds the few that the schema cannot.
 package webhooks
 
 import (
@@ -43,6 +46,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("making a client for reviews: %w", err)
 	}
+	mgr = guardedManager{Manager: mgr, reviews: reviews{server: server}}
 	live, scheme, hooks := mgr.GetAPIReader(), mgr.GetScheme(), mgr.GetWebhookServer()
 	rules, refs, reviewer := policies{live: live}, references{live: live}, reviews{server: server, manager: mgr.GetConfig()}
 	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
@@ -50,6 +54,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	// The builder can neither return warnings from a defaulter nor check an object before it is decoded.
 	hooks.Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster", withWarningDefaulter(scheme, clusters.carryOver))
 	hooks.Register("/mutate-infrastructure-cluster-x-k8s-io-v1beta1-openstackmachine", admission.WithDefaulter(scheme, machines))
+	hooks.Register("/mutate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist", &admission.Webhook{Handler: stamper{reviews: reviewer}})
 	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallowlist",
 		checkingTimesFirst(admission.WithValidator(scheme, allowListWebhook{policies: rules})))
 	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-clusteraccessgrant",

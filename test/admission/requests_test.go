@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 )
 
@@ -127,9 +126,7 @@ func stored(o *object) *object {
 func storedByEarlierRelease(o *object) *object {
 	GinkgoHelper()
 	kind := o.GroupVersionKind()
-	if kind.GroupVersion() == infrav1alpha1.GroupVersion {
-		o.SetAPIVersion(kind.Group + "/" + unvalidatedVersion)
-	}
+	o.SetAPIVersion(kind.Group + "/" + unvalidatedVersion)
 	Eventually(earlierRelease.Create, patience).WithArguments(context.Background(), o).Should(Succeed())
 	o.SetGroupVersionKind(kind)
 	Expect(earlierRelease.Get(context.Background(), client.ObjectKeyFromObject(o), o)).To(Succeed())

@@ -124,18 +124,16 @@ func startAPIServer() *envtest.Environment {
 	return env
 }
 
-// shippedCRDs gives each v1alpha1 kind a second version, which has no validation. What is created through
-// that version is stored and read as v1alpha1, as if it predated a rule of the schema.
+// shippedCRDs gives each kind a second version, which has no validation. What is created through
+// that version is stored and read as the first, as if it predated a rule of the schema.
 func shippedCRDs() []*apiextensionsv1.CustomResourceDefinition {
 	options := envtest.CRDInstallOptions{Paths: []string{filepath.Join(checkout, "config", "crd", "bases")}, ErrorIfPathMissing: true}
 	Expect(envtest.ReadCRDFiles(&options)).To(Succeed())
 	for _, crd := range options.CRDs {
-		if crd.Spec.Versions[0].Name == infrav1alpha1.GroupVersion.Version {
-			crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
-				Name: unvalidatedVersion, Served: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
-			})
-		}
+		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
+			Name: unvalidatedVersion, Served: true,
+			Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
+		})
 	}
 	return options.CRDs
 }
@@ -197,12 +195,18 @@ func asManager(config *rest.Config) *rest.Config {
 func exemptEarlierRelease(ctx context.Context, env *envtest.Environment) {
 	admin, err := client.New(env.Config, client.Options{})
 	Expect(err).NotTo(HaveOccurred())
+	thisRelease := []admissionv1.MatchCondition{{Name: "this-release", Expression: `request.userInfo.username != "earlier-release"`}}
 	for _, config := range env.WebhookInstallOptions.ValidatingWebhooks {
 		Expect(admin.Get(ctx, client.ObjectKeyFromObject(config), config)).To(Succeed())
 		for i := range config.Webhooks {
-			config.Webhooks[i].MatchConditions = []admissionv1.MatchCondition{
-				{Name: "this-release", Expression: `request.userInfo.username != "earlier-release"`},
-			}
+			config.Webhooks[i].MatchConditions = thisRelease
+		}
+		Expect(admin.Update(ctx, config)).To(Succeed())
+	}
+	for _, config := range env.WebhookInstallOptions.MutatingWebhooks {
+		Expect(admin.Get(ctx, client.ObjectKeyFromObject(config), config)).To(Succeed())
+		for i := range config.Webhooks {
+			config.Webhooks[i].MatchConditions = thisRelease
 		}
 		Expect(admin.Update(ctx, config)).To(Succeed())
 	}

@@ -118,8 +118,8 @@ spec:
                   properties:
                     addedBy:
                       description: |-
-                        addedBy is who added the entry, as reported by their client. It is not verified: use the API server's audit log for
-                        proof.
+                        addedBy is the user who added the entry, or last changed it. Admission sets it and ignores what a client writes, so
+                        leave it out of manifests.
                       maxLength: 255
                       type: string
                     cidr:

@@ -81,6 +81,7 @@ spec:
               allowedCIDRs:
                 description: allowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
                 items:
+                  maxLength: 256
                   type: string
                 maxItems: 1024
                 type: array
@@ -92,6 +93,7 @@ spec:
               allowedCidrs:
                 description: allowedCidrs is refused; write apiServerLoadBalancer.allowedCIDRs.
                 items:
+                  maxLength: 256
                   type: string
                 maxItems: 1024
                 type: array
@@ -117,11 +119,13 @@ spec:
                 description: |-
                   apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
                   and can be set once after creation.
+                maxLength: 64
                 type: string
               apiServerFloatingIP:
                 description: |-
                   apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
                   creation, it can only be set to the address already in use.
+                maxLength: 64
                 type: string
               apiServerLoadBalancer:
                 description: |-
@@ -144,6 +148,7 @@ spec:
                     description: allowed_cidrs is Octavia's spelling, and is refused;
                       write allowedCIDRs.
                     items:
+                      maxLength: 256
                       type: string
                     maxItems: 1024
                     type: array
@@ -154,6 +159,7 @@ spec:
                       rule: "false"
                   allowedCIDR:
                     description: allowedCIDR is refused; write allowedCIDRs.
+                    maxLength: 256
                     type: string
                     x-kubernetes-validations:
                     - message: this spelling would restrict nothing; write allowedCIDRs,
@@ -163,6 +169,7 @@ spec:
                   allowedCIDRS:
                     description: allowedCIDRS is refused; write allowedCIDRs.
                     items:
+                      maxLength: 256
                       type: string
                     maxItems: 1024
                     type: array
@@ -195,6 +202,7 @@ spec:
                   availabilityZone:
                     description: availabilityZone is the name of an Octavia availability
                       zone.
+                    maxLength: 255
                     type: string
                   enabled:
                     default: true
@@ -202,6 +210,7 @@ spec:
                     type: boolean
                   flavor:
                     description: flavor is the name or ID of an Octavia flavor.
+                    maxLength: 255
                     type: string
                   monitor:
                     description: monitor tunes the health check of the API servers.
@@ -243,9 +252,11 @@ spec:
                         properties:
                           description:
                             description: description is the resource's exact description.
+                            maxLength: 255
                             type: string
                           name:
                             description: name is the resource's exact name.
+                            maxLength: 255
                             type: string
                           notTags:
                             description: notTags leaves out a resource that has all
@@ -256,6 +267,7 @@ spec:
                               maxLength: 255
                               pattern: ^[^,]+$
                               type: string
+                            maxItems: 64
                             type: array
                             x-kubernetes-list-type: set
                           notTagsAny:
@@ -267,10 +279,12 @@ spec:
                               maxLength: 255
                               pattern: ^[^,]+$
                               type: string
+                            maxItems: 64
                             type: array
                             x-kubernetes-list-type: set
                           projectID:
                             description: projectID is the project that owns the resource.
+                            maxLength: 255
                             type: string
                           tags:
                             description: tags matches a resource that has all of these
@@ -281,6 +295,7 @@ spec:
                               maxLength: 255
                               pattern: ^[^,]+$
                               type: string
+                            maxItems: 64
                             type: array
                             x-kubernetes-list-type: set
                           tagsAny:
@@ -292,11 +307,13 @@ spec:
                               maxLength: 255
                               pattern: ^[^,]+$
                               type: string
+                            maxItems: 64
                             type: array
                             x-kubernetes-list-type: set
                         type: object
                       id:
                         description: id is the network's ID.
+                        maxLength: 255
                         type: string
                     type: object
                   portAllowedCIDRs:
@@ -345,6 +362,7 @@ spec:
                   provider:
                     description: provider is the Octavia provider, such as amphora.
                       If it is empty, the cloud's default is used.
+                    maxLength: 255
                     type: string
                   restricted:
                     description: |-
@@ -364,13 +382,16 @@ spec:
                           properties:
                             cidr:
                               description: cidr is the subnet's range.
+                              maxLength: 64
                               type: string
                             description:
                               description: description is the resource's exact description.
+                              maxLength: 255
                               type: string
                             gatewayIP:
                               description: gatewayIP is the address of the subnet's
                                 gateway.
+                              maxLength: 64
                               type: string
                             ipVersion:
                               description: ipVersion is 4 or 6.
@@ -383,13 +404,16 @@ spec:
                             ipv6AddressMode:
                               description: ipv6AddressMode is slaac, dhcpv6-stateful
                                 or dhcpv6-stateless.
+                              maxLength: 64
                               type: string
                             ipv6RAMode:
                               description: ipv6RAMode is slaac, dhcpv6-stateful or
                                 dhcpv6-stateless.
+                              maxLength: 64
                               type: string
                             name:
                               description: name is the resource's exact name.
+                              maxLength: 255
                               type: string
                             notTags:
                               description: notTags leaves out a resource that has
@@ -400,6 +424,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             notTagsAny:
@@ -411,11 +436,13 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             projectID:
                               description: projectID is the project that owns the
                                 resource.
+                              maxLength: 255
                               type: string
                             tags:
                               description: tags matches a resource that has all of
@@ -426,6 +453,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             tagsAny:
@@ -437,11 +465,13 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                           type: object
                         id:
                           description: id is the subnet's ID.
+                          maxLength: 255
                           type: string
                       type: object
                     maxItems: 2
@@ -481,6 +511,7 @@ spec:
                     description: allowedCIDRs is refused here; the bastion follows
                       the API's list.
                     items:
+                      maxLength: 256
                       type: string
                     maxItems: 1024
                     type: array
@@ -493,6 +524,7 @@ spec:
                   availabilityZone:
                     description: availabilityZone is the server's zone. A change replaces
                       the server.
+                    maxLength: 255
                     type: string
                   enabled:
                     default: true
@@ -504,6 +536,7 @@ spec:
                     description: |-
                       floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
                       allocated, if the cluster has an external network.
+                    maxLength: 64
                     type: string
                   spec:
                     description: spec describes the server. A change replaces the
@@ -558,11 +591,13 @@ spec:
                                         name:
                                           description: name is a Cinder availability
                                             zone.
+                                          maxLength: 255
                                           type: string
                                       type: object
                                     type:
                                       description: type is a Cinder volume type. It
                                         defaults to the cloud's.
+                                      maxLength: 255
                                       type: string
                                   type: object
                               required:
@@ -573,6 +608,7 @@ spec:
                           - sizeGiB
                           - storage
                           type: object
+                        maxItems: 256
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -584,10 +620,12 @@ spec:
                       flavor:
                         description: flavor is the name of a Nova flavor. Give it
                           or flavorID.
+                        maxLength: 255
                         type: string
                       flavorID:
                         description: flavorID is the ID of a Nova flavor. If it is
                           set, flavor is ignored.
+                        maxLength: 255
                         type: string
                       floatingIPPoolRef:
                         description: |-
@@ -668,17 +706,21 @@ spec:
                             properties:
                               name:
                                 description: name is the image's exact name.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches an image that has all of
                                   these tags.
                                 items:
+                                  maxLength: 255
                                   type: string
+                                maxItems: 128
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the image's ID.
+                            maxLength: 255
                             type: string
                           imageRef:
                             description: |-
@@ -687,6 +729,7 @@ spec:
                             properties:
                               name:
                                 description: name is the object's name.
+                                maxLength: 253
                                 type: string
                             required:
                             - name
@@ -714,10 +757,12 @@ spec:
                                 properties:
                                   ipAddress:
                                     description: ipAddress is an address or a CIDR.
+                                    maxLength: 64
                                     type: string
                                   macAddress:
                                     description: macAddress is the MAC address to
                                       send from. It defaults to the port's.
+                                    maxLength: 64
                                     type: string
                                 required:
                                 - ipAddress
@@ -754,6 +799,7 @@ spec:
                                   ipAddress:
                                     description: ipAddress is the address. It defaults
                                       to Neutron's choice.
+                                    maxLength: 64
                                     type: string
                                   subnet:
                                     description: subnet is where the address comes
@@ -765,14 +811,17 @@ spec:
                                         properties:
                                           cidr:
                                             description: cidr is the subnet's range.
+                                            maxLength: 64
                                             type: string
                                           description:
                                             description: description is the resource's
                                               exact description.
+                                            maxLength: 255
                                             type: string
                                           gatewayIP:
                                             description: gatewayIP is the address
                                               of the subnet's gateway.
+                                            maxLength: 64
                                             type: string
                                           ipVersion:
                                             description: ipVersion is 4 or 6.
@@ -785,14 +834,17 @@ spec:
                                           ipv6AddressMode:
                                             description: ipv6AddressMode is slaac,
                                               dhcpv6-stateful or dhcpv6-stateless.
+                                            maxLength: 64
                                             type: string
                                           ipv6RAMode:
                                             description: ipv6RAMode is slaac, dhcpv6-stateful
                                               or dhcpv6-stateless.
+                                            maxLength: 64
                                             type: string
                                           name:
                                             description: name is the resource's exact
                                               name.
+                                            maxLength: 255
                                             type: string
                                           notTags:
                                             description: notTags leaves out a resource
@@ -803,6 +855,7 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           notTagsAny:
@@ -814,11 +867,13 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           projectID:
                                             description: projectID is the project
                                               that owns the resource.
+                                            maxLength: 255
                                             type: string
                                           tags:
                                             description: tags matches a resource that
@@ -829,6 +884,7 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           tagsAny:
@@ -840,28 +896,34 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                         type: object
                                       id:
                                         description: id is the subnet's ID.
+                                        maxLength: 255
                                         type: string
                                     type: object
                                 type: object
+                              maxItems: 128
                               type: array
                               x-kubernetes-list-type: atomic
                             hostID:
                               description: hostID is the host to bind the port to,
                                 which usually needs an administrator.
+                              maxLength: 255
                               type: string
                             macAddress:
                               description: macAddress is the port's MAC address. It
                                 defaults to Neutron's choice.
+                              maxLength: 64
                               type: string
                             nameSuffix:
                               description: nameSuffix is appended to the machine's
                                 name to give the port's name. It defaults to the port's
                                 index.
+                              maxLength: 255
                               type: string
                             network:
                               description: |-
@@ -874,9 +936,11 @@ spec:
                                     description:
                                       description: description is the resource's exact
                                         description.
+                                      maxLength: 255
                                       type: string
                                     name:
                                       description: name is the resource's exact name.
+                                      maxLength: 255
                                       type: string
                                     notTags:
                                       description: notTags leaves out a resource that
@@ -887,6 +951,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     notTagsAny:
@@ -898,11 +963,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     projectID:
                                       description: projectID is the project that owns
                                         the resource.
+                                      maxLength: 255
                                       type: string
                                     tags:
                                       description: tags matches a resource that has
@@ -913,6 +980,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     tagsAny:
@@ -924,11 +992,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                   type: object
                                 id:
                                   description: id is the network's ID.
+                                  maxLength: 255
                                   type: string
                               type: object
                             profile:
@@ -962,10 +1032,12 @@ spec:
                                       description:
                                         description: description is the resource's
                                           exact description.
+                                        maxLength: 255
                                         type: string
                                       name:
                                         description: name is the resource's exact
                                           name.
+                                        maxLength: 255
                                         type: string
                                       notTags:
                                         description: notTags leaves out a resource
@@ -976,6 +1048,7 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       notTagsAny:
@@ -987,11 +1060,13 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       projectID:
                                         description: projectID is the project that
                                           owns the resource.
+                                        maxLength: 255
                                         type: string
                                       tags:
                                         description: tags matches a resource that
@@ -1002,6 +1077,7 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       tagsAny:
@@ -1013,20 +1089,25 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                     type: object
                                   id:
                                     description: id is the group's ID.
+                                    maxLength: 255
                                     type: string
                                 type: object
+                              maxItems: 128
                               type: array
                               x-kubernetes-list-type: atomic
                             tags:
                               description: tags are put on the port, in addition to
                                 the machine's and the cluster's tags.
                               items:
+                                maxLength: 1024
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             trunk:
@@ -1043,18 +1124,22 @@ spec:
                                   key:
                                     description: key is the field's name in Neutron's
                                       API.
+                                    maxLength: 255
                                     type: string
                                   name:
                                     description: name identifies the item in its list.
+                                    maxLength: 255
                                     type: string
                                   value:
                                     description: value is the field's value.
+                                    maxLength: 4096
                                     type: string
                                 required:
                                 - key
                                 - name
                                 - value
                                 type: object
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
@@ -1062,6 +1147,7 @@ spec:
                             vnicType:
                               description: vnicType is the kind of interface, such
                                 as normal or direct.
+                              maxLength: 64
                               type: string
                           type: object
                         maxItems: 32
@@ -1090,6 +1176,7 @@ spec:
                                 type: string
                               name:
                                 description: name is a Cinder availability zone.
+                                maxLength: 255
                                 type: string
                             type: object
                           sizeGiB:
@@ -1100,6 +1187,7 @@ spec:
                           type:
                             description: type is a Cinder volume type. It defaults
                               to the cloud's.
+                            maxLength: 255
                             type: string
                         required:
                         - sizeGiB
@@ -1113,6 +1201,7 @@ spec:
                           properties:
                             name:
                               description: name is the hint's name.
+                              maxLength: 255
                               minLength: 1
                               type: string
                             value:
@@ -1127,6 +1216,7 @@ spec:
                                   type: integer
                                 string:
                                   description: string is the value of type String.
+                                  maxLength: 4096
                                   type: string
                                 type:
                                   description: type is Bool, Number or String.
@@ -1142,6 +1232,7 @@ spec:
                           - name
                           - value
                           type: object
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -1160,9 +1251,11 @@ spec:
                                 description:
                                   description: description is the resource's exact
                                     description.
+                                  maxLength: 255
                                   type: string
                                 name:
                                   description: name is the resource's exact name.
+                                  maxLength: 255
                                   type: string
                                 notTags:
                                   description: notTags leaves out a resource that
@@ -1173,6 +1266,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 notTagsAny:
@@ -1184,11 +1278,13 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 projectID:
                                   description: projectID is the project that owns
                                     the resource.
+                                  maxLength: 255
                                   type: string
                                 tags:
                                   description: tags matches a resource that has all
@@ -1199,6 +1295,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 tagsAny:
@@ -1210,13 +1307,16 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                               type: object
                             id:
                               description: id is the group's ID.
+                              maxLength: 255
                               type: string
                           type: object
+                        maxItems: 128
                         type: array
                         x-kubernetes-list-type: atomic
                       serverGroup:
@@ -1228,10 +1328,12 @@ spec:
                             properties:
                               name:
                                 description: name is the group's exact name.
+                                maxLength: 255
                                 type: string
                             type: object
                           id:
                             description: id is the group's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       serverMetadata:
@@ -1253,6 +1355,7 @@ spec:
                           - key
                           - value
                           type: object
+                        maxItems: 1024
                         type: array
                         x-kubernetes-list-map-keys:
                         - key
@@ -1260,11 +1363,13 @@ spec:
                       sshKeyName:
                         description: sshKeyName is a Nova key pair that belongs to
                           the user of the credentials.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags are put on the server and its ports, in
                           addition to the cluster's tags.
                         items:
+                          maxLength: 1024
                           type: string
                         maxItems: 50
                         type: array
@@ -1280,6 +1385,7 @@ spec:
                   controlPlaneAvailabilityZones are the zones that control-plane machines
                   may use. They default to all, and can be changed.
                 items:
+                  maxLength: 255
                   type: string
                 maxItems: 100
                 type: array
@@ -1347,9 +1453,11 @@ spec:
                     properties:
                       description:
                         description: description is the resource's exact description.
+                        maxLength: 255
                         type: string
                       name:
                         description: name is the resource's exact name.
+                        maxLength: 255
                         type: string
                       notTags:
                         description: notTags leaves out a resource that has all of
@@ -1360,6 +1468,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       notTagsAny:
@@ -1371,10 +1480,12 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       projectID:
                         description: projectID is the project that owns the resource.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags matches a resource that has all of these
@@ -1385,6 +1496,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       tagsAny:
@@ -1396,11 +1508,13 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                     type: object
                   id:
                     description: id is the network's ID.
+                    maxLength: 255
                     type: string
                 type: object
               externalRouterIPs:
@@ -1414,6 +1528,7 @@ spec:
                     fixedIP:
                       description: fixedIP is the address. Without it, Neutron picks
                         one from the subnet.
+                      maxLength: 64
                       type: string
                     subnet:
                       description: |-
@@ -1425,13 +1540,16 @@ spec:
                           properties:
                             cidr:
                               description: cidr is the subnet's range.
+                              maxLength: 64
                               type: string
                             description:
                               description: description is the resource's exact description.
+                              maxLength: 255
                               type: string
                             gatewayIP:
                               description: gatewayIP is the address of the subnet's
                                 gateway.
+                              maxLength: 64
                               type: string
                             ipVersion:
                               description: ipVersion is 4 or 6.
@@ -1444,13 +1562,16 @@ spec:
                             ipv6AddressMode:
                               description: ipv6AddressMode is slaac, dhcpv6-stateful
                                 or dhcpv6-stateless.
+                              maxLength: 64
                               type: string
                             ipv6RAMode:
                               description: ipv6RAMode is slaac, dhcpv6-stateful or
                                 dhcpv6-stateless.
+                              maxLength: 64
                               type: string
                             name:
                               description: name is the resource's exact name.
+                              maxLength: 255
                               type: string
                             notTags:
                               description: notTags leaves out a resource that has
@@ -1461,6 +1582,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             notTagsAny:
@@ -1472,11 +1594,13 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             projectID:
                               description: projectID is the project that owns the
                                 resource.
+                              maxLength: 255
                               type: string
                             tags:
                               description: tags matches a resource that has all of
@@ -1487,6 +1611,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             tagsAny:
@@ -1498,16 +1623,19 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                           type: object
                         id:
                           description: id is the subnet's ID.
+                          maxLength: 255
                           type: string
                       type: object
                   required:
                   - subnet
                   type: object
+                maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
               gateway:
@@ -1649,6 +1777,7 @@ spec:
                           type: string
                         name:
                           description: name identifies the rule in its list.
+                          maxLength: 255
                           type: string
                         portRangeMax:
                           description: portRangeMax is the last port, or the ICMP
@@ -1667,13 +1796,16 @@ spec:
                         protocol:
                           description: protocol is a name such as tcp, or a number
                             such as "4". Empty matches any.
+                          maxLength: 64
                           type: string
                         remoteGroupID:
                           description: remoteGroupID matches the ports of an existing
                             security group.
+                          maxLength: 255
                           type: string
                         remoteIPPrefix:
                           description: remoteIPPrefix matches an address or a range.
+                          maxLength: 256
                           type: string
                         remoteManagedGroups:
                           description: remoteManagedGroups matches the ports of the
@@ -1686,6 +1818,7 @@ spec:
                             - controlplane
                             - worker
                             type: string
+                          maxItems: 16
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
@@ -1733,6 +1866,7 @@ spec:
                           type: string
                         name:
                           description: name identifies the rule in its list.
+                          maxLength: 255
                           type: string
                         portRangeMax:
                           description: portRangeMax is the last port, or the ICMP
@@ -1751,13 +1885,16 @@ spec:
                         protocol:
                           description: protocol is a name such as tcp, or a number
                             such as "4". Empty matches any.
+                          maxLength: 64
                           type: string
                         remoteGroupID:
                           description: remoteGroupID matches the ports of an existing
                             security group.
+                          maxLength: 255
                           type: string
                         remoteIPPrefix:
                           description: remoteIPPrefix matches an address or a range.
+                          maxLength: 256
                           type: string
                         remoteManagedGroups:
                           description: remoteManagedGroups matches the ports of the
@@ -1770,6 +1907,7 @@ spec:
                             - controlplane
                             - worker
                             type: string
+                          maxItems: 16
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
@@ -1811,6 +1949,7 @@ spec:
                           type: string
                         name:
                           description: name identifies the rule in its list.
+                          maxLength: 255
                           type: string
                         portRangeMax:
                           description: portRangeMax is the last port, or the ICMP
@@ -1829,13 +1968,16 @@ spec:
                         protocol:
                           description: protocol is a name such as tcp, or a number
                             such as "4". Empty matches any.
+                          maxLength: 64
                           type: string
                         remoteGroupID:
                           description: remoteGroupID matches the ports of an existing
                             security group.
+                          maxLength: 255
                           type: string
                         remoteIPPrefix:
                           description: remoteIPPrefix matches an address or a range.
+                          maxLength: 256
                           type: string
                         remoteManagedGroups:
                           description: remoteManagedGroups matches the ports of the
@@ -1848,6 +1990,7 @@ spec:
                             - controlplane
                             - worker
                             type: string
+                          maxItems: 16
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
@@ -1874,14 +2017,17 @@ spec:
                         properties:
                           end:
                             description: end is the last address.
+                            maxLength: 64
                             type: string
                           start:
                             description: start is the first address.
+                            maxLength: 64
                             type: string
                         required:
                         - end
                         - start
                         type: object
+                      maxItems: 256
                       type: array
                       x-kubernetes-list-type: atomic
                     cidr:
@@ -1892,7 +2038,9 @@ spec:
                       description: dnsNameservers are the resolvers that DHCP hands
                         out, in order. They can be changed.
                       items:
+                        maxLength: 64
                         type: string
+                      maxItems: 32
                       type: array
                       x-kubernetes-list-type: atomic
                   required:
@@ -1911,9 +2059,11 @@ spec:
                     properties:
                       description:
                         description: description is the resource's exact description.
+                        maxLength: 255
                         type: string
                       name:
                         description: name is the resource's exact name.
+                        maxLength: 255
                         type: string
                       notTags:
                         description: notTags leaves out a resource that has all of
@@ -1924,6 +2074,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       notTagsAny:
@@ -1935,10 +2086,12 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       projectID:
                         description: projectID is the project that owns the resource.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags matches a resource that has all of these
@@ -1949,6 +2102,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       tagsAny:
@@ -1960,11 +2114,13 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                     type: object
                   id:
                     description: id is the network's ID.
+                    maxLength: 255
                     type: string
                 type: object
               networkMTU:
@@ -1995,12 +2151,15 @@ spec:
                     properties:
                       cidr:
                         description: cidr is the subnet's range.
+                        maxLength: 64
                         type: string
                       description:
                         description: description is the resource's exact description.
+                        maxLength: 255
                         type: string
                       gatewayIP:
                         description: gatewayIP is the address of the subnet's gateway.
+                        maxLength: 64
                         type: string
                       ipVersion:
                         description: ipVersion is 4 or 6.
@@ -2013,12 +2172,15 @@ spec:
                       ipv6AddressMode:
                         description: ipv6AddressMode is slaac, dhcpv6-stateful or
                           dhcpv6-stateless.
+                        maxLength: 64
                         type: string
                       ipv6RAMode:
                         description: ipv6RAMode is slaac, dhcpv6-stateful or dhcpv6-stateless.
+                        maxLength: 64
                         type: string
                       name:
                         description: name is the resource's exact name.
+                        maxLength: 255
                         type: string
                       notTags:
                         description: notTags leaves out a resource that has all of
@@ -2029,6 +2191,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       notTagsAny:
@@ -2040,10 +2203,12 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       projectID:
                         description: projectID is the project that owns the resource.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags matches a resource that has all of these
@@ -2054,6 +2219,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       tagsAny:
@@ -2065,11 +2231,13 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                     type: object
                   id:
                     description: id is the subnet's ID.
+                    maxLength: 255
                     type: string
                 type: object
               restricted:
@@ -2089,9 +2257,11 @@ spec:
                     properties:
                       description:
                         description: description is the resource's exact description.
+                        maxLength: 255
                         type: string
                       name:
                         description: name is the resource's exact name.
+                        maxLength: 255
                         type: string
                       notTags:
                         description: notTags leaves out a resource that has all of
@@ -2102,6 +2272,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       notTagsAny:
@@ -2113,10 +2284,12 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       projectID:
                         description: projectID is the project that owns the resource.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags matches a resource that has all of these
@@ -2127,6 +2300,7 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                       tagsAny:
@@ -2138,11 +2312,13 @@ spec:
                           maxLength: 255
                           pattern: ^[^,]+$
                           type: string
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
                     type: object
                   id:
                     description: id is the router's ID.
+                    maxLength: 255
                     type: string
                 type: object
               subnets:
@@ -2158,12 +2334,15 @@ spec:
                       properties:
                         cidr:
                           description: cidr is the subnet's range.
+                          maxLength: 64
                           type: string
                         description:
                           description: description is the resource's exact description.
+                          maxLength: 255
                           type: string
                         gatewayIP:
                           description: gatewayIP is the address of the subnet's gateway.
+                          maxLength: 64
                           type: string
                         ipVersion:
                           description: ipVersion is 4 or 6.
@@ -2176,12 +2355,15 @@ spec:
                         ipv6AddressMode:
                           description: ipv6AddressMode is slaac, dhcpv6-stateful or
                             dhcpv6-stateless.
+                          maxLength: 64
                           type: string
                         ipv6RAMode:
                           description: ipv6RAMode is slaac, dhcpv6-stateful or dhcpv6-stateless.
+                          maxLength: 64
                           type: string
                         name:
                           description: name is the resource's exact name.
+                          maxLength: 255
                           type: string
                         notTags:
                           description: notTags leaves out a resource that has all
@@ -2192,6 +2374,7 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         notTagsAny:
@@ -2203,10 +2386,12 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         projectID:
                           description: projectID is the project that owns the resource.
+                          maxLength: 255
                           type: string
                         tags:
                           description: tags matches a resource that has all of these
@@ -2217,6 +2402,7 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         tagsAny:
@@ -2228,19 +2414,23 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                       type: object
                     id:
                       description: id is the subnet's ID.
+                      maxLength: 255
                       type: string
                   type: object
+                maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
               tags:
                 description: tags are put on every cloud resource of the cluster that
                   takes tags.
                 items:
+                  maxLength: 1024
                   type: string
                 maxItems: 50
                 type: array
@@ -2644,10 +2834,12 @@ spec:
                                 properties:
                                   ipAddress:
                                     description: ipAddress is an address or a CIDR.
+                                    maxLength: 64
                                     type: string
                                   macAddress:
                                     description: macAddress is the MAC address to
                                       send from. It defaults to the port's.
+                                    maxLength: 64
                                     type: string
                                 required:
                                 - ipAddress
@@ -2680,10 +2872,12 @@ spec:
                             hostID:
                               description: hostID is the host to bind the port to,
                                 which usually needs an administrator.
+                              maxLength: 255
                               type: string
                             macAddress:
                               description: macAddress is the port's MAC address. It
                                 defaults to Neutron's choice.
+                              maxLength: 64
                               type: string
                             name:
                               description: name is the port's name.
@@ -2735,18 +2929,22 @@ spec:
                                   key:
                                     description: key is the field's name in Neutron's
                                       API.
+                                    maxLength: 255
                                     type: string
                                   name:
                                     description: name identifies the item in its list.
+                                    maxLength: 255
                                     type: string
                                   value:
                                     description: value is the field's value.
+                                    maxLength: 4096
                                     type: string
                                 required:
                                 - key
                                 - name
                                 - value
                                 type: object
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
@@ -2754,6 +2952,7 @@ spec:
                             vnicType:
                               description: vnicType is the kind of interface, such
                                 as normal or direct.
+                              maxLength: 64
                               type: string
                           type: object
                         type: array
@@ -2781,10 +2980,12 @@ spec:
                                 properties:
                                   ipAddress:
                                     description: ipAddress is an address or a CIDR.
+                                    maxLength: 64
                                     type: string
                                   macAddress:
                                     description: macAddress is the MAC address to
                                       send from. It defaults to the port's.
+                                    maxLength: 64
                                     type: string
                                 required:
                                 - ipAddress

@@ -78,6 +78,7 @@ spec:
                       allowedCIDRs:
                         description: allowedCIDRs is refused here; it belongs in apiServerLoadBalancer.
                         items:
+                          maxLength: 256
                           type: string
                         maxItems: 1024
                         type: array
@@ -89,6 +90,7 @@ spec:
                       allowedCidrs:
                         description: allowedCidrs is refused; write apiServerLoadBalancer.allowedCIDRs.
                         items:
+                          maxLength: 256
                           type: string
                         maxItems: 1024
                         type: array
@@ -114,11 +116,13 @@ spec:
                         description: |-
                           apiServerFixedIP is the load balancer's own address. With no load balancer and no floating IP, it is the API's address,
                           and can be set once after creation.
+                        maxLength: 64
                         type: string
                       apiServerFloatingIP:
                         description: |-
                           apiServerFloatingIP is an existing floating IP of the project to use for the API. The provider never deletes it. After
                           creation, it can only be set to the address already in use.
+                        maxLength: 64
                         type: string
                       apiServerLoadBalancer:
                         description: |-
@@ -141,6 +145,7 @@ spec:
                             description: allowed_cidrs is Octavia's spelling, and
                               is refused; write allowedCIDRs.
                             items:
+                              maxLength: 256
                               type: string
                             maxItems: 1024
                             type: array
@@ -152,6 +157,7 @@ spec:
                               rule: "false"
                           allowedCIDR:
                             description: allowedCIDR is refused; write allowedCIDRs.
+                            maxLength: 256
                             type: string
                             x-kubernetes-validations:
                             - message: this spelling would restrict nothing; write
@@ -161,6 +167,7 @@ spec:
                           allowedCIDRS:
                             description: allowedCIDRS is refused; write allowedCIDRs.
                             items:
+                              maxLength: 256
                               type: string
                             maxItems: 1024
                             type: array
@@ -194,6 +201,7 @@ spec:
                           availabilityZone:
                             description: availabilityZone is the name of an Octavia
                               availability zone.
+                            maxLength: 255
                             type: string
                           enabled:
                             default: true
@@ -202,6 +210,7 @@ spec:
                             type: boolean
                           flavor:
                             description: flavor is the name or ID of an Octavia flavor.
+                            maxLength: 255
                             type: string
                           monitor:
                             description: monitor tunes the health check of the API
@@ -246,9 +255,11 @@ spec:
                                   description:
                                     description: description is the resource's exact
                                       description.
+                                    maxLength: 255
                                     type: string
                                   name:
                                     description: name is the resource's exact name.
+                                    maxLength: 255
                                     type: string
                                   notTags:
                                     description: notTags leaves out a resource that
@@ -259,6 +270,7 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   notTagsAny:
@@ -270,11 +282,13 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   projectID:
                                     description: projectID is the project that owns
                                       the resource.
+                                    maxLength: 255
                                     type: string
                                   tags:
                                     description: tags matches a resource that has
@@ -285,6 +299,7 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   tagsAny:
@@ -296,11 +311,13 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                 type: object
                               id:
                                 description: id is the network's ID.
+                                maxLength: 255
                                 type: string
                             type: object
                           portAllowedCIDRs:
@@ -350,6 +367,7 @@ spec:
                           provider:
                             description: provider is the Octavia provider, such as
                               amphora. If it is empty, the cloud's default is used.
+                            maxLength: 255
                             type: string
                           restricted:
                             description: |-
@@ -369,14 +387,17 @@ spec:
                                   properties:
                                     cidr:
                                       description: cidr is the subnet's range.
+                                      maxLength: 64
                                       type: string
                                     description:
                                       description: description is the resource's exact
                                         description.
+                                      maxLength: 255
                                       type: string
                                     gatewayIP:
                                       description: gatewayIP is the address of the
                                         subnet's gateway.
+                                      maxLength: 64
                                       type: string
                                     ipVersion:
                                       description: ipVersion is 4 or 6.
@@ -389,13 +410,16 @@ spec:
                                     ipv6AddressMode:
                                       description: ipv6AddressMode is slaac, dhcpv6-stateful
                                         or dhcpv6-stateless.
+                                      maxLength: 64
                                       type: string
                                     ipv6RAMode:
                                       description: ipv6RAMode is slaac, dhcpv6-stateful
                                         or dhcpv6-stateless.
+                                      maxLength: 64
                                       type: string
                                     name:
                                       description: name is the resource's exact name.
+                                      maxLength: 255
                                       type: string
                                     notTags:
                                       description: notTags leaves out a resource that
@@ -406,6 +430,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     notTagsAny:
@@ -417,11 +442,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     projectID:
                                       description: projectID is the project that owns
                                         the resource.
+                                      maxLength: 255
                                       type: string
                                     tags:
                                       description: tags matches a resource that has
@@ -432,6 +459,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     tagsAny:
@@ -443,11 +471,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                   type: object
                                 id:
                                   description: id is the subnet's ID.
+                                  maxLength: 255
                                   type: string
                               type: object
                             maxItems: 2
@@ -487,6 +517,7 @@ spec:
                             description: allowedCIDRs is refused here; the bastion
                               follows the API's list.
                             items:
+                              maxLength: 256
                               type: string
                             maxItems: 1024
                             type: array
@@ -499,6 +530,7 @@ spec:
                           availabilityZone:
                             description: availabilityZone is the server's zone. A
                               change replaces the server.
+                            maxLength: 255
                             type: string
                           enabled:
                             default: true
@@ -510,6 +542,7 @@ spec:
                             description: |-
                               floatingIP is an existing floating IP of the project to use. The provider never deletes it. By default a new one is
                               allocated, if the cluster has an external network.
+                            maxLength: 64
                             type: string
                           spec:
                             description: spec describes the server. A change replaces
@@ -565,11 +598,13 @@ spec:
                                                 name:
                                                   description: name is a Cinder availability
                                                     zone.
+                                                  maxLength: 255
                                                   type: string
                                               type: object
                                             type:
                                               description: type is a Cinder volume
                                                 type. It defaults to the cloud's.
+                                              maxLength: 255
                                               type: string
                                           type: object
                                       required:
@@ -580,6 +615,7 @@ spec:
                                   - sizeGiB
                                   - storage
                                   type: object
+                                maxItems: 256
                                 type: array
                                 x-kubernetes-list-map-keys:
                                 - name
@@ -591,10 +627,12 @@ spec:
                               flavor:
                                 description: flavor is the name of a Nova flavor.
                                   Give it or flavorID.
+                                maxLength: 255
                                 type: string
                               flavorID:
                                 description: flavorID is the ID of a Nova flavor.
                                   If it is set, flavor is ignored.
+                                maxLength: 255
                                 type: string
                               floatingIPPoolRef:
                                 description: |-
@@ -681,17 +719,21 @@ spec:
                                     properties:
                                       name:
                                         description: name is the image's exact name.
+                                        maxLength: 255
                                         type: string
                                       tags:
                                         description: tags matches an image that has
                                           all of these tags.
                                         items:
+                                          maxLength: 255
                                           type: string
+                                        maxItems: 128
                                         type: array
                                         x-kubernetes-list-type: set
                                     type: object
                                   id:
                                     description: id is the image's ID.
+                                    maxLength: 255
                                     type: string
                                   imageRef:
                                     description: |-
@@ -700,6 +742,7 @@ spec:
                                     properties:
                                       name:
                                         description: name is the object's name.
+                                        maxLength: 253
                                         type: string
                                     required:
                                     - name
@@ -728,10 +771,12 @@ spec:
                                           ipAddress:
                                             description: ipAddress is an address or
                                               a CIDR.
+                                            maxLength: 64
                                             type: string
                                           macAddress:
                                             description: macAddress is the MAC address
                                               to send from. It defaults to the port's.
+                                            maxLength: 64
                                             type: string
                                         required:
                                         - ipAddress
@@ -769,6 +814,7 @@ spec:
                                           ipAddress:
                                             description: ipAddress is the address.
                                               It defaults to Neutron's choice.
+                                            maxLength: 64
                                             type: string
                                           subnet:
                                             description: subnet is where the address
@@ -781,14 +827,17 @@ spec:
                                                   cidr:
                                                     description: cidr is the subnet's
                                                       range.
+                                                    maxLength: 64
                                                     type: string
                                                   description:
                                                     description: description is the
                                                       resource's exact description.
+                                                    maxLength: 255
                                                     type: string
                                                   gatewayIP:
                                                     description: gatewayIP is the
                                                       address of the subnet's gateway.
+                                                    maxLength: 64
                                                     type: string
                                                   ipVersion:
                                                     description: ipVersion is 4 or
@@ -802,14 +851,17 @@ spec:
                                                   ipv6AddressMode:
                                                     description: ipv6AddressMode is
                                                       slaac, dhcpv6-stateful or dhcpv6-stateless.
+                                                    maxLength: 64
                                                     type: string
                                                   ipv6RAMode:
                                                     description: ipv6RAMode is slaac,
                                                       dhcpv6-stateful or dhcpv6-stateless.
+                                                    maxLength: 64
                                                     type: string
                                                   name:
                                                     description: name is the resource's
                                                       exact name.
+                                                    maxLength: 255
                                                     type: string
                                                   notTags:
                                                     description: notTags leaves out
@@ -822,6 +874,7 @@ spec:
                                                       maxLength: 255
                                                       pattern: ^[^,]+$
                                                       type: string
+                                                    maxItems: 64
                                                     type: array
                                                     x-kubernetes-list-type: set
                                                   notTagsAny:
@@ -835,11 +888,13 @@ spec:
                                                       maxLength: 255
                                                       pattern: ^[^,]+$
                                                       type: string
+                                                    maxItems: 64
                                                     type: array
                                                     x-kubernetes-list-type: set
                                                   projectID:
                                                     description: projectID is the
                                                       project that owns the resource.
+                                                    maxLength: 255
                                                     type: string
                                                   tags:
                                                     description: tags matches a resource
@@ -851,6 +906,7 @@ spec:
                                                       maxLength: 255
                                                       pattern: ^[^,]+$
                                                       type: string
+                                                    maxItems: 64
                                                     type: array
                                                     x-kubernetes-list-type: set
                                                   tagsAny:
@@ -864,28 +920,34 @@ spec:
                                                       maxLength: 255
                                                       pattern: ^[^,]+$
                                                       type: string
+                                                    maxItems: 64
                                                     type: array
                                                     x-kubernetes-list-type: set
                                                 type: object
                                               id:
                                                 description: id is the subnet's ID.
+                                                maxLength: 255
                                                 type: string
                                             type: object
                                         type: object
+                                      maxItems: 128
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     hostID:
                                       description: hostID is the host to bind the
                                         port to, which usually needs an administrator.
+                                      maxLength: 255
                                       type: string
                                     macAddress:
                                       description: macAddress is the port's MAC address.
                                         It defaults to Neutron's choice.
+                                      maxLength: 64
                                       type: string
                                     nameSuffix:
                                       description: nameSuffix is appended to the machine's
                                         name to give the port's name. It defaults
                                         to the port's index.
+                                      maxLength: 255
                                       type: string
                                     network:
                                       description: |-
@@ -899,10 +961,12 @@ spec:
                                             description:
                                               description: description is the resource's
                                                 exact description.
+                                              maxLength: 255
                                               type: string
                                             name:
                                               description: name is the resource's
                                                 exact name.
+                                              maxLength: 255
                                               type: string
                                             notTags:
                                               description: notTags leaves out a resource
@@ -913,6 +977,7 @@ spec:
                                                 maxLength: 255
                                                 pattern: ^[^,]+$
                                                 type: string
+                                              maxItems: 64
                                               type: array
                                               x-kubernetes-list-type: set
                                             notTagsAny:
@@ -925,11 +990,13 @@ spec:
                                                 maxLength: 255
                                                 pattern: ^[^,]+$
                                                 type: string
+                                              maxItems: 64
                                               type: array
                                               x-kubernetes-list-type: set
                                             projectID:
                                               description: projectID is the project
                                                 that owns the resource.
+                                              maxLength: 255
                                               type: string
                                             tags:
                                               description: tags matches a resource
@@ -940,6 +1007,7 @@ spec:
                                                 maxLength: 255
                                                 pattern: ^[^,]+$
                                                 type: string
+                                              maxItems: 64
                                               type: array
                                               x-kubernetes-list-type: set
                                             tagsAny:
@@ -951,11 +1019,13 @@ spec:
                                                 maxLength: 255
                                                 pattern: ^[^,]+$
                                                 type: string
+                                              maxItems: 64
                                               type: array
                                               x-kubernetes-list-type: set
                                           type: object
                                         id:
                                           description: id is the network's ID.
+                                          maxLength: 255
                                           type: string
                                       type: object
                                     profile:
@@ -991,10 +1061,12 @@ spec:
                                               description:
                                                 description: description is the resource's
                                                   exact description.
+                                                maxLength: 255
                                                 type: string
                                               name:
                                                 description: name is the resource's
                                                   exact name.
+                                                maxLength: 255
                                                 type: string
                                               notTags:
                                                 description: notTags leaves out a
@@ -1006,6 +1078,7 @@ spec:
                                                   maxLength: 255
                                                   pattern: ^[^,]+$
                                                   type: string
+                                                maxItems: 64
                                                 type: array
                                                 x-kubernetes-list-type: set
                                               notTagsAny:
@@ -1019,11 +1092,13 @@ spec:
                                                   maxLength: 255
                                                   pattern: ^[^,]+$
                                                   type: string
+                                                maxItems: 64
                                                 type: array
                                                 x-kubernetes-list-type: set
                                               projectID:
                                                 description: projectID is the project
                                                   that owns the resource.
+                                                maxLength: 255
                                                 type: string
                                               tags:
                                                 description: tags matches a resource
@@ -1035,6 +1110,7 @@ spec:
                                                   maxLength: 255
                                                   pattern: ^[^,]+$
                                                   type: string
+                                                maxItems: 64
                                                 type: array
                                                 x-kubernetes-list-type: set
                                               tagsAny:
@@ -1047,20 +1123,25 @@ spec:
                                                   maxLength: 255
                                                   pattern: ^[^,]+$
                                                   type: string
+                                                maxItems: 64
                                                 type: array
                                                 x-kubernetes-list-type: set
                                             type: object
                                           id:
                                             description: id is the group's ID.
+                                            maxLength: 255
                                             type: string
                                         type: object
+                                      maxItems: 128
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     tags:
                                       description: tags are put on the port, in addition
                                         to the machine's and the cluster's tags.
                                       items:
+                                        maxLength: 1024
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     trunk:
@@ -1077,19 +1158,23 @@ spec:
                                           key:
                                             description: key is the field's name in
                                               Neutron's API.
+                                            maxLength: 255
                                             type: string
                                           name:
                                             description: name identifies the item
                                               in its list.
+                                            maxLength: 255
                                             type: string
                                           value:
                                             description: value is the field's value.
+                                            maxLength: 4096
                                             type: string
                                         required:
                                         - key
                                         - name
                                         - value
                                         type: object
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-map-keys:
                                       - name
@@ -1097,6 +1182,7 @@ spec:
                                     vnicType:
                                       description: vnicType is the kind of interface,
                                         such as normal or direct.
+                                      maxLength: 64
                                       type: string
                                   type: object
                                 maxItems: 32
@@ -1128,6 +1214,7 @@ spec:
                                       name:
                                         description: name is a Cinder availability
                                           zone.
+                                        maxLength: 255
                                         type: string
                                     type: object
                                   sizeGiB:
@@ -1138,6 +1225,7 @@ spec:
                                   type:
                                     description: type is a Cinder volume type. It
                                       defaults to the cloud's.
+                                    maxLength: 255
                                     type: string
                                 required:
                                 - sizeGiB
@@ -1151,6 +1239,7 @@ spec:
                                   properties:
                                     name:
                                       description: name is the hint's name.
+                                      maxLength: 255
                                       minLength: 1
                                       type: string
                                     value:
@@ -1167,6 +1256,7 @@ spec:
                                         string:
                                           description: string is the value of type
                                             String.
+                                          maxLength: 4096
                                           type: string
                                         type:
                                           description: type is Bool, Number or String.
@@ -1182,6 +1272,7 @@ spec:
                                   - name
                                   - value
                                   type: object
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-map-keys:
                                 - name
@@ -1200,10 +1291,12 @@ spec:
                                         description:
                                           description: description is the resource's
                                             exact description.
+                                          maxLength: 255
                                           type: string
                                         name:
                                           description: name is the resource's exact
                                             name.
+                                          maxLength: 255
                                           type: string
                                         notTags:
                                           description: notTags leaves out a resource
@@ -1214,6 +1307,7 @@ spec:
                                             maxLength: 255
                                             pattern: ^[^,]+$
                                             type: string
+                                          maxItems: 64
                                           type: array
                                           x-kubernetes-list-type: set
                                         notTagsAny:
@@ -1225,11 +1319,13 @@ spec:
                                             maxLength: 255
                                             pattern: ^[^,]+$
                                             type: string
+                                          maxItems: 64
                                           type: array
                                           x-kubernetes-list-type: set
                                         projectID:
                                           description: projectID is the project that
                                             owns the resource.
+                                          maxLength: 255
                                           type: string
                                         tags:
                                           description: tags matches a resource that
@@ -1240,6 +1336,7 @@ spec:
                                             maxLength: 255
                                             pattern: ^[^,]+$
                                             type: string
+                                          maxItems: 64
                                           type: array
                                           x-kubernetes-list-type: set
                                         tagsAny:
@@ -1251,13 +1348,16 @@ spec:
                                             maxLength: 255
                                             pattern: ^[^,]+$
                                             type: string
+                                          maxItems: 64
                                           type: array
                                           x-kubernetes-list-type: set
                                       type: object
                                     id:
                                       description: id is the group's ID.
+                                      maxLength: 255
                                       type: string
                                   type: object
+                                maxItems: 128
                                 type: array
                                 x-kubernetes-list-type: atomic
                               serverGroup:
@@ -1269,10 +1369,12 @@ spec:
                                     properties:
                                       name:
                                         description: name is the group's exact name.
+                                        maxLength: 255
                                         type: string
                                     type: object
                                   id:
                                     description: id is the group's ID.
+                                    maxLength: 255
                                     type: string
                                 type: object
                               serverMetadata:
@@ -1296,6 +1398,7 @@ spec:
                                   - key
                                   - value
                                   type: object
+                                maxItems: 1024
                                 type: array
                                 x-kubernetes-list-map-keys:
                                 - key
@@ -1303,11 +1406,13 @@ spec:
                               sshKeyName:
                                 description: sshKeyName is a Nova key pair that belongs
                                   to the user of the credentials.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags are put on the server and its ports,
                                   in addition to the cluster's tags.
                                 items:
+                                  maxLength: 1024
                                   type: string
                                 maxItems: 50
                                 type: array
@@ -1323,6 +1428,7 @@ spec:
                           controlPlaneAvailabilityZones are the zones that control-plane machines
                           may use. They default to all, and can be changed.
                         items:
+                          maxLength: 255
                           type: string
                         maxItems: 100
                         type: array
@@ -1392,9 +1498,11 @@ spec:
                             properties:
                               description:
                                 description: description is the resource's exact description.
+                                maxLength: 255
                                 type: string
                               name:
                                 description: name is the resource's exact name.
+                                maxLength: 255
                                 type: string
                               notTags:
                                 description: notTags leaves out a resource that has
@@ -1405,6 +1513,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               notTagsAny:
@@ -1416,11 +1525,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               projectID:
                                 description: projectID is the project that owns the
                                   resource.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches a resource that has all
@@ -1431,6 +1542,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               tagsAny:
@@ -1442,11 +1554,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the network's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       externalRouterIPs:
@@ -1460,6 +1574,7 @@ spec:
                             fixedIP:
                               description: fixedIP is the address. Without it, Neutron
                                 picks one from the subnet.
+                              maxLength: 64
                               type: string
                             subnet:
                               description: |-
@@ -1471,14 +1586,17 @@ spec:
                                   properties:
                                     cidr:
                                       description: cidr is the subnet's range.
+                                      maxLength: 64
                                       type: string
                                     description:
                                       description: description is the resource's exact
                                         description.
+                                      maxLength: 255
                                       type: string
                                     gatewayIP:
                                       description: gatewayIP is the address of the
                                         subnet's gateway.
+                                      maxLength: 64
                                       type: string
                                     ipVersion:
                                       description: ipVersion is 4 or 6.
@@ -1491,13 +1609,16 @@ spec:
                                     ipv6AddressMode:
                                       description: ipv6AddressMode is slaac, dhcpv6-stateful
                                         or dhcpv6-stateless.
+                                      maxLength: 64
                                       type: string
                                     ipv6RAMode:
                                       description: ipv6RAMode is slaac, dhcpv6-stateful
                                         or dhcpv6-stateless.
+                                      maxLength: 64
                                       type: string
                                     name:
                                       description: name is the resource's exact name.
+                                      maxLength: 255
                                       type: string
                                     notTags:
                                       description: notTags leaves out a resource that
@@ -1508,6 +1629,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     notTagsAny:
@@ -1519,11 +1641,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     projectID:
                                       description: projectID is the project that owns
                                         the resource.
+                                      maxLength: 255
                                       type: string
                                     tags:
                                       description: tags matches a resource that has
@@ -1534,6 +1658,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     tagsAny:
@@ -1545,16 +1670,19 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                   type: object
                                 id:
                                   description: id is the subnet's ID.
+                                  maxLength: 255
                                   type: string
                               type: object
                           required:
                           - subnet
                           type: object
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
                       gateway:
@@ -1698,6 +1826,7 @@ spec:
                                   type: string
                                 name:
                                   description: name identifies the rule in its list.
+                                  maxLength: 255
                                   type: string
                                 portRangeMax:
                                   description: portRangeMax is the last port, or the
@@ -1716,14 +1845,17 @@ spec:
                                 protocol:
                                   description: protocol is a name such as tcp, or
                                     a number such as "4". Empty matches any.
+                                  maxLength: 64
                                   type: string
                                 remoteGroupID:
                                   description: remoteGroupID matches the ports of
                                     an existing security group.
+                                  maxLength: 255
                                   type: string
                                 remoteIPPrefix:
                                   description: remoteIPPrefix matches an address or
                                     a range.
+                                  maxLength: 256
                                   type: string
                                 remoteManagedGroups:
                                   description: remoteManagedGroups matches the ports
@@ -1736,6 +1868,7 @@ spec:
                                     - controlplane
                                     - worker
                                     type: string
+                                  maxItems: 16
                                   type: array
                                   x-kubernetes-list-type: atomic
                               required:
@@ -1783,6 +1916,7 @@ spec:
                                   type: string
                                 name:
                                   description: name identifies the rule in its list.
+                                  maxLength: 255
                                   type: string
                                 portRangeMax:
                                   description: portRangeMax is the last port, or the
@@ -1801,14 +1935,17 @@ spec:
                                 protocol:
                                   description: protocol is a name such as tcp, or
                                     a number such as "4". Empty matches any.
+                                  maxLength: 64
                                   type: string
                                 remoteGroupID:
                                   description: remoteGroupID matches the ports of
                                     an existing security group.
+                                  maxLength: 255
                                   type: string
                                 remoteIPPrefix:
                                   description: remoteIPPrefix matches an address or
                                     a range.
+                                  maxLength: 256
                                   type: string
                                 remoteManagedGroups:
                                   description: remoteManagedGroups matches the ports
@@ -1821,6 +1958,7 @@ spec:
                                     - controlplane
                                     - worker
                                     type: string
+                                  maxItems: 16
                                   type: array
                                   x-kubernetes-list-type: atomic
                               required:
@@ -1862,6 +2000,7 @@ spec:
                                   type: string
                                 name:
                                   description: name identifies the rule in its list.
+                                  maxLength: 255
                                   type: string
                                 portRangeMax:
                                   description: portRangeMax is the last port, or the
@@ -1880,14 +2019,17 @@ spec:
                                 protocol:
                                   description: protocol is a name such as tcp, or
                                     a number such as "4". Empty matches any.
+                                  maxLength: 64
                                   type: string
                                 remoteGroupID:
                                   description: remoteGroupID matches the ports of
                                     an existing security group.
+                                  maxLength: 255
                                   type: string
                                 remoteIPPrefix:
                                   description: remoteIPPrefix matches an address or
                                     a range.
+                                  maxLength: 256
                                   type: string
                                 remoteManagedGroups:
                                   description: remoteManagedGroups matches the ports
@@ -1900,6 +2042,7 @@ spec:
                                     - controlplane
                                     - worker
                                     type: string
+                                  maxItems: 16
                                   type: array
                                   x-kubernetes-list-type: atomic
                               required:
@@ -1927,14 +2070,17 @@ spec:
                                 properties:
                                   end:
                                     description: end is the last address.
+                                    maxLength: 64
                                     type: string
                                   start:
                                     description: start is the first address.
+                                    maxLength: 64
                                     type: string
                                 required:
                                 - end
                                 - start
                                 type: object
+                              maxItems: 256
                               type: array
                               x-kubernetes-list-type: atomic
                             cidr:
@@ -1945,7 +2091,9 @@ spec:
                               description: dnsNameservers are the resolvers that DHCP
                                 hands out, in order. They can be changed.
                               items:
+                                maxLength: 64
                                 type: string
+                              maxItems: 32
                               type: array
                               x-kubernetes-list-type: atomic
                           required:
@@ -1964,9 +2112,11 @@ spec:
                             properties:
                               description:
                                 description: description is the resource's exact description.
+                                maxLength: 255
                                 type: string
                               name:
                                 description: name is the resource's exact name.
+                                maxLength: 255
                                 type: string
                               notTags:
                                 description: notTags leaves out a resource that has
@@ -1977,6 +2127,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               notTagsAny:
@@ -1988,11 +2139,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               projectID:
                                 description: projectID is the project that owns the
                                   resource.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches a resource that has all
@@ -2003,6 +2156,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               tagsAny:
@@ -2014,11 +2168,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the network's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       networkMTU:
@@ -2050,13 +2206,16 @@ spec:
                             properties:
                               cidr:
                                 description: cidr is the subnet's range.
+                                maxLength: 64
                                 type: string
                               description:
                                 description: description is the resource's exact description.
+                                maxLength: 255
                                 type: string
                               gatewayIP:
                                 description: gatewayIP is the address of the subnet's
                                   gateway.
+                                maxLength: 64
                                 type: string
                               ipVersion:
                                 description: ipVersion is 4 or 6.
@@ -2069,13 +2228,16 @@ spec:
                               ipv6AddressMode:
                                 description: ipv6AddressMode is slaac, dhcpv6-stateful
                                   or dhcpv6-stateless.
+                                maxLength: 64
                                 type: string
                               ipv6RAMode:
                                 description: ipv6RAMode is slaac, dhcpv6-stateful
                                   or dhcpv6-stateless.
+                                maxLength: 64
                                 type: string
                               name:
                                 description: name is the resource's exact name.
+                                maxLength: 255
                                 type: string
                               notTags:
                                 description: notTags leaves out a resource that has
@@ -2086,6 +2248,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               notTagsAny:
@@ -2097,11 +2260,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               projectID:
                                 description: projectID is the project that owns the
                                   resource.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches a resource that has all
@@ -2112,6 +2277,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               tagsAny:
@@ -2123,11 +2289,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the subnet's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       restricted:
@@ -2147,9 +2315,11 @@ spec:
                             properties:
                               description:
                                 description: description is the resource's exact description.
+                                maxLength: 255
                                 type: string
                               name:
                                 description: name is the resource's exact name.
+                                maxLength: 255
                                 type: string
                               notTags:
                                 description: notTags leaves out a resource that has
@@ -2160,6 +2330,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               notTagsAny:
@@ -2171,11 +2342,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               projectID:
                                 description: projectID is the project that owns the
                                   resource.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches a resource that has all
@@ -2186,6 +2359,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               tagsAny:
@@ -2197,11 +2371,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the router's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       subnets:
@@ -2217,14 +2393,17 @@ spec:
                               properties:
                                 cidr:
                                   description: cidr is the subnet's range.
+                                  maxLength: 64
                                   type: string
                                 description:
                                   description: description is the resource's exact
                                     description.
+                                  maxLength: 255
                                   type: string
                                 gatewayIP:
                                   description: gatewayIP is the address of the subnet's
                                     gateway.
+                                  maxLength: 64
                                   type: string
                                 ipVersion:
                                   description: ipVersion is 4 or 6.
@@ -2237,13 +2416,16 @@ spec:
                                 ipv6AddressMode:
                                   description: ipv6AddressMode is slaac, dhcpv6-stateful
                                     or dhcpv6-stateless.
+                                  maxLength: 64
                                   type: string
                                 ipv6RAMode:
                                   description: ipv6RAMode is slaac, dhcpv6-stateful
                                     or dhcpv6-stateless.
+                                  maxLength: 64
                                   type: string
                                 name:
                                   description: name is the resource's exact name.
+                                  maxLength: 255
                                   type: string
                                 notTags:
                                   description: notTags leaves out a resource that
@@ -2254,6 +2436,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 notTagsAny:
@@ -2265,11 +2448,13 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 projectID:
                                   description: projectID is the project that owns
                                     the resource.
+                                  maxLength: 255
                                   type: string
                                 tags:
                                   description: tags matches a resource that has all
@@ -2280,6 +2465,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 tagsAny:
@@ -2291,19 +2477,23 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                               type: object
                             id:
                               description: id is the subnet's ID.
+                              maxLength: 255
                               type: string
                           type: object
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
                       tags:
                         description: tags are put on every cloud resource of the cluster
                           that takes tags.
                         items:
+                          maxLength: 1024
                           type: string
                         maxItems: 50
                         type: array

@@ -115,11 +115,13 @@ spec:
                                   type: string
                                 name:
                                   description: name is a Cinder availability zone.
+                                  maxLength: 255
                                   type: string
                               type: object
                             type:
                               description: type is a Cinder volume type. It defaults
                                 to the cloud's.
+                              maxLength: 255
                               type: string
                           type: object
                       required:
@@ -130,6 +132,7 @@ spec:
                   - sizeGiB
                   - storage
                   type: object
+                maxItems: 256
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -140,10 +143,12 @@ spec:
                 type: boolean
               flavor:
                 description: flavor is the name of a Nova flavor. Give it or flavorID.
+                maxLength: 255
                 type: string
               flavorID:
                 description: flavorID is the ID of a Nova flavor. If it is set, flavor
                   is ignored.
+                maxLength: 255
                 type: string
               floatingIPPoolRef:
                 description: |-
@@ -223,16 +228,20 @@ spec:
                     properties:
                       name:
                         description: name is the image's exact name.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags matches an image that has all of these tags.
                         items:
+                          maxLength: 255
                           type: string
+                        maxItems: 128
                         type: array
                         x-kubernetes-list-type: set
                     type: object
                   id:
                     description: id is the image's ID.
+                    maxLength: 255
                     type: string
                   imageRef:
                     description: |-
@@ -241,6 +250,7 @@ spec:
                     properties:
                       name:
                         description: name is the object's name.
+                        maxLength: 253
                         type: string
                     required:
                     - name
@@ -267,10 +277,12 @@ spec:
                         properties:
                           ipAddress:
                             description: ipAddress is an address or a CIDR.
+                            maxLength: 64
                             type: string
                           macAddress:
                             description: macAddress is the MAC address to send from.
                               It defaults to the port's.
+                            maxLength: 64
                             type: string
                         required:
                         - ipAddress
@@ -306,6 +318,7 @@ spec:
                           ipAddress:
                             description: ipAddress is the address. It defaults to
                               Neutron's choice.
+                            maxLength: 64
                             type: string
                           subnet:
                             description: subnet is where the address comes from.
@@ -315,14 +328,17 @@ spec:
                                 properties:
                                   cidr:
                                     description: cidr is the subnet's range.
+                                    maxLength: 64
                                     type: string
                                   description:
                                     description: description is the resource's exact
                                       description.
+                                    maxLength: 255
                                     type: string
                                   gatewayIP:
                                     description: gatewayIP is the address of the subnet's
                                       gateway.
+                                    maxLength: 64
                                     type: string
                                   ipVersion:
                                     description: ipVersion is 4 or 6.
@@ -335,13 +351,16 @@ spec:
                                   ipv6AddressMode:
                                     description: ipv6AddressMode is slaac, dhcpv6-stateful
                                       or dhcpv6-stateless.
+                                    maxLength: 64
                                     type: string
                                   ipv6RAMode:
                                     description: ipv6RAMode is slaac, dhcpv6-stateful
                                       or dhcpv6-stateless.
+                                    maxLength: 64
                                     type: string
                                   name:
                                     description: name is the resource's exact name.
+                                    maxLength: 255
                                     type: string
                                   notTags:
                                     description: notTags leaves out a resource that
@@ -352,6 +371,7 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   notTagsAny:
@@ -363,11 +383,13 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   projectID:
                                     description: projectID is the project that owns
                                       the resource.
+                                    maxLength: 255
                                     type: string
                                   tags:
                                     description: tags matches a resource that has
@@ -378,6 +400,7 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                   tagsAny:
@@ -389,27 +412,33 @@ spec:
                                       maxLength: 255
                                       pattern: ^[^,]+$
                                       type: string
+                                    maxItems: 64
                                     type: array
                                     x-kubernetes-list-type: set
                                 type: object
                               id:
                                 description: id is the subnet's ID.
+                                maxLength: 255
                                 type: string
                             type: object
                         type: object
+                      maxItems: 128
                       type: array
                       x-kubernetes-list-type: atomic
                     hostID:
                       description: hostID is the host to bind the port to, which usually
                         needs an administrator.
+                      maxLength: 255
                       type: string
                     macAddress:
                       description: macAddress is the port's MAC address. It defaults
                         to Neutron's choice.
+                      maxLength: 64
                       type: string
                     nameSuffix:
                       description: nameSuffix is appended to the machine's name to
                         give the port's name. It defaults to the port's index.
+                      maxLength: 255
                       type: string
                     network:
                       description: |-
@@ -421,9 +450,11 @@ spec:
                           properties:
                             description:
                               description: description is the resource's exact description.
+                              maxLength: 255
                               type: string
                             name:
                               description: name is the resource's exact name.
+                              maxLength: 255
                               type: string
                             notTags:
                               description: notTags leaves out a resource that has
@@ -434,6 +465,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             notTagsAny:
@@ -445,11 +477,13 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             projectID:
                               description: projectID is the project that owns the
                                 resource.
+                              maxLength: 255
                               type: string
                             tags:
                               description: tags matches a resource that has all of
@@ -460,6 +494,7 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             tagsAny:
@@ -471,11 +506,13 @@ spec:
                                 maxLength: 255
                                 pattern: ^[^,]+$
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                           type: object
                         id:
                           description: id is the network's ID.
+                          maxLength: 255
                           type: string
                       type: object
                     profile:
@@ -507,9 +544,11 @@ spec:
                             properties:
                               description:
                                 description: description is the resource's exact description.
+                                maxLength: 255
                                 type: string
                               name:
                                 description: name is the resource's exact name.
+                                maxLength: 255
                                 type: string
                               notTags:
                                 description: notTags leaves out a resource that has
@@ -520,6 +559,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               notTagsAny:
@@ -531,11 +571,13 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               projectID:
                                 description: projectID is the project that owns the
                                   resource.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches a resource that has all
@@ -546,6 +588,7 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                               tagsAny:
@@ -557,20 +600,25 @@ spec:
                                   maxLength: 255
                                   pattern: ^[^,]+$
                                   type: string
+                                maxItems: 64
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the group's ID.
+                            maxLength: 255
                             type: string
                         type: object
+                      maxItems: 128
                       type: array
                       x-kubernetes-list-type: atomic
                     tags:
                       description: tags are put on the port, in addition to the machine's
                         and the cluster's tags.
                       items:
+                        maxLength: 1024
                         type: string
+                      maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
                     trunk:
@@ -586,18 +634,22 @@ spec:
                         properties:
                           key:
                             description: key is the field's name in Neutron's API.
+                            maxLength: 255
                             type: string
                           name:
                             description: name identifies the item in its list.
+                            maxLength: 255
                             type: string
                           value:
                             description: value is the field's value.
+                            maxLength: 4096
                             type: string
                         required:
                         - key
                         - name
                         - value
                         type: object
+                      maxItems: 64
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -605,6 +657,7 @@ spec:
                     vnicType:
                       description: vnicType is the kind of interface, such as normal
                         or direct.
+                      maxLength: 64
                       type: string
                   type: object
                 maxItems: 32
@@ -633,6 +686,7 @@ spec:
                         type: string
                       name:
                         description: name is a Cinder availability zone.
+                        maxLength: 255
                         type: string
                     type: object
                   sizeGiB:
@@ -643,6 +697,7 @@ spec:
                   type:
                     description: type is a Cinder volume type. It defaults to the
                       cloud's.
+                    maxLength: 255
                     type: string
                 required:
                 - sizeGiB
@@ -656,6 +711,7 @@ spec:
                   properties:
                     name:
                       description: name is the hint's name.
+                      maxLength: 255
                       minLength: 1
                       type: string
                     value:
@@ -670,6 +726,7 @@ spec:
                           type: integer
                         string:
                           description: string is the value of type String.
+                          maxLength: 4096
                           type: string
                         type:
                           description: type is Bool, Number or String.
@@ -685,6 +742,7 @@ spec:
                   - name
                   - value
                   type: object
+                maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -702,9 +760,11 @@ spec:
                       properties:
                         description:
                           description: description is the resource's exact description.
+                          maxLength: 255
                           type: string
                         name:
                           description: name is the resource's exact name.
+                          maxLength: 255
                           type: string
                         notTags:
                           description: notTags leaves out a resource that has all
@@ -715,6 +775,7 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         notTagsAny:
@@ -726,10 +787,12 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         projectID:
                           description: projectID is the project that owns the resource.
+                          maxLength: 255
                           type: string
                         tags:
                           description: tags matches a resource that has all of these
@@ -740,6 +803,7 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                         tagsAny:
@@ -751,13 +815,16 @@ spec:
                             maxLength: 255
                             pattern: ^[^,]+$
                             type: string
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-type: set
                       type: object
                     id:
                       description: id is the group's ID.
+                      maxLength: 255
                       type: string
                   type: object
+                maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
               serverGroup:
@@ -768,10 +835,12 @@ spec:
                     properties:
                       name:
                         description: name is the group's exact name.
+                        maxLength: 255
                         type: string
                     type: object
                   id:
                     description: id is the group's ID.
+                    maxLength: 255
                     type: string
                 type: object
               serverMetadata:
@@ -793,6 +862,7 @@ spec:
                   - key
                   - value
                   type: object
+                maxItems: 1024
                 type: array
                 x-kubernetes-list-map-keys:
                 - key
@@ -800,11 +870,13 @@ spec:
               sshKeyName:
                 description: sshKeyName is a Nova key pair that belongs to the user
                   of the credentials.
+                maxLength: 255
                 type: string
               tags:
                 description: tags are put on the server and its ports, in addition
                   to the cluster's tags.
                 items:
+                  maxLength: 1024
                   type: string
                 maxItems: 50
                 type: array
@@ -1022,10 +1094,12 @@ spec:
                             properties:
                               ipAddress:
                                 description: ipAddress is an address or a CIDR.
+                                maxLength: 64
                                 type: string
                               macAddress:
                                 description: macAddress is the MAC address to send
                                   from. It defaults to the port's.
+                                maxLength: 64
                                 type: string
                             required:
                             - ipAddress
@@ -1058,10 +1132,12 @@ spec:
                         hostID:
                           description: hostID is the host to bind the port to, which
                             usually needs an administrator.
+                          maxLength: 255
                           type: string
                         macAddress:
                           description: macAddress is the port's MAC address. It defaults
                             to Neutron's choice.
+                          maxLength: 64
                           type: string
                         name:
                           description: name is the port's name.
@@ -1111,18 +1187,22 @@ spec:
                               key:
                                 description: key is the field's name in Neutron's
                                   API.
+                                maxLength: 255
                                 type: string
                               name:
                                 description: name identifies the item in its list.
+                                maxLength: 255
                                 type: string
                               value:
                                 description: value is the field's value.
+                                maxLength: 4096
                                 type: string
                             required:
                             - key
                             - name
                             - value
                             type: object
+                          maxItems: 64
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -1130,6 +1210,7 @@ spec:
                         vnicType:
                           description: vnicType is the kind of interface, such as
                             normal or direct.
+                          maxLength: 64
                           type: string
                       type: object
                     type: array
@@ -1157,10 +1238,12 @@ spec:
                             properties:
                               ipAddress:
                                 description: ipAddress is an address or a CIDR.
+                                maxLength: 64
                                 type: string
                               macAddress:
                                 description: macAddress is the MAC address to send
                                   from. It defaults to the port's.
+                                maxLength: 64
                                 type: string
                             required:
                             - ipAddress

@@ -133,11 +133,13 @@ spec:
                                         name:
                                           description: name is a Cinder availability
                                             zone.
+                                          maxLength: 255
                                           type: string
                                       type: object
                                     type:
                                       description: type is a Cinder volume type. It
                                         defaults to the cloud's.
+                                      maxLength: 255
                                       type: string
                                   type: object
                               required:
@@ -148,6 +150,7 @@ spec:
                           - sizeGiB
                           - storage
                           type: object
+                        maxItems: 256
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -159,10 +162,12 @@ spec:
                       flavor:
                         description: flavor is the name of a Nova flavor. Give it
                           or flavorID.
+                        maxLength: 255
                         type: string
                       flavorID:
                         description: flavorID is the ID of a Nova flavor. If it is
                           set, flavor is ignored.
+                        maxLength: 255
                         type: string
                       floatingIPPoolRef:
                         description: |-
@@ -243,17 +248,21 @@ spec:
                             properties:
                               name:
                                 description: name is the image's exact name.
+                                maxLength: 255
                                 type: string
                               tags:
                                 description: tags matches an image that has all of
                                   these tags.
                                 items:
+                                  maxLength: 255
                                   type: string
+                                maxItems: 128
                                 type: array
                                 x-kubernetes-list-type: set
                             type: object
                           id:
                             description: id is the image's ID.
+                            maxLength: 255
                             type: string
                           imageRef:
                             description: |-
@@ -262,6 +271,7 @@ spec:
                             properties:
                               name:
                                 description: name is the object's name.
+                                maxLength: 253
                                 type: string
                             required:
                             - name
@@ -289,10 +299,12 @@ spec:
                                 properties:
                                   ipAddress:
                                     description: ipAddress is an address or a CIDR.
+                                    maxLength: 64
                                     type: string
                                   macAddress:
                                     description: macAddress is the MAC address to
                                       send from. It defaults to the port's.
+                                    maxLength: 64
                                     type: string
                                 required:
                                 - ipAddress
@@ -329,6 +341,7 @@ spec:
                                   ipAddress:
                                     description: ipAddress is the address. It defaults
                                       to Neutron's choice.
+                                    maxLength: 64
                                     type: string
                                   subnet:
                                     description: subnet is where the address comes
@@ -340,14 +353,17 @@ spec:
                                         properties:
                                           cidr:
                                             description: cidr is the subnet's range.
+                                            maxLength: 64
                                             type: string
                                           description:
                                             description: description is the resource's
                                               exact description.
+                                            maxLength: 255
                                             type: string
                                           gatewayIP:
                                             description: gatewayIP is the address
                                               of the subnet's gateway.
+                                            maxLength: 64
                                             type: string
                                           ipVersion:
                                             description: ipVersion is 4 or 6.
@@ -360,14 +376,17 @@ spec:
                                           ipv6AddressMode:
                                             description: ipv6AddressMode is slaac,
                                               dhcpv6-stateful or dhcpv6-stateless.
+                                            maxLength: 64
                                             type: string
                                           ipv6RAMode:
                                             description: ipv6RAMode is slaac, dhcpv6-stateful
                                               or dhcpv6-stateless.
+                                            maxLength: 64
                                             type: string
                                           name:
                                             description: name is the resource's exact
                                               name.
+                                            maxLength: 255
                                             type: string
                                           notTags:
                                             description: notTags leaves out a resource
@@ -378,6 +397,7 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           notTagsAny:
@@ -389,11 +409,13 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           projectID:
                                             description: projectID is the project
                                               that owns the resource.
+                                            maxLength: 255
                                             type: string
                                           tags:
                                             description: tags matches a resource that
@@ -404,6 +426,7 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                           tagsAny:
@@ -415,28 +438,34 @@ spec:
                                               maxLength: 255
                                               pattern: ^[^,]+$
                                               type: string
+                                            maxItems: 64
                                             type: array
                                             x-kubernetes-list-type: set
                                         type: object
                                       id:
                                         description: id is the subnet's ID.
+                                        maxLength: 255
                                         type: string
                                     type: object
                                 type: object
+                              maxItems: 128
                               type: array
                               x-kubernetes-list-type: atomic
                             hostID:
                               description: hostID is the host to bind the port to,
                                 which usually needs an administrator.
+                              maxLength: 255
                               type: string
                             macAddress:
                               description: macAddress is the port's MAC address. It
                                 defaults to Neutron's choice.
+                              maxLength: 64
                               type: string
                             nameSuffix:
                               description: nameSuffix is appended to the machine's
                                 name to give the port's name. It defaults to the port's
                                 index.
+                              maxLength: 255
                               type: string
                             network:
                               description: |-
@@ -449,9 +478,11 @@ spec:
                                     description:
                                       description: description is the resource's exact
                                         description.
+                                      maxLength: 255
                                       type: string
                                     name:
                                       description: name is the resource's exact name.
+                                      maxLength: 255
                                       type: string
                                     notTags:
                                       description: notTags leaves out a resource that
@@ -462,6 +493,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     notTagsAny:
@@ -473,11 +505,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     projectID:
                                       description: projectID is the project that owns
                                         the resource.
+                                      maxLength: 255
                                       type: string
                                     tags:
                                       description: tags matches a resource that has
@@ -488,6 +522,7 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                     tagsAny:
@@ -499,11 +534,13 @@ spec:
                                         maxLength: 255
                                         pattern: ^[^,]+$
                                         type: string
+                                      maxItems: 64
                                       type: array
                                       x-kubernetes-list-type: set
                                   type: object
                                 id:
                                   description: id is the network's ID.
+                                  maxLength: 255
                                   type: string
                               type: object
                             profile:
@@ -537,10 +574,12 @@ spec:
                                       description:
                                         description: description is the resource's
                                           exact description.
+                                        maxLength: 255
                                         type: string
                                       name:
                                         description: name is the resource's exact
                                           name.
+                                        maxLength: 255
                                         type: string
                                       notTags:
                                         description: notTags leaves out a resource
@@ -551,6 +590,7 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       notTagsAny:
@@ -562,11 +602,13 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       projectID:
                                         description: projectID is the project that
                                           owns the resource.
+                                        maxLength: 255
                                         type: string
                                       tags:
                                         description: tags matches a resource that
@@ -577,6 +619,7 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                       tagsAny:
@@ -588,20 +631,25 @@ spec:
                                           maxLength: 255
                                           pattern: ^[^,]+$
                                           type: string
+                                        maxItems: 64
                                         type: array
                                         x-kubernetes-list-type: set
                                     type: object
                                   id:
                                     description: id is the group's ID.
+                                    maxLength: 255
                                     type: string
                                 type: object
+                              maxItems: 128
                               type: array
                               x-kubernetes-list-type: atomic
                             tags:
                               description: tags are put on the port, in addition to
                                 the machine's and the cluster's tags.
                               items:
+                                maxLength: 1024
                                 type: string
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-type: set
                             trunk:
@@ -618,18 +666,22 @@ spec:
                                   key:
                                     description: key is the field's name in Neutron's
                                       API.
+                                    maxLength: 255
                                     type: string
                                   name:
                                     description: name identifies the item in its list.
+                                    maxLength: 255
                                     type: string
                                   value:
                                     description: value is the field's value.
+                                    maxLength: 4096
                                     type: string
                                 required:
                                 - key
                                 - name
                                 - value
                                 type: object
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
@@ -637,6 +689,7 @@ spec:
                             vnicType:
                               description: vnicType is the kind of interface, such
                                 as normal or direct.
+                              maxLength: 64
                               type: string
                           type: object
                         maxItems: 32
@@ -665,6 +718,7 @@ spec:
                                 type: string
                               name:
                                 description: name is a Cinder availability zone.
+                                maxLength: 255
                                 type: string
                             type: object
                           sizeGiB:
@@ -675,6 +729,7 @@ spec:
                           type:
                             description: type is a Cinder volume type. It defaults
                               to the cloud's.
+                            maxLength: 255
                             type: string
                         required:
                         - sizeGiB
@@ -688,6 +743,7 @@ spec:
                           properties:
                             name:
                               description: name is the hint's name.
+                              maxLength: 255
                               minLength: 1
                               type: string
                             value:
@@ -702,6 +758,7 @@ spec:
                                   type: integer
                                 string:
                                   description: string is the value of type String.
+                                  maxLength: 4096
                                   type: string
                                 type:
                                   description: type is Bool, Number or String.
@@ -717,6 +774,7 @@ spec:
                           - name
                           - value
                           type: object
+                        maxItems: 64
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -735,9 +793,11 @@ spec:
                                 description:
                                   description: description is the resource's exact
                                     description.
+                                  maxLength: 255
                                   type: string
                                 name:
                                   description: name is the resource's exact name.
+                                  maxLength: 255
                                   type: string
                                 notTags:
                                   description: notTags leaves out a resource that
@@ -748,6 +808,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 notTagsAny:
@@ -759,11 +820,13 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 projectID:
                                   description: projectID is the project that owns
                                     the resource.
+                                  maxLength: 255
                                   type: string
                                 tags:
                                   description: tags matches a resource that has all
@@ -774,6 +837,7 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                                 tagsAny:
@@ -785,13 +849,16 @@ spec:
                                     maxLength: 255
                                     pattern: ^[^,]+$
                                     type: string
+                                  maxItems: 64
                                   type: array
                                   x-kubernetes-list-type: set
                               type: object
                             id:
                               description: id is the group's ID.
+                              maxLength: 255
                               type: string
                           type: object
+                        maxItems: 128
                         type: array
                         x-kubernetes-list-type: atomic
                       serverGroup:
@@ -803,10 +870,12 @@ spec:
                             properties:
                               name:
                                 description: name is the group's exact name.
+                                maxLength: 255
                                 type: string
                             type: object
                           id:
                             description: id is the group's ID.
+                            maxLength: 255
                             type: string
                         type: object
                       serverMetadata:
@@ -828,6 +897,7 @@ spec:
                           - key
                           - value
                           type: object
+                        maxItems: 1024
                         type: array
                         x-kubernetes-list-map-keys:
                         - key
@@ -835,11 +905,13 @@ spec:
                       sshKeyName:
                         description: sshKeyName is a Nova key pair that belongs to
                           the user of the credentials.
+                        maxLength: 255
                         type: string
                       tags:
                         description: tags are put on the server and its ports, in
                           addition to the cluster's tags.
                         items:
+                          maxLength: 1024
                           type: string
                         maxItems: 50
                         type: array

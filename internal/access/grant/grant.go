@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -40,9 +41,13 @@ func Bindings(spec *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 
 // Within reports whether every binding is covered by one of wider: the same binding, or the same role cluster-wide.
 func Within(bindings, wider []Binding) bool {
-	return !slices.ContainsFunc(bindings, func(b Binding) bool {
-		return !slices.Contains(wider, b) && !slices.Contains(wider, Binding{ClusterRole: b.ClusterRole})
-	})
+	covered := coveredBy(wider)
+	return !slices.ContainsFunc(bindings, func(b Binding) bool { return !covered(b) })
+}
+
+func coveredBy(wider []Binding) func(Binding) bool {
+	set := sets.New(wider...)
+	return func(b Binding) bool { return set.HasAny(b, Binding{ClusterRole: b.ClusterRole}) }
 }
 
 // Expired reports whether a grant has expired at the given time.
@@ -72,8 +77,7 @@ func Gained(before, after *infrav1alpha1.ClusterAccessGrantSpec) []Binding {
 	if longer || before.ClusterName != after.ClusterName || slices.ContainsFunc(after.Subjects, isNew) {
 		return Bindings(after)
 	}
-	had := Bindings(before)
-	return slices.DeleteFunc(Bindings(after), func(b Binding) bool { return Within([]Binding{b}, had) })
+	return slices.DeleteFunc(Bindings(after), coveredBy(Bindings(before)))
 }
 
 // Names reports whether a spec lists the subject.
