@@ -76,9 +76,9 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&s.controllers.FilteringProviders, "filtering-providers", nil,
 		"Comma-separated Octavia providers, besides amphora, that are known to apply a listener's allowed_cidrs.")
 	fs.IntVar(&s.controllers.ClusterConcurrency, "openstackcluster-concurrency", 10,
-		"How many OpenStackClusters of one cloud get routine work at once. Access changes get up to twice this many extra workers.")
-	fs.IntVar(&s.controllers.MachineConcurrency, "openstackmachine-concurrency", 10, "How many OpenStackMachines of one cloud to reconcile at once.")
-	fs.IntVar(&s.controllers.CloudConcurrency, "cloud-concurrency", 64, "Most requests in flight to each service of a cloud.")
+		"How many OpenStackClusters of one namespace and cloud get routine work at once. Access changes get up to twice this many extra workers.")
+	fs.IntVar(&s.controllers.MachineConcurrency, "openstackmachine-concurrency", 10, "How many OpenStackMachines of one namespace and cloud to reconcile at once.")
+	fs.IntVar(&s.controllers.CloudConcurrency, "cloud-concurrency", 64, "Most requests in flight to each service of a cloud, shared between namespaces.")
 	fs.DurationVar(&s.controllers.LateWriteWindow, "late-write-window", time.Minute, "How long a cloud write that got no answer may take to land.")
 
 	fs.BoolVar(&s.manager.LeaderElection, "leader-elect", false, "Reconcile only while holding the leader's lease.")

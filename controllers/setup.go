@@ -51,7 +51,7 @@ type Options struct {
 	DriftInterval time.Duration
 	// LateWriteWindow is how long a write that got no answer may take to land.
 	LateWriteWindow time.Duration
-	// ClusterConcurrency and MachineConcurrency are how many of each kind get routine work at once, in each cloud.
+	// ClusterConcurrency and MachineConcurrency are how many of each kind get routine work at once, in each namespace and cloud.
 	ClusterConcurrency, MachineConcurrency int
 	// CloudConcurrency bounds the requests in flight to each service of a cloud.
 	CloudConcurrency int

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -26,6 +25,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
+	"github.com/portcullis-capi/portcullis/internal/openstack/slots"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -37,13 +37,13 @@ type Reconciler struct {
 	Drift    *drift.Tracker
 	Gateway  *gatewaystatus.Reports
 	Settings enforcer.Settings
-	// Workers is how many clusters of one cloud get routine work at once.
+	// Workers is how many clusters of one namespace and cloud get routine work at once.
 	Workers int
 
 	interrupts interrupts
 	metrics    metrics.Clusters
 	// buildingWrites limits the status writes of clusters that are being built.
-	buildingWrites *semaphore.Weighted
+	buildingWrites slots.Pools[struct{}]
 }
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusters,verbs=get;list;watch;patch
@@ -132,13 +132,14 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 // validate. With many such writes at once, a revocation would queue behind them in the API server.
 const mostBuildingWrites = 2
 
-// saveStatus has clusters that are being built take turns. A running cluster never waits.
+// saveStatus has clusters that are being built take turns, by namespace. A running cluster never waits.
 func (r *Reconciler) saveStatus(ctx context.Context, s *ownership.Scope, building bool) error {
 	if building && s.StatusChanged() {
-		if err := r.buildingWrites.Acquire(ctx, 1); err != nil {
+		release, err := r.buildingWrites.Acquire(ctx, struct{}{}, mostBuildingWrites, s.Object.GetNamespace())
+		if err != nil {
 			return err
 		}
-		defer r.buildingWrites.Release(1)
+		defer release()
 	}
 	return s.SaveStatus(ctx)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"golang.org/x/sync/semaphore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -31,7 +30,7 @@ import (
 func newReconciler(k8s client.Client) *Reconciler {
 	return &Reconciler{
 		Controller: &base.Controller{Client: &base.Client{Client: k8s, Live: k8s}, Scheduler: steps.NewScheduler(time.Hour, 0)},
-		Drift:      drift.NewTracker(time.Minute, time.Hour), Gateway: &gatewaystatus.Reports{}, buildingWrites: semaphore.NewWeighted(mostBuildingWrites),
+		Drift:      drift.NewTracker(time.Minute, time.Hour), Gateway: &gatewaystatus.Reports{},
 	}
 }
 

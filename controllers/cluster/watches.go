@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +32,6 @@ import (
 
 // SetupWithManager adds the controller to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	r.buildingWrites = semaphore.NewWeighted(mostBuildingWrites)
 	if r.Settings.Lease != "" {
 		if err := mgr.Add(manager.RunnableFunc(r.annotateLease)); err != nil {
 			return err
@@ -41,7 +39,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	ofMachine, onSpecChange := handler.EnqueueRequestsFromMapFunc(r.clusterOfMachine), builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return r.WatchIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackClusterList{}).
-		WithOptions(r.QueueOptions(r.Workers, r.identityOf)).
+		WithOptions(r.QueueOptions(r.Workers, queue.StatusCorrection, r.identityOf)).
 		For(&infrav1.OpenStackCluster{}, builder.WithPredicates(base.IgnoreOwnStatus(r.Controller, func(c *infrav1.OpenStackCluster) any { return c.Status }))).
 		// What can change the list goes ahead of routine work.
 		Watches(&infrav1.OpenStackCluster{}, handler.Funcs{CreateFunc: r.enqueueMissedEdit, UpdateFunc: r.enqueueSpecEdit}).

@@ -96,7 +96,7 @@ func (c *connections) count(key client.ObjectKey, failing bool, unfinished error
 	return earlier
 }
 
-// laneOf puts the clusters that are failing in one lane, so that however many
+// laneOf has the clusters that are failing count as one cloud, so that however many
 // there are, they leave workers for the rest.
 func (c *connections) laneOf(req ctrl.Request) string {
 	if c.get(req.NamespacedName).failing {

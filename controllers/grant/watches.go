@@ -27,13 +27,13 @@ import (
 // caKey is where cert-manager puts the authority in the Secret of a certificate.
 const caKey = "ca.crt"
 
-// Of the workers, only some serve the clusters that are failing.
-const workers, workersForFailing = 64, 32
+// workers is how many of a namespace's failing clusters are reconciled at once. All its clusters together get twice as many.
+const workers = 16
 
 // SetupWithManager adds the controller to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	b := ctrl.NewControllerManagedBy(mgr).Named("gateway").
-		WithOptions(queue.Options(workers, r.connections.laneOf, func(int) int { return workersForFailing })).
+		WithOptions(queue.Options(workers, queue.Routine, r.connections.laneOf)).
 		// A reconcile for a cluster with no gateway, grant or route reads the cache, and keeps nothing.
 		Watches(&infrav1alpha1.ClusterAccessGrant{}, handler.EnqueueRequestsFromMapFunc(clusterOf)).
 		Watches(&infrav1.OpenStackCluster{}, handler.EnqueueRequestsFromMapFunc(clusterOf), base.OnChangeOf(gatewayInputs)).

@@ -33,7 +33,7 @@ const (
 // Reconciler reconciles OpenStackMachines.
 type Reconciler struct {
 	*base.Controller
-	// Workers is how many machines of one cloud are reconciled at once.
+	// Workers is how many machines of one namespace and cloud are reconciled at once.
 	Workers int
 	// DriftInterval is how often a server is checked that may hold the API's floating IP.
 	DriftInterval time.Duration

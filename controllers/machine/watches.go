@@ -27,7 +27,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return objects.Requests(ctx, r.Client, &infrav1.OpenStackMachineList{}, objects.InClusterOf(o))
 	})
 	return r.WatchIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackMachineList{}).
-		WithOptions(r.QueueOptions(r.Workers, r.identityOf)).
+		WithOptions(r.QueueOptions(r.Workers, queue.Routine, r.identityOf)).
 		For(&infrav1.OpenStackMachine{}, builder.WithPredicates(
 			base.IgnoreInitialList, base.IgnoreOwnStatus(r.Controller, func(m *infrav1.OpenStackMachine) any { return m.Status }))).
 		Watches(&infrav1.OpenStackMachine{}, handler.Funcs{CreateFunc: spreadInitialList}).

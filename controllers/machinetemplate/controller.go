@@ -40,7 +40,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return objects.Requests(ctx, r.Client, &infrav1.OpenStackMachineTemplateList{}, objects.InClusterOf(o))
 	})
 	return r.WatchIdentities(ctrl.NewControllerManagedBy(mgr), &infrav1.OpenStackMachineTemplateList{}).
-		WithOptions(r.QueueOptions(1, func(ctx context.Context, key client.ObjectKey) infrav1.OpenStackIdentityReference {
+		WithOptions(r.QueueOptions(1, queue.Routine, func(ctx context.Context, key client.ObjectKey) infrav1.OpenStackIdentityReference {
 			object := &infrav1.OpenStackMachineTemplate{}
 			_ = r.Client.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
 			return objects.CachedMachineIdentity(ctx, r.Client, object, object.Spec.Template.Spec)

@@ -149,6 +149,11 @@ func (s Source) CloudOf(ctx context.Context, namespace string, ref infrav1.OpenS
 	if !cached(key, secret) {
 		return ""
 	}
+	// The queue calls this outside any namespace's share, so it must be cheap. A large file's entries count as clouds of their own.
+	const mostParsed = 4 << 10
+	if len(secret.Data[cloudsKey]) > mostParsed {
+		return fmt.Sprintf("%s %q %q", key, ref.CloudName, ref.Region)
+	}
 	cloud, err := clouds.Parse(secret.Data[cloudsKey], ref.CloudName, ref.Region)
 	if err != nil {
 		return ""

@@ -25,7 +25,7 @@ var (
 
 	// Waiting is labelled with the controller.
 	Waiting = factory.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "portcullis_reconciles_waiting", Help: "Objects that wait because their cloud has its share of the workers. workqueue_depth leaves them out.",
+		Name: "portcullis_reconciles_waiting", Help: "Objects that wait because their namespace or cloud has its share of the workers. workqueue_depth leaves them out.",
 	}, []string{"controller"})
 
 	changeDuration = factory.NewHistogram(prometheus.HistogramOpts{

@@ -57,9 +57,9 @@ func (c *Controller) Fetch(ctx context.Context, req ctrl.Request, object client.
 	return err == nil && !annotations.IsExternallyManaged(object) && !c.Filter.Excludes(object), err
 }
 
-// QueueOptions gives each cloud so many workers. identityOf reads only the cache, and its failures are left to the reconcile.
-func (c *Controller) QueueOptions(workers int, identityOf func(context.Context, client.ObjectKey) infrav1.OpenStackIdentityReference) controller.Options {
-	return queue.PerCloud(workers, func(req ctrl.Request) string {
+// QueueOptions is queue.Options for objects with an identityRef. identityOf reads only the cache, and its failures are left to the reconcile.
+func (c *Controller) QueueOptions(workers, highest int, identityOf func(context.Context, client.ObjectKey) infrav1.OpenStackIdentityReference) controller.Options {
+	return queue.Options(workers, highest, func(req ctrl.Request) string {
 		ctx := context.Background()
 		return c.Credentials.CloudOf(ctx, req.Namespace, identityOf(ctx, req.NamespacedName))
 	})

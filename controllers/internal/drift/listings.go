@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
@@ -85,8 +86,26 @@ func readFirewall(ctx context.Context, client *gophercloud.ServiceClient, projec
 	return access.NewFirewall(ports, groups, private), err
 }
 
-// projectKey is the same for clusters that can share listings.
-type projectKey struct{ view, id string }
+// projectKey is the same for clusters that can share listings. They have the same endpoints and project, and either
+// one namespace or one credential. So no tenant can choose the credential that another's evidence is read with.
+type projectKey struct {
+	view, id   string
+	namespace  string
+	credential *connection.Connection
+}
+
+// keyFor returns whose listings a cluster shares: its credential's if another namespace uses that too, and otherwise its namespace's.
+func (w *Watch) keyFor(cloud *connection.Connection, projectID string) projectKey {
+	if w.cloud == cloud && w.project.key.id == projectID {
+		return w.project.key
+	}
+	for _, other := range w.tracker.watches {
+		if other.cloud == cloud && other.key.Namespace != w.key.Namespace {
+			return projectKey{view: cloud.View(), id: projectID, credential: cloud}
+		}
+	}
+	return projectKey{view: cloud.View(), id: projectID, namespace: w.key.Namespace}
+}
 
 // project has the latest listings of a project. The tracker's mutex guards it.
 type project struct {
@@ -159,7 +178,16 @@ func (p *project) list(l *listing, since time.Time) {
 	if f.running, f.again, f.began = true, false, time.Now(); f.began.Before(f.restUntil) {
 		f.began = f.restUntil
 	}
-	go p.run(l, f.began, p.credentials(f.began))
+	go p.run(connection.ForNamespace(p.tracker.ctx, p.namespaces()), l, f.began, p.credentials(f.began))
+}
+
+// namespaces names whose share the listings count against. Several namespaces have one together, which none of them can use up alone.
+func (p *project) namespaces() string {
+	all := sets.New[string]()
+	for w := range p.watches {
+		all.Insert(w.key.Namespace)
+	}
+	return strings.Join(sets.List(all), ",")
 }
 
 // credentials returns a few to try, the least recently used first, so that none can stop working unnoticed.
@@ -174,24 +202,24 @@ func (p *project) credentials(now time.Time) []*connection.Connection {
 	return ordered[:min(len(ordered), mostTries)]
 }
 
-func (p *project) run(l *listing, began time.Time, credentials []*connection.Connection) {
+func (p *project) run(ctx context.Context, l *listing, began time.Time, credentials []*connection.Connection) {
 	t := p.tracker
 	select {
 	case <-time.After(time.Until(began)):
-	case <-t.ctx.Done():
+	case <-ctx.Done():
 		return
 	}
 	fact := access.Fact[any]{ReadAt: began}
 	var refused []*connection.Connection
 	for _, cloud := range credentials {
-		if fact.Value, fact.Err = l.read(t.ctx, cloud, p.key.id); fact.Err == nil {
+		if fact.Value, fact.Err = l.read(ctx, cloud, p.key.id); fact.Err == nil {
 			break
 		}
-		if t.ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return
 		}
 		metrics.DriftListingFailures.WithLabelValues(l.resource).Inc()
-		log.FromContext(t.ctx).Error(fact.Err, "Cannot list", "resource", l.resource, "project", p.key.id)
+		log.FromContext(ctx).Error(fact.Err, "Cannot list", "resource", l.resource, "project", p.key.id)
 		if connection.IsLoginRefused(fact.Err) {
 			refused = append(refused, cloud)
 		}

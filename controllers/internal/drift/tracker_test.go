@@ -37,6 +37,7 @@ type rig struct {
 	*Tracker
 	ctx       context.Context
 	cloud     *connection.Connection
+	namespace string
 	published metav1.Condition
 
 	state sync.Mutex
@@ -101,7 +102,7 @@ func (r *rig) listListeners(ctx context.Context) (any, error) {
 
 // open begins a reconcile of a cluster whose list was confirmed.
 func (r *rig) open(name string) (*Watch, bool) {
-	w, staleClaim := r.Open(Cluster{Object: &metav1.ObjectMeta{Name: name}, Published: r.published, Ledger: access.Ledger{
+	w, staleClaim := r.Open(Cluster{Object: &metav1.ObjectMeta{Namespace: r.namespace, Name: name}, Published: r.published, Ledger: access.Ledger{
 		Listeners: map[int]access.Record{6443: {ID: "api", List: office, Confirmed: true}}, InForce: map[int]allowlist.List{6443: office},
 	}})
 	w.Connect(r.cloud, "project")
@@ -148,6 +149,35 @@ func TestAFleetAtRestSharesItsListingsAndWakesNobody(t *testing.T) {
 		}
 		r.Expect(r.after(10*interval + time.Second)).To(BeEmpty())
 		r.Expect(r.listings).To(BeNumerically("~", 11, 1))
+	})
+}
+
+func TestNoListingIsMadeWithAnotherNamespacesCredential(t *testing.T) {
+	withRig(t, func(r *rig) {
+		own, l := r.cloud, listings[access.Listeners]
+		l.read = func(ctx context.Context, cloud *connection.Connection, _ string) (any, error) {
+			time.Sleep(time.Millisecond)
+			if cloud != own { // It has the project, but may see nothing in it.
+				return map[string][]loadbalancer.Listener{}, nil
+			}
+			return r.listListeners(ctx)
+		}
+		r.Expect(r.reconcile("demo").Status).To(Equal(metav1.ConditionTrue))
+		r.namespace, r.cloud, r.published = "tenant", &connection.Connection{}, metav1.Condition{}
+		r.reconcile("other")
+		defer r.Forget(types.NamespacedName{Namespace: "tenant", Name: "other"})
+		r.Expect(r.after(10 * interval)).NotTo(ContainElement(StatusCorrection))
+	})
+}
+
+func TestNamespacesWithOneCredentialShareTheirListings(t *testing.T) {
+	withRig(t, func(r *rig) {
+		for _, r.namespace = range []string{"a", "b", "c", "d", "e"} {
+			r.Expect(r.reconcile("demo").Status).To(Equal(metav1.ConditionTrue))
+			defer r.Forget(types.NamespacedName{Namespace: r.namespace, Name: "demo"})
+		}
+		r.Expect(r.after(10*interval + time.Second)).To(BeEmpty())
+		r.Expect(r.listings).To(BeNumerically("<=", 2*12), "the first namespace has its own, and the others share")
 	})
 }
 

@@ -115,7 +115,7 @@ func (w *Watch) lock() (unlock func()) {
 // Connect shares the listings of a project, which the credential must have logged in to.
 func (w *Watch) Connect(cloud *connection.Connection, projectID string) {
 	defer w.lock()()
-	key, now := projectKey{cloud.View(), projectID}, time.Now()
+	key, now := w.keyFor(cloud, projectID), time.Now()
 	if w.project == nil || w.project.key != key {
 		w.leave()
 		w.project = w.tracker.project(key, now)

@@ -1,47 +1,48 @@
 package queue
 
 import (
-	"maps"
+	"cmp"
+	"container/list"
 	"slices"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 )
 
-// Lanes is a priority queue that keeps one group of items, a lane, from taking all of a controller's
-// workers. Only so many workers serve one lane at a time. That limit rises with an item's
-// priority, so there is always room for more urgent work, however slow the work in hand is.
+// Lanes is a priority queue that keeps a namespace or a cloud from taking all of a controller's workers.
+// Its limits rise with an item's priority, so there is always room for more urgent work, however slow the work in hand is.
 type Lanes[T comparable] struct {
 	priorityqueue.PriorityQueue[T]
-	laneOf func(T) string
-	width  func(priority int) int
+	laneOf func(T) Lane
 	// report is told how many items are held back.
 	report func(waiting float64)
 
-	mutex sync.Mutex
-	lanes map[string]*lane[T]
+	mutex  sync.Mutex
+	shares shares
 	// admitted has the items that have a worker, and parked those that wait for one.
-	admitted map[T]string
-	parked   map[T]position
+	admitted map[T]seat
+	parked   map[T]*list.Element
+	// waiting has lists of *waiter, oldest first.
+	waiting  map[position]*list.List
+	arrivals int
 }
 
 type position struct {
-	lane     string
+	lane     Lane
 	priority int
 }
 
-type lane[T comparable] struct {
-	used int
-	// waiting is by priority, oldest first. It can hold items that have since been parked elsewhere.
-	waiting map[int][]T
+type waiter[T comparable] struct {
+	position
+	item    T
+	arrival int
 }
 
-// NewLanes wraps a queue. An item is handed out while fewer than width(priority)
-// items of its lane are being worked on. The width must not fall as the priority rises.
-func NewLanes[T comparable](queue priorityqueue.PriorityQueue[T], laneOf func(T) string, width func(priority int) int, report func(waiting float64)) *Lanes[T] {
+// NewLanes wraps a queue. Each lane gets so many workers for routine work.
+func NewLanes[T comparable](queue priorityqueue.PriorityQueue[T], workers int, laneOf func(T) Lane, report func(waiting float64)) *Lanes[T] {
 	return &Lanes[T]{
-		PriorityQueue: queue, laneOf: laneOf, width: width, report: report,
-		lanes: map[string]*lane[T]{}, admitted: map[T]string{}, parked: map[T]position{},
+		PriorityQueue: queue, laneOf: laneOf, report: report, shares: shares{workers: workers, used: map[account]int{}},
+		admitted: map[T]seat{}, parked: map[T]*list.Element{}, waiting: map[position]*list.List{},
 	}
 }
 
@@ -51,7 +52,7 @@ func (q *Lanes[T]) Get() (item T, shutdown bool) {
 	return item, shutdown
 }
 
-// GetWithPriority waits for an item whose lane has room for it.
+// GetWithPriority waits for an item that may have a worker.
 func (q *Lanes[T]) GetWithPriority() (item T, priority int, shutdown bool) {
 	for {
 		item, priority, shutdown = q.PriorityQueue.GetWithPriority()
@@ -68,61 +69,75 @@ func (q *Lanes[T]) admit(item T, at position) bool {
 	if _, promised := q.admitted[item]; promised {
 		return true
 	}
-	before, wasParked := q.parked[item]
-	if wasParked {
-		at.priority = max(at.priority, before.priority)
+	if element := q.parked[item]; element != nil {
+		before := element.Value.(*waiter[T]).position
+		if at.priority = max(at.priority, before.priority); at == before {
+			return false
+		}
+		q.unpark(item)
 	}
-	l := q.lanes[at.lane]
-	if l == nil {
-		l = &lane[T]{waiting: map[int][]T{}}
-		q.lanes[at.lane] = l
-	}
-	if l.used < q.width(at.priority) {
-		q.enter(item, at.lane)
+	if q.enter(item, at) {
 		return true
 	}
-	if !wasParked || before != at {
-		q.parked[item], l.waiting[at.priority] = at, append(l.waiting[at.priority], item)
-		q.report(float64(len(q.parked)))
+	if q.waiting[at] == nil {
+		q.waiting[at] = list.New()
 	}
+	q.arrivals++
+	q.parked[item] = q.waiting[at].PushBack(&waiter[T]{at, item, q.arrivals})
+	q.report(float64(len(q.parked)))
 	return false
 }
 
-func (q *Lanes[T]) enter(item T, name string) {
+// enter gives an item a worker, if it may have one.
+func (q *Lanes[T]) enter(item T, at position) bool {
+	free, found := q.shares.find(at.lane, at.priority)
+	if found {
+		q.admitted[item] = free
+		q.shares.count(free, 1)
+	}
+	return found
+}
+
+func (q *Lanes[T]) unpark(item T) {
+	at := q.parked[item].Value.(*waiter[T]).position
+	if q.waiting[at].Remove(q.parked[item]); q.waiting[at].Len() == 0 {
+		delete(q.waiting, at)
+	}
 	delete(q.parked, item)
 	q.report(float64(len(q.parked)))
-	q.admitted[item] = name
-	q.lanes[name].used++
 }
 
-// Done gives an item's worker to the most urgent one that waits for it.
+// Done passes an item's worker on.
 func (q *Lanes[T]) Done(item T) {
-	next, priority, found := q.leave(item)
+	next := q.leave(item)
 	q.PriorityQueue.Done(item)
-	if found {
-		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, next)
+	for _, w := range next {
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: &w.priority}, w.item)
 	}
 }
 
-func (q *Lanes[T]) leave(item T) (next T, priority int, found bool) {
+// leave admits the items that now have room: the most urgent first, then that
+// of the namespace with the fewest workers, then the oldest.
+func (q *Lanes[T]) leave(item T) (admitted []*waiter[T]) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	name := q.admitted[item]
+	q.shares.count(q.admitted[item], -1)
 	delete(q.admitted, item)
-	l := q.lanes[name]
-	l.used--
-
-	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(l.waiting))) {
-		for l.used < q.width(priority) && len(l.waiting[priority]) > 0 {
-			next, l.waiting[priority] = l.waiting[priority][0], l.waiting[priority][1:]
-			if at, parked := q.parked[next]; parked && at == (position{name, priority}) {
-				q.enter(next, name)
-				return next, priority, true
+	for {
+		var able []*waiter[T]
+		for at, waiters := range q.waiting {
+			if _, found := q.shares.find(at.lane, at.priority); found {
+				able = append(able, waiters.Front().Value.(*waiter[T]))
 			}
 		}
+		if len(able) == 0 {
+			return admitted
+		}
+		next := slices.MinFunc(able, func(a, b *waiter[T]) int {
+			return cmp.Or(b.priority-a.priority, q.shares.heldBy(a.lane.Namespace)-q.shares.heldBy(b.lane.Namespace), a.arrival-b.arrival)
+		})
+		q.unpark(next.item)
+		q.enter(next.item, next.position)
+		admitted = append(admitted, next)
 	}
-	if l.used == 0 {
-		delete(q.lanes, name)
-	}
-	return next, 0, false
 }

@@ -19,7 +19,7 @@ func TestLanes(t *testing.T) {
 	RunSpecs(t, "Lanes")
 }
 
-// An item's lane is its first letter. There is room for one item, and for one more with each step of priority.
+// An item's namespace is its first letter. Each has room for one item, and for one more with each step of urgency.
 var _ = Describe("The queue", func() {
 	var q *Lanes[string]
 	var handed chan string
@@ -28,15 +28,17 @@ var _ = Describe("The queue", func() {
 	add := func(priority int, items ...string) {
 		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, items...)
 	}
-	next := func(want string) {
+	next := func(want ...string) {
 		GinkgoHelper()
-		Eventually(handed).Should(Receive(Equal(want)))
+		for _, item := range want {
+			Eventually(handed).Should(Receive(Equal(item)))
+		}
 		Consistently(handed).ShouldNot(Receive())
 	}
 
 	BeforeEach(func() {
 		count := &atomic.Int32{}
-		q = NewLanes(priorityqueue.New[string](""), func(item string) string { return item[:1] }, func(priority int) int { return 1 + priority },
+		q = NewLanes(priorityqueue.New[string](""), 1, func(item string) Lane { return Lane{Namespace: item[:1]} },
 			func(n float64) { count.Store(int32(n)) })
 		waiting = count
 		handed = make(chan string, 1000)
@@ -55,16 +57,16 @@ var _ = Describe("The queue", func() {
 		add(0, "a2", "a3", "b1")
 		next("b1")
 		Expect(waiting.Load()).To(BeEquivalentTo(2))
-		add(1, "a3")
+		add(Drift, "a3")
 		next("a3")
 		Expect(waiting.Load()).To(BeEquivalentTo(1))
 	})
 
 	It("gives a free place to the most urgent item, and then to the oldest", func() {
-		add(1, "a2")
+		add(Drift, "a2")
 		next("a2")
 		add(0, "a3", "a4")
-		add(1, "a5")
+		add(Drift, "a5")
 		Consistently(handed).ShouldNot(Receive())
 		q.Done("a1")
 		next("a5")
@@ -74,6 +76,28 @@ var _ = Describe("The queue", func() {
 		next("a3")
 		q.Done("a3")
 		next("a4")
+	})
+
+	It("gives a free place to the namespace that has the fewest, before older items", func() {
+		q.Done("a1")
+		q.mutex.Lock()
+		q.shares.workers = 10
+		q.mutex.Unlock()
+		take := func(namespace string, count int) {
+			for i := range count {
+				add(Routine, fmt.Sprint(namespace, i))
+				Eventually(handed).Should(Receive())
+			}
+		}
+		take("a", 10)
+		take("b", 10) // The cloud is now full.
+		take("c", reservePerNamespace)
+		add(Routine, "a-older")
+		Eventually(waiting.Load).Should(BeEquivalentTo(1))
+		add(Routine, "c-newer")
+		Eventually(waiting.Load).Should(BeEquivalentTo(2))
+		q.Done("a0")
+		next("c-newer", "a-older") // The second from the reserve, of which c has had its part.
 	})
 
 	It("hands out once an item that was added twice while it waited", func() {
@@ -108,7 +132,7 @@ var _ = Describe("The queue", func() {
 			}(q, handed)
 		}
 		for i := range 900 {
-			add(i%7%3, fmt.Sprint("a", i%300))
+			add([]int{Routine, SharedEdit, SpecEdit}[i%7%3], fmt.Sprint("a", i%300))
 		}
 		Eventually(count.Load).Should(BeEquivalentTo(300))
 		Expect(most.Load()).To(BeNumerically("<=", 3))

@@ -1,5 +1,5 @@
 // Package queue decides which object a controller's worker takes next. It adds
-// priorities, and lanes that share the workers between clouds, to controller-runtime's queue.
+// priorities, and lanes that share the workers between namespaces and clouds, to controller-runtime's queue.
 package queue
 
 import (
@@ -42,30 +42,15 @@ func Add(q Interface, req ctrl.Request, priority int) {
 	q.(priorityqueue.PriorityQueue[ctrl.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, req)
 }
 
-// PerCloud returns options that give each cloud so many workers for routine work.
-// More urgent work gets up to three times that many extra workers.
-func PerCloud(workers int, cloudOf func(ctrl.Request) string) controller.Options {
-	const clouds = 16 // So many must hang before no worker is left.
-	return Options(clouds*workers, cloudOf, func(priority int) int {
-		switch {
-		case priority >= StatusCorrection: // Even while all the others hang.
-			return 4 * workers
-		case priority >= SpecEdit:
-			return 3 * workers
-		case priority > Routine:
-			return 2 * workers
-		}
-		return workers
-	})
-}
-
-// Options returns options for a controller whose workers are shared between lanes. See NewLanes.
-func Options(workers int, laneOf func(ctrl.Request) string, width func(priority int) int) controller.Options {
+// Options returns options for a controller whose workers are shared between namespaces and clouds. Each
+// namespace gets so many in each cloud for routine work. highest is the highest priority that the controller uses.
+func Options(workers, highest int, cloudOf func(ctrl.Request) string) controller.Options {
+	laneOf := func(req ctrl.Request) Lane { return Lane{Namespace: req.Namespace, Cloud: cloudOf(req)} }
 	return controller.Options{
-		MaxConcurrentReconciles: workers,
+		MaxConcurrentReconciles: shares{workers: workers}.most(highest),
 		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) Interface {
 			prioritized := priorityqueue.New(name, func(o *priorityqueue.Opts[ctrl.Request]) { o.RateLimiter = limiter })
-			return NewLanes(prioritized, laneOf, width, metrics.Waiting.WithLabelValues(name).Set)
+			return NewLanes(prioritized, workers, laneOf, metrics.Waiting.WithLabelValues(name).Set)
 		},
 	}
 }

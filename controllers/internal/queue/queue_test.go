@@ -18,7 +18,7 @@ import (
 func TestUrgentWorkGetsMoreOfACloudsWorkers(t *testing.T) {
 	for priority, want := range map[int]int{Routine: 2, Applying: 4, Drift: 4, SharedEdit: 4, SpecEdit: 6, StatusCorrection: 8} {
 		synctest.Test(t, func(t *testing.T) {
-			q := PerCloud(2, func(ctrl.Request) string { return "cloud" }).NewQueue("", workqueue.DefaultTypedControllerRateLimiter[ctrl.Request]())
+			q := Options(2, StatusCorrection, func(ctrl.Request) string { return "cloud" }).NewQueue("", workqueue.DefaultTypedControllerRateLimiter[ctrl.Request]())
 			defer q.ShutDown()
 			handed := make(chan ctrl.Request, 10)
 			for i := range cap(handed) {

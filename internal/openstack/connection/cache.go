@@ -41,14 +41,13 @@ type Options struct {
 type Cache struct {
 	options Options
 	now     func() time.Time
+	limits  limits
 
 	mu          sync.Mutex
 	connections map[connectionKey]*cached[*Connection]
 	// Credentials that trust the same roots share their sockets.
 	transports map[trust]*cached[*guardedTransport]
 	swept      time.Time
-	// Credentials for the same cloud share its bound on requests.
-	slots map[string]*cached[slots]
 }
 
 type connectionKey struct {
@@ -80,7 +79,6 @@ func NewCache(options Options) *Cache {
 		now:         time.Now,
 		connections: map[connectionKey]*cached[*Connection]{},
 		transports:  map[trust]*cached[*guardedTransport]{},
-		slots:       map[string]*cached[slots]{},
 	}
 }
 
@@ -112,20 +110,15 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 		base = &cached[*guardedTransport]{value: guarded(newBaseTransport(config), c.options.Guard)}
 		c.transports[key.trust] = base
 	}
-	shared := c.slots[CloudID(cloud)]
-	if shared == nil {
-		shared = &cached[slots]{value: newSlots(c.options.MaxRequests)}
-		c.slots[CloudID(cloud)] = shared
-	}
 	connection := c.connections[key]
 	if connection == nil {
 		connection = &cached[*Connection]{value: &Connection{
 			cloud: cloud, federation: federation, settingNames: federation.settingNames(), view: key.view(), permitted: c.options.Permitted,
-			base: base.value, slots: shared.value, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
+			base: base.value, cache: c, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
 		}}
 		c.connections[key] = connection
 	}
-	base.used, shared.used, connection.used = now, now, now
+	base.used, connection.used = now, now
 	return connection.value, nil
 }
 
@@ -138,7 +131,6 @@ func (c *Cache) sweep(now time.Time) {
 	c.swept = now
 	forgetIdle(c.connections, now)
 	forgetIdle(c.transports, now)
-	forgetIdle(c.slots, now)
 }
 
 func forgetIdle[K comparable, T any](entries map[K]*cached[T], now time.Time) {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"golang.org/x/sync/singleflight"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/egress"
@@ -27,7 +26,7 @@ type Connection struct {
 	settingNames settingNames
 	view         string
 	base         http.RoundTripper
-	slots        slots
+	cache        *Cache
 	permitted    egress.Clouds
 	userAgent    string
 	timeout      time.Duration
@@ -37,7 +36,7 @@ type Connection struct {
 	source  TokenSource
 	expiry  *expiryLookup // the latest lookup
 	session *session
-	logins  singleflight.Group
+	login   *login // the one that is due or under way
 	failure loginFailure
 	// backOffUntil is when each service that answered 429 may be asked again.
 	backOffUntil map[service]time.Time

@@ -55,9 +55,10 @@ func NormalAuthURL(written string) (string, error) {
 	return (&url.URL{Scheme: "https", Host: parsed.Host}).String() + path + "/v3/", nil
 }
 
-// CloudID returns the same ID as the function CloudID does for any credential of this cloud and region.
+// CloudID returns the same ID as the function CloudID does for any credential that leads to the same endpoints.
 func (f Federation) CloudID() string {
-	return CloudID(clouds.Cloud{Auth: clouds.Auth{URL: f.AuthURL}, Region: f.Region})
+	authURL, _ := NormalAuthURL(f.AuthURL) // With an invalid one, no request is sent.
+	return CloudID(clouds.Cloud{Auth: clouds.Auth{URL: authURL}, Region: f.Region, Interface: "public"})
 }
 
 // GetFederated is Get for a federated login. Each login gets a new token from the source of the latest call.

@@ -2,15 +2,16 @@ package connection
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/slots"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -21,44 +22,24 @@ const (
 	maxBackOff = 15 * time.Minute
 )
 
-// CloudID is the same for all credentials that lead to one region of one cloud.
+// CloudID is the same for all credentials that lead to the same endpoints.
 func CloudID(cloud clouds.Cloud) string {
-	if keystone, err := url.Parse(cloud.Auth.URL); err == nil {
-		return origin(keystone) + " " + cloud.Region
-	}
-	return cloud.Auth.URL
+	return fmt.Sprintf("%q %q %q %q", cloud.Auth.URL, cloud.Region, cloud.Interface,
+		[]clouds.Service{cloud.Network, cloud.LoadBalancer, cloud.Compute, cloud.Image, cloud.Volume})
 }
 
-// slots limit the requests in flight to a cloud. Each service has its own limit, so
+// limits bound the requests in flight. Each service has its own slots, so
 // that a service which hangs does not block requests to the others.
-type slots map[slotKind]slotPool
+type limits struct {
+	// byOrigin shares the slots of each origin between namespaces. byNamespace bounds what
+	// one namespace has in flight, however many origins it names, and shares that between them.
+	byOrigin, byNamespace slots.Pools[slotKind]
+}
 
 type slotKind struct {
+	name       string
 	service    service
 	background bool
-}
-
-type slotPool struct {
-	*semaphore.Weighted
-	size int
-}
-
-// newSlots gives a quarter of the limit to background requests, and the rest to the
-// others. With a limit below 4, both kinds share all of it. Zero is no limit.
-func newSlots(limit int) slots {
-	if limit <= 0 {
-		return nil
-	}
-	pool := func(size int) slotPool { return slotPool{semaphore.NewWeighted(int64(size)), size} }
-	all := slots{}
-	for _, svc := range services {
-		foreground := pool(limit - limit/4)
-		all[slotKind{svc, false}], all[slotKind{svc, true}] = foreground, foreground
-		if limit >= 4 {
-			all[slotKind{svc, true}] = pool(limit / 4)
-		}
-	}
-	return all
 }
 
 type backgroundKey struct{}
@@ -70,28 +51,56 @@ func InBackground(ctx context.Context) context.Context {
 
 // takeSlot waits until a request may be sent.
 func (t *transport) takeSlot(ctx context.Context) (release func(), err error) {
-	if err := t.connection.checkBackOff(t.service); err != nil {
-		return nil, err
+	if t.service == keystone { // A login has its slot already.
+		return func() {}, t.connection.checkBackOff(t.service)
 	}
-	// A login is never a background request: it is shared, so a revocation may be waiting for it.
-	pool, limited := t.connection.slots[slotKind{t.service, ctx.Value(backgroundKey{}) != nil && t.service != keystone}]
-	if !limited {
-		return func() {}, nil
+	return t.connection.takeSlot(ctx, t.service, t.endpoint)
+}
+
+// takeSlot gives a quarter of the limit to background requests, and the rest to the
+// others. With a limit below 4, both kinds share all of it. Zero is no limit.
+func (c *Connection) takeSlot(ctx context.Context, svc service, endpoint *url.URL) (release func(), err error) {
+	limit := c.cache.options.MaxRequests
+	if err := c.checkBackOff(svc); err != nil || limit <= 0 {
+		return func() {}, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, t.connection.timeout)
+	size, background := limit-limit/4, ctx.Value(backgroundKey{}) != nil && limit >= 4
+	if background {
+		size = limit / 4
+	}
+	waiting, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	if pool.Acquire(waiting, 1) != nil {
-		if ctx.Err() != nil {
-			return nil, interrupted(t.service, ctx.Err())
-		}
+	release, err = c.cache.limits.acquire(waiting, slotKind{origin(endpoint), svc, background}, size)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, interrupted(svc, ctx.Err())
+	case err != nil:
 		return nil, newError(outcome.Failed, infrav1.CloudUnavailableReason, nil,
-			"%s at %s has yet to answer the %d requests before this one; if this lasts, ask the cloud's operator", t.service.name, t.endpoint.Host, pool.size)
+			"%s at %s has yet to answer the requests before this one; if this lasts, ask the cloud's operator", svc.name, endpoint.Host)
 	}
-	if err := t.connection.checkBackOff(t.service); err != nil {
-		pool.Release(1)
+	if err := c.checkBackOff(svc); err != nil {
+		release()
 		return nil, err
 	}
-	return func() { pool.Release(1) }, nil
+	return release, nil
+}
+
+// acquire waits for the origin first, so that requests which queue for one that hangs cost their namespace nothing elsewhere.
+func (l *limits) acquire(ctx context.Context, atOrigin slotKind, size int) (release func(), err error) {
+	namespace := namespaceOf(ctx)
+	releaseOrigin, err := l.byOrigin.Acquire(ctx, atOrigin, size, namespace)
+	if err != nil {
+		return nil, err
+	}
+	releaseNamespace, err := l.byNamespace.Acquire(ctx, slotKind{namespace, atOrigin.service, atOrigin.background}, 2*size, atOrigin.name)
+	if err != nil {
+		releaseOrigin()
+		return nil, err
+	}
+	return func() {
+		releaseNamespace()
+		releaseOrigin()
+	}, nil
 }
 
 // backOff pauses this credential's requests to a service after a 429. Clouds limit rates by project or

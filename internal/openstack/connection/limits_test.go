@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,6 +54,90 @@ var _ = Describe("The limits", func() {
 		Consistently(cloud.requests.Load).Should(BeEquivalentTo(1))
 		cloud.onRequest(answer(http.StatusOK, emptyList))
 		Expect(call(ctx, octavia, http.MethodPost)).To(Succeed())
+	})
+
+	Context("between namespaces", func() {
+		// hang starts 90 requests of a tenant's, which stay unanswered until the spec ends.
+		hang := func(ctx context.Context, want int, request func(ctx context.Context, url string) error, servers int) {
+			GinkgoHelper()
+			var arrived atomic.Int32
+			var urls []string
+			over := make(chan struct{})
+			for range servers {
+				server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+					arrived.Add(1)
+					<-over
+				}))
+				DeferCleanup(server.Close)
+				urls = append(urls, server.URL)
+			}
+			var requests sync.WaitGroup
+			DeferCleanup(requests.Wait)
+			DeferCleanup(func() { close(over) })
+			for i := range 90 {
+				requests.Go(func() { _ = request(ForNamespace(ctx, "tenant"), urls[i%servers]) })
+			}
+			Eventually(arrived.Load).Should(BeEquivalentTo(want))
+			Consistently(arrived.Load).Should(BeEquivalentTo(want))
+		}
+		overridden := func(get func(*Connection, context.Context) (*gophercloud.ServiceClient, error)) func(context.Context, string) error {
+			return func(ctx context.Context, url string) error {
+				keys := fmt.Sprintf("project_id: t, network_endpoint_override: %[1]q, load_balancer_endpoint_override: %[1]q", url)
+				client, err := get(cloud.connect(keys), ctx)
+				if err != nil {
+					return err
+				}
+				return call(ctx, client, http.MethodPut)
+			}
+		}
+		BeforeEach(func() { cloud.cache.options.MaxRequests = 10 })
+
+		DescribeTable("go by the origin that is dialled, and bound a namespace's writes", func(ctx context.Context, servers, inFlight int) {
+			hang(ctx, inFlight, overridden((*Connection).Network), servers)
+			ctx = ForNamespace(ctx, "neighbour")
+			Expect(call(ctx, must(cloud.connect("project_id: p").Network(ctx)), http.MethodPut)).To(Succeed())
+		}, Entry("to one origin", 1, 5), Entry("to many", 90, 16))
+
+		It("leave room at an origin where one namespace's writes hang", func(ctx context.Context) {
+			handler, _ := held(answer(http.StatusOK, emptyList))
+			cloud.onRequest(handler)
+			neutron := must(cloud.connect("project_id: p").Network(ctx))
+			for range 90 {
+				inBackground(func() error { return call(ForNamespace(ctx, "tenant"), neutron, http.MethodPut) })
+			}
+			Eventually(cloud.requests.Load).Should(BeEquivalentTo(5))
+			cloud.onRequest(answer(http.StatusOK, emptyList))
+			Eventually(inBackground(func() error { return call(ForNamespace(ctx, "neighbour"), neutron, http.MethodPut) })).Should(Receive(Succeed()))
+		})
+
+		It("let a lent credential log in, once, while a namespace that asked first has no slot for it", func(ctx context.Context) {
+			hang(ctx, 16, func(ctx context.Context, url string) error {
+				own := cloud.parse("project_id: t")
+				own.Auth.URL = url + "/v3/"
+				_, err := must(cloud.cache.Get(own, nil)).Identity(ctx)
+				return err
+			}, 90)
+			lent := cloud.connect("project_id: p")
+			tenants := inBackground(func() error { _, err := lent.Identity(ForNamespace(ctx, "tenant")); return err })
+			Consistently(tenants).ShouldNot(Receive())
+			Expect(lent.Identity(ForNamespace(ctx, "neighbour"))).To(HaveField("ProjectID", "p"))
+			Eventually(tenants).Should(Receive(Succeed()))
+			Expect(cloud.logins.Load()).To(BeEquivalentTo(1))
+		})
+
+		It("let a lent credential ask for Octavia's version, while a namespace that asked first has no slot for it", func(ctx context.Context) {
+			hang(ctx, 16, overridden((*Connection).LoadBalancer), 90)
+			cloud.onRequest(answer(http.StatusOK, `{"versions": [{"id": "v2.12"}]}`))
+			lent := cloud.connect("project_id: p")
+			Consistently(inBackground(func() error {
+				_, err := lent.LoadBalancerVersionAtLeast(ForNamespace(ctx, "tenant"), 2, 12)
+				return err
+			})).ShouldNot(Receive())
+			Eventually(inBackground(func() error {
+				_, err := lent.LoadBalancerVersionAtLeast(ForNamespace(ctx, "neighbour"), 2, 12)
+				return err
+			})).Should(Receive(Succeed()))
+		})
 	})
 
 	DescribeTable("leave a service alone after a 429", func(ctx context.Context, retryAfter string, quiet time.Duration) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
-	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/authoptions"
@@ -96,7 +95,6 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 		catalog:    reply.Catalog,
 		renewAt:    started.Add(life - min(renewalMargin, life/4)),
 		expires:    started.Add(life - min(expiryMargin, life/8)),
-		octavia:    versionCache{lock: semaphore.NewWeighted(1)},
 	}, nil
 }
 

@@ -3,9 +3,9 @@ package connection
 import (
 	"context"
 	"errors"
+	"net/url"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -61,8 +61,8 @@ func (c *Connection) currentSession(ctx context.Context) (*session, error) {
 		return valid, err
 	}
 	select {
-	case result := <-login:
-		return result.Val.(*session), result.Err
+	case <-login.done:
+		return login.session, login.err
 	case <-ctx.Done():
 		return nil, interrupted(keystone, ctx.Err())
 	}
@@ -70,7 +70,7 @@ func (c *Connection) currentSession(ctx context.Context) (*session, error) {
 
 // sessionOrLogin starts or joins a login if one is due. Without a valid session, it
 // returns that login, or the error of a recent one that must not be repeated yet.
-func (c *Connection) sessionOrLogin(ctx context.Context) (*session, <-chan singleflight.Result, error) {
+func (c *Connection) sessionOrLogin(ctx context.Context) (*session, *login, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.now()
@@ -84,23 +84,60 @@ func (c *Connection) sessionOrLogin(ctx context.Context) (*session, <-chan singl
 	case justFailed && outcome.Is(c.failure.err, outcome.Blocked):
 		return nil, nil, c.failure.err
 	}
-	// Several callers share the login, so none of them may cancel it.
-	return c.session, c.logins.DoChan("", func() (any, error) { return c.renew(context.WithoutCancel(ctx)) }), nil
+	if c.login == nil {
+		c.login = &login{namespaces: map[string]bool{}, done: make(chan struct{})}
+		c.login.queued, c.login.stopQueuing = context.WithCancel(context.Background())
+	}
+	if namespace := namespaceOf(ctx); !c.login.namespaces[namespace] {
+		c.login.namespaces[namespace] = true
+		go c.renew(context.WithoutCancel(ctx), c.login) // Several callers share the login, so none of them may cancel it.
+	}
+	return c.session, c.login, nil
 }
 
-func (c *Connection) renew(ctx context.Context) (*session, error) {
-	session, err := c.logIn(ctx)
-	if outcome.Is(err, outcome.Blocked) {
-		err = refusedLogin{err}
+// login is one login, for all who need it. Each of their namespaces queues for a slot, and the first to get one
+// sends it. So where a credential is lent, a namespace that has used up its share delays no other.
+type login struct {
+	// namespaces have queued. The connection's lock guards them.
+	namespaces  map[string]bool
+	queued      context.Context
+	stopQueuing context.CancelFunc
+	sent        atomic.Bool
+
+	// done is closed once session and err are set.
+	done    chan struct{}
+	session *session
+	err     error
+}
+
+func (c *Connection) renew(ctx context.Context, l *login) {
+	endpoint, err := url.Parse(c.cloud.Auth.URL)
+	if err != nil {
+		endpoint = &url.URL{} // logIn reports it.
 	}
+	// A login is never a background request, since a revocation may be waiting for it.
+	release, err := c.takeSlot(ForNamespace(l.queued, namespaceOf(ctx)), keystone, endpoint)
+	if err == nil {
+		defer release()
+	}
+	if l.sent.Swap(true) {
+		return
+	}
+	l.stopQueuing()
+	if l.err = err; err == nil {
+		l.session, l.err = c.logIn(ctx)
+	}
+	if outcome.Is(l.err, outcome.Blocked) {
+		l.err = refusedLogin{l.err}
+	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.logins.Forget("") // Under the lock, so that a caller who discards this session cannot join the login that made it.
-	c.failure = loginFailure{err: err, at: c.now()}
-	if err == nil {
-		c.session = session
+	c.login, c.failure = nil, loginFailure{err: l.err, at: c.now()}
+	if l.err == nil {
+		c.session = l.session
 	}
-	return session, err
+	close(l.done)
 }
 
 // discard forgets a session whose token was refused, unless it has been replaced already.

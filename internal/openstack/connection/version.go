@@ -5,19 +5,20 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/slots"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 // versionCache lives as long as a token, so that an upgrade of the cloud is noticed.
 type versionCache struct {
-	// lock is a semaphore, so that a caller can stop waiting for it.
-	lock   *semaphore.Weighted
-	newest []int
+	// asking has a lock for each namespace, so that none waits for a request that is queued behind another's.
+	asking slots.Pools[string]
+	newest atomic.Pointer[[]int]
 }
 
 // LoadBalancerVersionAtLeast reports whether Octavia offers this API version or a later one.
@@ -27,16 +28,19 @@ func (c *Connection) LoadBalancerVersionAtLeast(ctx context.Context, major, mino
 		return false, err
 	}
 	cache := &session.octavia
-	if err := cache.lock.Acquire(ctx, 1); err != nil {
+	release, err := cache.asking.Acquire(ctx, namespaceOf(ctx), 1, "")
+	if err != nil {
 		return false, interrupted(octavia, err)
 	}
-	defer cache.lock.Release(1)
-	if cache.newest == nil {
-		if cache.newest, err = c.newestOctaviaVersion(ctx); err != nil {
+	defer release()
+	if cache.newest.Load() == nil {
+		newest, err := c.newestOctaviaVersion(ctx)
+		if err != nil {
 			return false, err
 		}
+		cache.newest.Store(&newest)
 	}
-	return slices.Compare(cache.newest, []int{major, minor}) >= 0, nil
+	return slices.Compare(*cache.newest.Load(), []int{major, minor}) >= 0, nil
 }
 
 func (c *Connection) newestOctaviaVersion(ctx context.Context) ([]int, error) {
