@@ -44,6 +44,8 @@ type cluster struct {
 	balancerID, listenerID string
 	// guest is the one entry of its own list. A revocation replaces it with the next address.
 	guest netip.Addr
+	// settings are further lines for its cloud in clouds.yaml.
+	settings string
 }
 
 func newFleet(ctx context.Context, k8s client.Client, namespace string) (*fleet, error) {
@@ -117,7 +119,7 @@ func (f *fleet) createCluster(ctx context.Context, c *cluster) error {
 				"ControlPlaneAvailable", "ControlPlaneMachinesReady", "ControlPlaneMachinesUpToDate", "WorkersAvailable", "WorkerMachinesReady", "WorkerMachinesUpToDate"),
 		},
 	}
-	if err := f.create(ctx, f.credentials(c.name, c.project.CloudsYAML()), owner); err != nil {
+	if err := f.create(ctx, f.credentials(c.name, append(c.project.CloudsYAML(), c.settings...)), owner); err != nil {
 		return err
 	}
 	c.uid = owner.UID

@@ -32,6 +32,7 @@ var scenarios = []scenario{
 	{"quiet", (*bench).revokeAtRest},
 	{"stuck", (*bench).revokeWhileStuck},
 	{"hung", (*bench).revokeWhileCloudHangs},
+	{"tenant", (*bench).revokeBesideTenant},
 	{"rest", (*bench).costAtRest},
 	{"stampede", (*bench).stampede},
 	{"restart", (*bench).revokeAfterRestart},
