@@ -39,7 +39,7 @@ type Options struct {
 	// Guard judges each address that is dialled for a tenant, and PermittedClouds each endpoint of a cloud.
 	Guard           egress.Guard
 	PermittedClouds egress.Clouds
-	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
+	// GatewayURL, if set, is where clients reach the gateway, which runs in GatewayNamespace.
 	GatewayURL, GatewayNamespace string
 	// Namespace, if set, is the only one whose objects are reconciled.
 	Namespace string
@@ -75,6 +75,11 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 			Guard: options.Guard, Permitted: options.PermittedClouds,
 		}),
 	}
+	// Until the webhooks are served, no identity can be deleted or lose its finalizer. So this comes before any
+	// garbage collection. A failure must not hold up revocations: the identity controller tries again.
+	if err := source.DetachLent(ctx); err != nil {
+		mgr.GetLogger().Error(err, "Cannot detach the Secrets of cluster identities")
+	}
 	events, gateway := base.Events{Recorder: mgr.GetEventRecorder("portcullis")}, &gatewaystatus.Reports{}
 	newBase := func() *base.Controller {
 		return &base.Controller{
@@ -98,7 +103,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 			Client: cached, Live: live, Events: events, Filter: filter, Dialer: route.Direct{Guard: options.Guard}, Guard: options.Guard, Reports: gateway,
 			GatewayURL: options.GatewayURL, GatewayNamespace: options.GatewayNamespace, Namespace: options.Namespace,
 		},
-		&identity.Reconciler{Credentials: source},
+		&identity.Reconciler{Client: cached, Credentials: source},
 	} {
 		errs = append(errs, reconciler.SetupWithManager(mgr))
 	}

@@ -1,10 +1,15 @@
-// Package identity removes our finalizers and labels from credentials that no cluster or machine uses any more.
+// Package identity removes our finalizers and labels from credentials that no cluster or machine uses any more,
+// and keeps the Secrets of ClusterIdentities out of clusterctl move.
 package identity
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,13 +18,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
+	"github.com/portcullis-capi/portcullis/controllers/internal/objects"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
 )
 
 // Reconciler releases an identity, and the objects that it needs, once nothing uses it. It also
 // counts the users that --watch-filter or --namespace hides, since another manager serves those.
-type Reconciler struct{ Credentials credentials.Source }
+type Reconciler struct {
+	Client      client.Client
+	Credentials credentials.Source
+}
 
 // SetupWithManager adds the controller to a manager.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
@@ -35,10 +45,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	onIdentityChange := builder.WithPredicates(predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(e event.UpdateEvent) bool {
-			return credentials.HeldBy(e.ObjectOld) != credentials.HeldBy(e.ObjectNew)
+			return credentials.NamedBy(e.ObjectOld) != credentials.NamedBy(e.ObjectNew)
 		},
 	})
 	return b.
+		Watches(&corev1.Namespace{}, handler.TypedEnqueueRequestsFromMapFunc(r.usedIn), builder.OnlyMetadata,
+			base.OnChangeOf(func(namespace client.Object) []any { return []any{namespace.GetLabels()} })).
 		Watches(&infrav1.OpenStackCluster{}, handler.TypedEnqueueRequestsFromMapFunc(r.usedBy), onIdentityChange).
 		Watches(&infrav1.OpenStackMachine{}, handler.TypedEnqueueRequestsFromMapFunc(r.usedBy), onIdentityChange).
 		Complete(r)
@@ -52,10 +64,23 @@ func (r *Reconciler) usedBy(ctx context.Context, object client.Object) []credent
 	return keys
 }
 
+// usedIn is for a namespace that a selector may no longer match.
+func (r *Reconciler) usedIn(ctx context.Context, namespace client.Object) (keys []credentials.Key) {
+	for _, users := range []client.ObjectList{&infrav1.OpenStackClusterList{}, &infrav1.OpenStackMachineList{}} {
+		objects.Requests(ctx, r.Client, users, client.InNamespace(namespace.GetName()))
+		_ = meta.EachListItem(users, func(user runtime.Object) error { // It fails only for what is not a list.
+			keys = append(keys, r.usedBy(ctx, user.(client.Object))...)
+			return nil
+		})
+	}
+	return keys
+}
+
 // Reconcile releases one object. It polls while that is used by something that the cache does not show.
 func (r *Reconciler) Reconcile(ctx context.Context, key credentials.Key) (ctrl.Result, error) {
 	const poll = 10 * time.Second
 	usedElsewhere, err := r.Credentials.Release(ctx, key)
+	err = errors.Join(err, r.Credentials.SyncMove(ctx, key))
 	if usedElsewhere {
 		return queue.Result(poll, err)
 	}

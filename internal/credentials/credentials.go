@@ -88,8 +88,8 @@ func (r *resolution) readIdentity(ctx context.Context, key Key, into client.Obje
 	return nil
 }
 
-// checkNamespace refuses the user's namespace unless it is known to match.
-func (r *resolution) checkNamespace(ctx context.Context, identity Key, selector *metav1.LabelSelector) error {
+// checkNamespace refuses a namespace unless it is known to match.
+func checkNamespace(ctx context.Context, reader client.Reader, name string, identity Key, selector *metav1.LabelSelector) error {
 	if selector == nil {
 		return nil
 	}
@@ -99,12 +99,12 @@ func (r *resolution) checkNamespace(ctx context.Context, identity Key, selector 
 	}
 	namespace := &metav1.PartialObjectMetadata{}
 	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-	if err := r.Cache.Get(ctx, client.ObjectKey{Name: r.namespace}, namespace); err != nil {
-		return fmt.Errorf("read the labels of namespace %s: %w", r.namespace, err)
+	if err := reader.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
+		return fmt.Errorf("read the labels of namespace %s: %w", name, err)
 	}
 	if !parsed.Matches(labels.Set(namespace.Labels)) {
 		return outcome.Block(infrav1.NamespaceNotAllowedReason, "the namespaceSelector of %s does not match namespace %s; ask its owner to allow the namespace, or use another identity",
-			identity, r.namespace)
+			identity, name)
 	}
 	return nil
 }

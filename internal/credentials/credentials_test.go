@@ -64,7 +64,7 @@ func newWorld() *world {
 	held := func(namespace string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{
 			Namespace: namespace, Name: "it", UID: "uid", Finalizers: []string{infrav1.CredentialsFinalizer},
-			Labels: map[string]string{infrav1.CredentialsLabel: SharedLabelValue}, OwnerReferences: []metav1.OwnerReference{{UID: "uid"}},
+			Labels: map[string]string{infrav1.CredentialsLabel: SharedLabelValue},
 		}
 	}
 	w := &world{}
@@ -126,8 +126,11 @@ func TestRefusalsGiveNoConnection(t *testing.T) {
 		"no HTTPS":                        {workload, func(w *world, _ *ref) { w.provider.Spec.AuthURL = "http://127.0.0.1" }, infrav1.InvalidIdentityReason},
 		"a namespace that cannot be read": {shared, func(w *world, _ *ref) { w.lender.Spec.NamespaceSelector = &metav1.LabelSelector{} }, "TransientError"},
 		"a region that rewrites the URL":  {shared, func(_ *world, r *ref) { r.Region = "127.0.0.9/" }, infrav1.InvalidIdentityReason},
-		"another cloud's name":            {shared, func(_ *world, r *ref) { r.CloudName = "absent" }, infrav1.InvalidCredentialsReason},
-		"a cacert that is none":           {shared, func(w *world, _ *ref) { w.secret.Data[caKey] = []byte("confidential") }, "InvalidCACertificate"},
+		"a region that chooses the host": {shared, func(w *world, _ *ref) {
+			w.secret.Data[cloudsKey] = []byte(`clouds: {openstack: {auth_url: "https://{region_name}.example", token: confidential}}`)
+		}, infrav1.InvalidIdentityReason},
+		"another cloud's name":  {shared, func(_ *world, r *ref) { r.CloudName = "absent" }, infrav1.InvalidCredentialsReason},
+		"a cacert that is none": {shared, func(w *world, _ *ref) { w.secret.Data[caKey] = []byte("confidential") }, "InvalidCACertificate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, w := NewWithT(t), newWorld()

@@ -4,21 +4,17 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/conflict"
 )
 
-// The manager never deletes a Secret. It needs the verb because the admission plug-in
-// OwnerReferencesPermissionEnforcement requires it for a change of owner references.
+// The manager deletes no Secret but the gateway's routes. It has the verb in every namespace because the admission
+// plug-in OwnerReferencesPermissionEnforcement requires it to remove the owner references that earlier releases stored.
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackclusteridentities;openstackidentityproviders;openstackworkloadidentities,verbs=get;list;watch;patch
@@ -27,14 +23,10 @@ import (
 // permission that it lacks.
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;rolebindings,verbs=get;list;watch;patch
 
-const (
-	// SharedLabelValue is the value of the credentials label on the Secret of a ClusterIdentity.
-	SharedLabelValue = "lent"
-	// moveLabelValue tells a move label of ours from the user's. Clusterctl ignores the value.
-	moveLabelValue = "portcullis"
-)
+// SharedLabelValue is the value of the credentials label on the Secret of a ClusterIdentity.
+const SharedLabelValue = "lent"
 
-// edit adds a label or an owner reference to a held object, and reports whether it changed the object.
+// edit changes the metadata of a held object, and reports whether it changed the object.
 // Roles and RoleBindings get only the finalizer, because the API server checks any other change to
 // them as an escalation.
 type edit func(client.Object) bool
@@ -44,29 +36,9 @@ func watched(object client.Object) bool {
 	return !labels.Set(object.GetLabels()).Has(infrav1.CredentialsLabel) && setLabel(object, infrav1.CredentialsLabel, "")
 }
 
-// moved adds the label that makes clusterctl move a Secret with its namespace.
-func moved(object client.Object) bool {
-	return !labels.Set(object.GetLabels()).Has(clusterctlv1.ClusterctlMoveLabel) && setLabel(object, clusterctlv1.ClusterctlMoveLabel, moveLabelValue)
-}
-
-// ownedBy makes an identity the owner of its Secret, so that clusterctl copies the Secret but leaves
-// the original for other namespaces. The identity must have its finalizer already, so that Release can
-// remove the owner reference before the garbage collector acts on it.
-func ownedBy(identity *infrav1alpha1.OpenStackClusterIdentity) edit {
-	return func(secret client.Object) bool {
-		changed := setLabel(secret, infrav1.CredentialsLabel, SharedLabelValue)
-		if isOwnedBy(secret, identity) || !identity.DeletionTimestamp.IsZero() {
-			return changed
-		}
-		secret.SetOwnerReferences(append(secret.GetOwnerReferences(), metav1.OwnerReference{
-			APIVersion: infrav1alpha1.GroupVersion.String(), Kind: kindClusterIdentity, Name: identity.Name, UID: identity.UID,
-		}))
-		return true
-	}
-}
-
-func isOwnedBy(object, owner client.Object) bool {
-	return slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
+// watchedAnywhere brings a ClusterIdentity's Secret into the cache, even from outside --namespace.
+func watchedAnywhere(secret client.Object) bool {
+	return setLabel(secret, infrav1.CredentialsLabel, SharedLabelValue)
 }
 
 func setLabel(object client.Object, key, value string) (changed bool) {
@@ -103,9 +75,11 @@ func (r *resolution) hold(ctx context.Context, object client.Object) error {
 	return nil
 }
 
-// addHold reports whether it changed the object. One that is being deleted can get no new finalizer.
+// addHold reports whether it changed the object. One that is being deleted can get no new finalizer. Nor does a
+// Secret with no credentials: a tenant can name any Secret in their namespace, without any right to it.
 func (r *resolution) addHold(object client.Object, edits []edit) bool {
-	if !r.holds || !object.GetDeletionTimestamp().IsZero() && !controllerutil.ContainsFinalizer(object, infrav1.CredentialsFinalizer) {
+	unfit := !object.GetDeletionTimestamp().IsZero() || KeyOf(object).Kind == kindSecret && !hasCredentials(object)
+	if !r.holds || unfit && !controllerutil.ContainsFinalizer(object, infrav1.CredentialsFinalizer) {
 		return false
 	}
 	changed := controllerutil.AddFinalizer(object, infrav1.CredentialsFinalizer)

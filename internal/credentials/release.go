@@ -3,14 +3,11 @@ package credentials
 import (
 	"context"
 	"errors"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -54,14 +51,14 @@ func (s Source) heldRBAC(ctx context.Context, namespace string) (held []Key, err
 	return held, err
 }
 
-// Release removes the parts of an object's hold that are no longer needed. It returns true if the
+// Release removes an object's hold once nothing uses it. It returns true if the
 // object's deletion waits for a user outside the cache. No event announces that user's end, so the
 // caller must requeue.
 func (s Source) Release(ctx context.Context, key Key) (requeue bool, err error) {
 	object := key.newObject()
 	cached := s.Cache.Get(ctx, key.ObjectKey, object) == nil
 	used, err := s.usedInCache(ctx, key)
-	if err != nil || len(used) > 0 && !dropUnusedOwners(object, used) || cached && !IsHeld(object) {
+	if err != nil || len(used) > 0 || cached && !IsHeld(object) {
 		return false, err
 	}
 
@@ -72,74 +69,31 @@ func (s Source) Release(ctx context.Context, key Key) (requeue bool, err error) 
 	if used, err = s.usedAnywhere(ctx, key); err != nil {
 		return false, err
 	}
-	patch := patchFrom(object)
-	changed := dropUnusedOwners(object, used)
-	if len(used) == 0 {
+	if len(used) > 0 {
+		return !object.GetDeletionTimestamp().IsZero(), nil
+	}
+	if key.Kind == kindClusterIdentity {
 		if err := s.disownSecrets(ctx, object); err != nil {
 			return false, err
 		}
-		dropHold(object)
-	} else if !changed {
-		return !object.GetDeletionTimestamp().IsZero(), nil
 	}
+	patch := patchFrom(object)
+	dropHold(object)
 	return false, client.IgnoreNotFound(s.Client.Patch(ctx, object, patch))
 }
 
 // Abandon removes a hold unconditionally, for when Portcullis itself is being removed.
 func Abandon(object *metav1.ObjectMeta) {
 	held := &metav1.PartialObjectMetadata{ObjectMeta: *object}
-	if held.Labels[infrav1.CredentialsLabel] == SharedLabelValue {
-		dropOwners(held, func(ref metav1.OwnerReference) bool { return ref.Kind == kindClusterIdentity })
-	}
 	dropHold(held)
 	*object = held.ObjectMeta
 }
 
 func dropHold(object client.Object) {
+	if object.GetLabels()[infrav1.CredentialsLabel] == SharedLabelValue {
+		disowned(object)
+	}
 	controllerutil.RemoveFinalizer(object, infrav1.CredentialsFinalizer)
-	labels := object.GetLabels()
-	delete(labels, infrav1.CredentialsLabel)
-	if labels[clusterctlv1.ClusterctlMoveLabel] == moveLabelValue {
-		delete(labels, clusterctlv1.ClusterctlMoveLabel)
-	}
-}
-
-// dropUnusedOwners removes a Secret's owner references to ClusterIdentities that are not in use.
-func dropUnusedOwners(object client.Object, used []Key) (changed bool) {
-	_, isSecret := object.(*corev1.Secret)
-	return isSecret && dropOwners(object, func(ref metav1.OwnerReference) bool {
-		return ref.Kind == kindClusterIdentity && !slices.Contains(used, newKey(kindClusterIdentity, "", ref.Name))
-	})
-}
-
-func dropOwners(object client.Object, unwanted func(metav1.OwnerReference) bool) (changed bool) {
-	before := object.GetOwnerReferences()
-	object.SetOwnerReferences(slices.DeleteFunc(slices.Clone(before), unwanted))
-	return len(object.GetOwnerReferences()) < len(before)
-}
-
-// disownSecrets keeps the garbage collector from deleting a ClusterIdentity's Secret, or an earlier one, along with it.
-func (s Source) disownSecrets(ctx context.Context, object client.Object) error {
-	identity, ok := object.(*infrav1alpha1.OpenStackClusterIdentity)
-	if !ok {
-		return nil
-	}
-	shared, owned := &corev1.SecretList{}, []Key{secretOf(identity)}
-	if err := s.Cache.List(ctx, shared, client.MatchingLabels{infrav1.CredentialsLabel: SharedLabelValue}, client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	for _, secret := range shared.Items {
-		if isOwnedBy(&secret, identity) && KeyOf(&secret) != owned[0] {
-			owned = append(owned, KeyOf(&secret))
-		}
-	}
-	for _, key := range owned {
-		secret := &corev1.Secret{}
-		if err := s.update(ctx, key, secret, func() bool {
-			return dropOwners(secret, func(ref metav1.OwnerReference) bool { return ref.UID == identity.UID })
-		}); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
+	delete(object.GetLabels(), infrav1.CredentialsLabel)
+	unmoved(object)
 }

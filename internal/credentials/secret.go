@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
@@ -22,13 +23,21 @@ const (
 )
 
 func (r *resolution) fromSecret(ctx context.Context, key Key) (Credentials, error) {
-	secret := &corev1.Secret{}
-	if err := r.read(ctx, key, secret, watched, moved); err != nil {
+	lent, err := r.isLent(ctx, key)
+	if err != nil {
+		return Credentials{}, err
+	}
+	secret, move := &corev1.Secret{}, r.moved
+	if lent {
+		move = detached
+	}
+	if err := r.read(ctx, key, secret, watched, move); err != nil {
 		return Credentials{}, orMissing(err, key, polled(outcome.Block(infrav1.SecretNotFoundReason,
 			"there is no %s; create it with the key %s, or correct identityRef.name", key, cloudsKey)))
 	}
 	r.versions = append(r.versions, secret.ResourceVersion)
-	return r.connect(secret)
+	found, err := r.connect(secret)
+	return found, polledUnlessHeld(secret, err)
 }
 
 // oneWord matches text that cannot change a URL's structure when it is substituted into one.
@@ -40,15 +49,15 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 	if err := r.readIdentity(ctx, key, identity, "identityRef.name"); err != nil {
 		return Credentials{}, err
 	}
-	if err := r.checkNamespace(ctx, key, identity.Spec.NamespaceSelector); err != nil {
+	if err := checkNamespace(ctx, r.Cache, r.namespace, key, identity.Spec.NamespaceSelector); err != nil {
 		return Credentials{}, err
 	}
 	if err := r.hold(ctx, identity); err != nil {
 		return Credentials{}, err
 	}
-	if err := r.read(ctx, secretOf(identity), secret, ownedBy(identity)); err != nil {
+	if err := r.read(ctx, secretOf(identity), secret, watchedAnywhere, detached); err != nil {
 		return Credentials{}, orMissing(err, "the Secret of "+key.String(), polled(outcome.Block(infrav1.SecretNotFoundReason,
-			"the Secret of %s does not exist; ask the identity's owner to create it, or to correct spec.secretRef", key)))
+			"the Secret of %s does not exist; ask the identity's owner to create it, or to correct spec.secretRef. clusterctl move does not copy it", key)))
 	}
 	r.versions = append(r.versions, secret.ResourceVersion)
 
@@ -56,14 +65,30 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 	if bytes.Contains(secret.Data[cloudsKey], []byte("{region_name}")) && !oneWord.MatchString(r.ref.Region) {
 		return Credentials{}, outcome.Block(infrav1.InvalidIdentityReason, "with %s, identityRef.region may have only letters, digits, - and _", key)
 	}
+	if clouds.RegionChoosesHost(secret.Data[cloudsKey], r.ref.CloudName, r.ref.Region) {
+		return Credentials{}, outcome.Block(infrav1.InvalidIdentityReason, "%s does not offer the region %q; ask its owner to list that under regions in clouds.yaml", key, r.ref.Region)
+	}
 	found, err := r.connect(secret)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot use an identity's Secret", "identity", key.Name)
 		_, reason := outcome.Of(err)
-		return found, outcome.Block(reason, "the Secret of %s gives no usable login for cloud %q; check identityRef.cloudName and region with the identity's owner. "+
+		err = outcome.Block(reason, "the Secret of %s gives no usable login for cloud %q; check identityRef.cloudName and region with the identity's owner. "+
 			"The cause is in the manager's log, under \"Cannot use an identity's Secret\"", key, r.ref.CloudName)
 	}
-	return found, nil
+	return found, polledUnlessHeld(secret, err)
+}
+
+// polledUnlessHeld is for an error about a Secret's content, whose correction sends an event only if the Secret is held.
+func polledUnlessHeld(secret *corev1.Secret, err error) error {
+	if err == nil || IsHeld(secret) {
+		return err
+	}
+	return polled(err)
+}
+
+func hasCredentials(secret client.Object) bool {
+	_, ok := secret.(*corev1.Secret).Data[cloudsKey]
+	return ok
 }
 
 func (r *resolution) connect(secret *corev1.Secret) (found Credentials, err error) {

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/cluster-api/util/conditions"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
 // Index is the cache's index of clusters, machines and templates by IndexValues.
@@ -41,13 +42,8 @@ func namedBy(user client.Object) (Key, bool) {
 	return Named(user.GetNamespace(), *ref), true
 }
 
-// HeldBy returns the identity that a cluster or machine holds, or the zero Key. One whose namespace is
-// not allowed, and that has built nothing, holds none.
-func HeldBy(user client.Object) Key {
-	claimed := controllerutil.ContainsFinalizer(user, infrav1.ClusterFinalizer) || controllerutil.ContainsFinalizer(user, infrav1.MachineFinalizer)
-	if !claimed && conditions.GetReason(user.(conditions.Getter), infrav1.OpenStackAuthenticationSucceededCondition) == infrav1.NamespaceNotAllowedReason {
-		return Key{}
-	}
+// NamedBy returns the object that a cluster's or machine's own identityRef names, or the zero Key.
+func NamedBy(user client.Object) Key {
 	key, _ := namedBy(user)
 	return key
 }
@@ -99,13 +95,13 @@ func (s Source) identitiesUsing(ctx context.Context, reader client.Reader, key K
 // usedInCache returns the identities through which a cluster or machine in the cache uses an object.
 func (s Source) usedInCache(ctx context.Context, key Key) ([]Key, error) {
 	identities, err := s.identitiesUsing(ctx, s.Cache, key)
-	held := map[Key]bool{}
+	users := usage{}
 	for _, identity := range identities {
 		if err == nil {
-			err = addHeld(ctx, s.Cache, held, client.MatchingFields{Index: identity.String()}, client.UnsafeDisableDeepCopy)
+			err = users.add(ctx, s.Cache, client.MatchingFields{Index: identity.String()}, client.UnsafeDisableDeepCopy)
 		}
 	}
-	return slices.DeleteFunc(identities, func(identity Key) bool { return !held[identity] }), err
+	return users.filter(ctx, s.Cache, key, identities), err
 }
 
 // usedAnywhere is usedInCache against the API server. It also finds users that are not yet cached, or
@@ -115,25 +111,67 @@ func (s Source) usedAnywhere(ctx context.Context, key Key) ([]Key, error) {
 	if err != nil || len(identities) == 0 {
 		return nil, err
 	}
-	namespace, held := identities[0].Namespace, map[Key]bool{}
+	namespace, users := identities[0].Namespace, usage{}
 	if slices.ContainsFunc(identities, func(identity Key) bool { return identity.Namespace != namespace }) {
 		namespace = ""
 	}
-	err = addHeld(ctx, s.Live, held, client.InNamespace(namespace))
-	return slices.DeleteFunc(identities, func(identity Key) bool { return !held[identity] }), err
+	err = users.add(ctx, s.Live, client.InNamespace(namespace))
+	return users.filter(ctx, s.Live, key, identities), err
 }
 
-func addHeld(ctx context.Context, reader client.Reader, held map[Key]bool, options ...client.ListOption) error {
+// usage has, for each identity, the namespaces of the clusters and machines that name it.
+type usage map[Key]sets.Set[string]
+
+func (u usage) add(ctx context.Context, reader client.Reader, options ...client.ListOption) error {
 	for _, users := range []client.ObjectList{&infrav1.OpenStackClusterList{}, &infrav1.OpenStackMachineList{}} {
 		if err := reader.List(ctx, users, options...); err != nil {
 			return err
 		}
-		if err := meta.EachListItem(users, func(user runtime.Object) error {
-			held[HeldBy(user.(client.Object))] = true
+		if err := meta.EachListItem(users, func(item runtime.Object) error {
+			user := item.(client.Object)
+			identity := NamedBy(user)
+			if u[identity] == nil {
+				u[identity] = sets.New[string]()
+			}
+			u[identity].Insert(user.GetNamespace())
 			return nil
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// filter keeps the identities through which an object is held. A namespace holds nothing of the
+// operator's that is not lent to it, whatever its clusters name.
+func (u usage) filter(ctx context.Context, reader client.Reader, object Key, identities []Key) []Key {
+	return slices.DeleteFunc(identities, func(identity Key) bool {
+		lender := identity
+		if object.Kind == kindProvider {
+			lender = object
+		}
+		for namespace := range u[identity] {
+			if !refuses(ctx, reader, lender, namespace) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// refuses reports whether a ClusterIdentity or a provider is known to exclude a namespace. Any doubt keeps the hold.
+func refuses(ctx context.Context, reader client.Reader, lender Key, namespace string) bool {
+	var selector *metav1.LabelSelector
+	switch object := lender.newObject().(type) {
+	case *infrav1alpha1.OpenStackClusterIdentity:
+		if reader.Get(ctx, lender.ObjectKey, object) == nil {
+			selector = object.Spec.NamespaceSelector
+		}
+	case *infrav1alpha1.OpenStackIdentityProvider:
+		if reader.Get(ctx, lender.ObjectKey, object) == nil {
+			selector = object.Spec.NamespaceSelector
+		}
+	}
+	err := checkNamespace(ctx, reader, namespace, lender, selector)
+	return err != nil && outcome.Reason(err) == infrav1.NamespaceNotAllowedReason
 }

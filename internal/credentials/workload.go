@@ -21,7 +21,7 @@ func (r *resolution) fromWorkloadIdentity(ctx context.Context, key Key) (found C
 	if err := r.readIdentity(ctx, providerOf(identity), provider, "the providerRef of "+key.String()); err != nil {
 		return found, err
 	}
-	if err := r.checkNamespace(ctx, KeyOf(provider), provider.Spec.NamespaceSelector); err != nil {
+	if err := checkNamespace(ctx, r.Cache, r.namespace, KeyOf(provider), provider.Spec.NamespaceSelector); err != nil {
 		return found, err
 	}
 	federation, err := federationOf(identity, provider, r.ref.Region)

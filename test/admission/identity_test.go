@@ -182,17 +182,9 @@ var _ = Describe("An identity that nothing uses", func() {
 })
 
 var _ = Describe("A cluster identity", func() {
-	It("is not deleted in the foreground while it is in use, which would delete its Secret", func(ctx SpecContext) {
-		foreground, refused := client.PropagationPolicy(metav1.DeletePropagationForeground), MatchError(ContainSubstring("would delete Secret default/absent"))
-		o := stored(clusterIdentity(``))
-		Expect(user.Delete(ctx, o, foreground, client.DryRunAll)).To(Succeed())
-		Expect(patch(o, `metadata: {finalizers: [`+infrav1.CredentialsFinalizer+`]}`)).To(Succeed())
-		Expect(user.Delete(ctx, o, foreground)).To(refused)
-		Expect(user.Delete(ctx, o, client.DryRunAll)).To(Succeed())
-
-		Expect(patch(o, `metadata: {finalizers: [`+infrav1.CredentialsFinalizer+`, foregroundDeletion]}`)).To(Succeed())
-		Expect(user.Delete(ctx, o)).To(refused)
-		Expect(user.Delete(ctx, o, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+	It("warns of a Secret that Cluster API would take for a Cluster's", func() {
+		Expect(dryRun(clusterIdentity(`secretRef: {name: team-sa, namespace: default}`))).To(Succeed())
+		Expect(warnings.texts).To(ContainElement(about("spec.secretRef", "a Cluster named team")))
 	})
 })
 

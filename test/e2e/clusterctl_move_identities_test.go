@@ -13,7 +13,7 @@ import (
 // moveIdentities moves a cluster on each kind of identity, as docs/guides/identity-provider.md says to.
 func moveIdentities(target *management.Cluster) {
 	const team = "movers"
-	// clusterctl looks for Secrets only in the namespace that it moves, and in the providers' own.
+	// clusterctl looks for Secrets here, whichever namespace it moves.
 	const vault = "portcullis-system"
 	cloud := must(simulator.Start(simulator.Options{TLS: true}))
 	DeferCleanup(cloud.Close)
@@ -67,6 +67,14 @@ func moveIdentities(target *management.Cluster) {
 	}, tenantPatience).Should(Or(Succeed(), Not(MatchError(ContainSubstring("is not yet initialized")))))
 	Expect(moveErr).NotTo(HaveOccurred())
 	Expect(from.read("clusters,openstackclusters,openstackworkloadidentities", "{.items[*].kind}")).To(BeEmpty())
+
+	By("finding that the lent Secret has stayed behind, and creating it")
+	Expect(target.Kubectl(ctx, "get", "secret", team, "--namespace", vault)).Error().To(MatchError(ContainSubstring("NotFound")))
+	Expect(mgmt.Kubectl(ctx, "get", "secret", team, "--namespace", vault, "--output=jsonpath={.metadata.name}{.metadata.deletionTimestamp}")).To(Equal(team))
+	Eventually(to.kubectl, tenantPatience).WithArguments("get", "openstackcluster/lent", "--output=jsonpath={.status.conditions[?(@.type=='"+authenticated+"')]}").
+		Should(And(ContainSubstring("SecretNotFound"), ContainSubstring("clusterctl move does not copy it")))
+	Expect(project.Inventory()).To(ConsistOf(inventory))
+	must(target.Apply(ctx, secret(team, project.CloudsYAML(), cloud.CACert()), "--namespace", vault))
 
 	By("removing every credential from the source, which holds none back")
 	release := func(t *tenant) {

@@ -27,8 +27,8 @@ var _ = Describe("A ClusterIdentity", func() {
 		f.await(ready, metav1.ConditionTrue, "")
 		Expect(f.events()).NotTo(ContainElement(ContainSubstring("confidential")))
 		Expect(storedMeta(l.secret)()).To(SatisfyAll(
-			HaveField("OwnerReferences", ConsistOf(HaveField("UID", l.identity.UID))), HaveField("Labels", Not(HaveKey(clusterctlv1.ClusterctlMoveLabel))),
-		), "clusterctl copies what a cluster-scoped object owns, and leaves it in place")
+			HaveField("OwnerReferences", BeEmpty()), HaveField("Labels", Not(HaveKey(clusterctlv1.ClusterctlMoveLabel))),
+		), "either would make clusterctl export it")
 		n := f.worker("worker").build()
 
 		By("refusing the namespace once its label has gone")
@@ -37,6 +37,7 @@ var _ = Describe("A ClusterIdentity", func() {
 		f.await(loggedIn, metav1.ConditionFalse, "NamespaceNotAllowed")
 		n.await(loggedIn, metav1.ConditionFalse, "NamespaceNotAllowed")
 		Expect(f.Requests()).To(BeEmpty())
+		awaitReleased(l.secret, l.identity)
 		outsider := newFixture()
 		outsider.Spec.IdentityRef = l.ref()
 		outsider.create().await(loggedIn, metav1.ConditionFalse, "NamespaceNotAllowed")
@@ -48,7 +49,7 @@ var _ = Describe("A ClusterIdentity", func() {
 		createAll(next)
 		Expect(patchObject(l.identity, func() { l.identity.Spec.SecretRef.Name = next.Name })).To(Succeed())
 		awaitReleased(l.secret)
-		Eventually(storedMeta(next)).Should(HaveField("OwnerReferences", HaveLen(1)))
+		Eventually(storedMeta(next)).Should(HaveField("Finalizers", HaveLen(1)))
 
 		By("waiting for its user, but not for the outsider")
 		deleteAll(l.identity)

@@ -5,7 +5,7 @@ metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.21.0
   labels:
-    clusterctl.cluster.x-k8s.io/move-hierarchy: ""
+    clusterctl.cluster.x-k8s.io/move: ""
   name: openstackclusteridentities.infrastructure.cluster.x-k8s.io
 spec:
   group: infrastructure.cluster.x-k8s.io

@@ -1,0 +1,37 @@
+package clouds
+
+import (
+	"slices"
+	"strings"
+)
+
+// RegionChoosesHost reports whether a region that the file does not name would decide, through
+// {region_name}, which host gets the secret or a token. It is false if Parse fails.
+func RegionChoosesHost(data []byte, cloudName, region string) bool {
+	root, err := readDocument(data)
+	if region = strings.TrimSpace(region); err != nil || region == "" {
+		return false
+	}
+	chooses, _ := readEntry(root, cloudName, "", func(entry section) (bool, error) {
+		named := []string{entry.text("region_name", "region")}
+		for _, item := range entry.items("regions") {
+			if item.Value != "" {
+				named = append(named, strings.TrimSpace(item.Value))
+			} else {
+				named = append(named, entry.open("an entry of regions", item).text("name"))
+			}
+		}
+		cloud, err := readCloud(entry, region)
+		other, _ := readCloud(entry, region+"0")
+		return !slices.Contains(named, region) && !slices.Equal(cloud.origins(), other.origins()), err
+	})
+	return chooses
+}
+
+func (c Cloud) origins() []string {
+	urls := []string{c.Auth.URL, c.Network.Endpoint, c.LoadBalancer.Endpoint, c.Compute.Endpoint, c.Image.Endpoint, c.Volume.Endpoint}
+	for i, url := range urls {
+		urls[i], _ = cutPath(url)
+	}
+	return urls
+}
