@@ -67,7 +67,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.Var(&s.controllers.PermittedClouds, "permitted-clouds",
 		"Comma-separated hosts that a cloud's endpoints must be at, as in cloud.example.com, *.example.com:5000 or http://192.0.2.0/24. Empty permits all.")
 	fs.StringVar(&s.controllers.GatewayURL, "gateway-url", "", "Where clients reach the gateway, as https://host[:port]. Empty if there is no gateway.")
-	fs.StringVar(&s.controllers.GatewayNamespace, "gateway-namespace", route.DefaultNamespace, "Namespace that the gateway runs in. It gets a Secret for each cluster.")
+	fs.StringVar(&s.controllers.GatewayNamespace, "gateway-namespace", route.DefaultNamespace, "Namespace that the gateway runs in. <namespace>-routes gets a Secret for each cluster.")
 	fs.StringVar(&s.controllers.Namespace, "namespace", "", "Watch only this namespace.")
 	fs.StringVar(&s.controllers.WatchFilter, "watch-filter", "", "Reconcile only objects with this value in the label "+clusterv1.WatchLabel+".")
 	fs.DurationVar(&s.controllers.SyncPeriod, "sync-period", 2*time.Hour, "How often each object is checked against the cloud when nothing has changed.")
@@ -129,8 +129,8 @@ func (s *settings) complete() (err error) {
 	if s.controllers.GatewayURL, err = parseGatewayURL(s.controllers.GatewayURL); err != nil {
 		return fmt.Errorf("--gateway-url: %w", err)
 	}
-	if len(validation.IsDNS1123Label(s.controllers.GatewayNamespace)) > 0 {
-		return fmt.Errorf("--gateway-namespace: %q is not the name of a namespace", s.controllers.GatewayNamespace)
+	if len(validation.IsDNS1123Label(s.controllers.GatewayNamespace))+len(validation.IsDNS1123Label(route.Namespace(s.controllers.GatewayNamespace))) > 0 {
+		return fmt.Errorf("--gateway-namespace: %q is not the name of a namespace, of at most 56 characters", s.controllers.GatewayNamespace)
 	}
 	if s.caCerts != "" {
 		if s.controllers.CACerts, err = os.ReadFile(s.caCerts); err != nil {

@@ -39,7 +39,7 @@ type settings struct {
 func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&s.bindAddress, "bind-address", ":8443", "Address at which the workload clusters are served.")
 	fs.StringVar(&s.certDir, "cert-dir", "/etc/portcullis/tls", "Directory with tls.crt and tls.key, which are reloaded when they change.")
-	fs.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), route.DefaultNamespace), "Namespace in which the manager writes the routes. Defaults to the pod's.")
+	fs.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), route.DefaultNamespace), "The manager's --gateway-namespace. The routes are in <namespace>-routes. Defaults to the pod's.")
 	fs.StringVar(&s.healthAddress, "health-addr", ":9440", "Address of the health and readiness probes.")
 	fs.StringSliceVar(&s.trustedProxies, "trusted-proxies", nil, "Comma-separated addresses or CIDRs of the proxies whose X-Forwarded-For is trusted.")
 	fs.Var(&s.dialer.Guard, egress.Flag, egress.FlagUsage)
@@ -66,7 +66,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 func (s *settings) complete() error {
 	switch {
 	case s.namespace == "":
-		return errors.New("--namespace must name the namespace in which the manager writes the routes")
+		return errors.New("--namespace must name the gateway's namespace, as the manager's --gateway-namespace does")
 	case s.maxStaleness < directory.LeastStaleness:
 		return fmt.Errorf("--max-staleness must be at least %s", directory.LeastStaleness)
 	case s.callers.CacheLifetime < time.Second:

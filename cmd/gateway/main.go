@@ -27,6 +27,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/gateway"
 	"github.com/portcullis-capi/portcullis/internal/gateway/caller"
 	"github.com/portcullis-capi/portcullis/internal/gateway/directory"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/logging"
 )
 
@@ -59,7 +60,7 @@ func run(s *settings) error {
 	}
 	s.callers.Management = management
 	s.gateway.Authenticator = caller.NewAuthenticator(s.callers)
-	s.gateway.Directory = directory.New(management, s.namespace, s.maxStaleness)
+	s.gateway.Directory = directory.New(management, route.Namespace(s.namespace), s.maxStaleness)
 	s.gateway.Dialer, s.gateway.Audit = s.dialer, os.Stdout
 	g := gateway.New(s.gateway)
 

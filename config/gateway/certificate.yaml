@@ -1,5 +1,6 @@
 # By default an authority of the gateway's own signs its certificate. Clients keep
 # that authority in their kubeconfigs, so it lasts, and is renewed with the same key.
+# Its issuer is namespaced, so nobody can ask it for a certificate from another namespace.
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:

@@ -1,5 +1,5 @@
 # The gateway, which is no part of the provider's components. ${VARIABLES} are for
-# `clusterctl generate yaml` to fill in. The manager knows the namespace and the
+# `clusterctl generate yaml` to fill in. The manager knows the namespaces and the
 # certificate's Secret by name, so nothing here takes a prefix.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

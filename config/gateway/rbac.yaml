@@ -33,12 +33,21 @@ subjects:
   name: portcullis-gateway
   namespace: portcullis-gateway
 ---
-# The gateway can read no Secret elsewhere, and so no cluster's kubeconfig.
+# Earlier manifests bind this Role with the right to list the Secrets here, the CA's among them.
+# kubectl apply deletes nothing, so it is emptied.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: route-reader
   namespace: portcullis-gateway
+rules: []
+---
+# The gateway can read no Secret elsewhere, and so neither its CA's key nor a cluster's kubeconfig.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: route-reader
+  namespace: portcullis-gateway-routes
 rules:
 - apiGroups: [""]
   resources: [secrets]
@@ -48,7 +57,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: route-reader
-  namespace: portcullis-gateway
+  namespace: portcullis-gateway-routes
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -63,7 +72,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: route-writer
-  namespace: portcullis-gateway
+  namespace: portcullis-gateway-routes
 rules:
 - apiGroups: [""]
   resources: [secrets]
@@ -73,7 +82,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: route-writer
-  namespace: portcullis-gateway
+  namespace: portcullis-gateway-routes
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

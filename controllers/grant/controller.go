@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -37,12 +38,12 @@ type Reconciler struct {
 	Dialer  route.Dialer
 	Guard   egress.Guard
 	Reports *gatewaystatus.Reports
-	// GatewayURL, if set, is where clients reach the gateway, whose routes go in GatewayNamespace.
+	// GatewayURL, if set, is where clients reach the gateway, which runs in GatewayNamespace.
 	GatewayURL, GatewayNamespace string
 	// Namespace, if set, is the only one whose Clusters are reconciled.
 	Namespace string
 
-	// routes reads the gateway's namespace. It is nil if there is no gateway.
+	// routes reads the gateway's namespace, and that of its routes. It is nil if there is no gateway.
 	routes      *base.Client
 	connections connections
 }
@@ -57,6 +58,8 @@ type scope struct {
 	object  *infrav1.OpenStackCluster
 	grants  []*infrav1alpha1.ClusterAccessGrant
 	stored  storedRoute
+	// misplaced is the route's Secret in the gateway's own namespace, if one is still there.
+	misplaced *corev1.Secret
 	// faults are those of single grants, by name.
 	faults map[string]error
 }
@@ -74,6 +77,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		r.connections.forget(s.key)
 		r.Reports.Delete(s.key)
 		return ctrl.Result{}, nil
+	}
+
+	if err := s.relocateRoute(ctx); err != nil { // It must not hold up a revocation.
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot move the route out of the gateway's namespace")
 	}
 
 	// The time is for the workload cluster. Status is written even when that has run out.
@@ -193,6 +200,9 @@ func (s *scope) next(ctx context.Context, failure error) time.Duration {
 		due = append(due, time.Now().Add(outcome.Delay(outcome.Pace(retry, 0, 20*time.Second), retries)))
 	case s.stored.Token != "":
 		due = append(due, s.stored.renewal())
+	}
+	if s.misplaced != nil { // No event reports that the manifest has been applied.
+		due = append(due, time.Now().Add(10*time.Second))
 	}
 	for _, g := range s.grants {
 		if g.Spec.ExpiresAt != nil && !grant.Expired(g, s.now) {

@@ -35,9 +35,20 @@ func (s *scope) readRoute(ctx context.Context) error {
 	if s.routes == nil {
 		return nil
 	}
-	secret := &corev1.Secret{}
-	if err := s.routes.GetFresh(ctx, client.ObjectKey{Namespace: s.GatewayNamespace, Name: route.SecretName(s.key)}, secret); err != nil {
-		return client.IgnoreNotFound(err)
+	var secret *corev1.Secret
+	for _, namespace := range []string{s.GatewayNamespace, route.Namespace(s.GatewayNamespace)} { // The last one found counts.
+		found := &corev1.Secret{}
+		if err := s.routes.GetFresh(ctx, client.ObjectKey{Namespace: namespace, Name: route.SecretName(s.key)}, found); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if secret = found; namespace == s.GatewayNamespace {
+			s.misplaced = found
+		}
+	}
+	if secret == nil {
+		return nil
 	}
 	s.stored.secret = secret
 	if stored, err := route.FromSecret(secret); err == nil {
@@ -48,7 +59,7 @@ func (s *scope) readRoute(ctx context.Context) error {
 
 // storeRoute writes nothing if the route is as it was.
 func (s *scope) storeRoute(ctx context.Context, next route.Route) error {
-	secret, err := next.Secret(s.GatewayNamespace)
+	secret, err := next.Secret(route.Namespace(s.GatewayNamespace))
 	if err != nil {
 		return err
 	}

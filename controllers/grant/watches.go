@@ -54,7 +54,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 	namespace, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
-		o.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{r.GatewayNamespace: {}}, DefaultTransform: trimGatewaySecret}
+		o.Cache = cache.Options{DefaultNamespaces: map[string]cache.Config{r.GatewayNamespace: {}, route.Namespace(r.GatewayNamespace): {}}, DefaultTransform: trimGatewaySecret}
 	})
 	if err != nil {
 		return err

@@ -68,7 +68,7 @@ func (t *tenant) createShop(network string, flags ...string) *workload.Cluster {
 
 func (t *tenant) hasRoute() bool {
 	GinkgoHelper()
-	return must(t.mgmt.Kubectl(ctx, "get", "secret", route.SecretName(t.key()), "--namespace", route.DefaultNamespace, "--ignore-not-found", "--output=name")) != ""
+	return must(t.mgmt.Kubectl(ctx, "get", "secret", route.SecretName(t.key()), "--namespace", route.Namespace(route.DefaultNamespace), "--ignore-not-found", "--output=name")) != ""
 }
 
 // credentials is what `get-credentials --output=json` prints.

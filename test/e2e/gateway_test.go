@@ -59,7 +59,7 @@ var _ = Describe("A cluster behind the gateway", simulated, Ordered, ContinueOnF
 		const itself = "--as=system:serviceaccount:portcullis-gateway:portcullis-gateway"
 		Expect(t.try("get", "secret", "demo-kubeconfig", itself)).Error().To(MatchError(ContainSubstring("Forbidden")))
 		Expect(t.try("get", "secrets", itself)).Error().To(MatchError(ContainSubstring("Forbidden")))
-		for rule := range strings.Lines(t.kubectl("auth", "can-i", "--list", "--no-headers", "--namespace", route.DefaultNamespace, itself)) {
+		for rule := range strings.Lines(t.kubectl("auth", "can-i", "--list", "--no-headers", "--namespace", route.Namespace(route.DefaultNamespace), itself)) {
 			Expect(rule).To(MatchRegexp(`^\w+reviews\.|\[(get|list watch)\]\s*$`))
 		}
 	})

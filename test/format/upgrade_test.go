@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
@@ -49,6 +50,7 @@ func TestUpgrade(t *testing.T) {
 			}{
 				{"every object opens whole", u.openObjects},
 				{"the manager starts", u.start},
+				{"the gateway's manifest is applied", u.applyGateway},
 				{"every step runs again", u.repeatSteps},
 				{"the lists change", u.changeLists},
 				{"machines are deleted", u.deleteMachines},
@@ -100,8 +102,10 @@ func (u *upgrade) openObjects() {
 }
 
 func (u *upgrade) start() {
+	// The manager is upgraded before the gateway, and until then must renew each route where it is.
+	u.Expect(u.mgmt.Kubectl(u.t.Context(), "delete", "rolebinding", "route-writer", "--namespace", route.Namespace(route.DefaultNamespace))).Error().NotTo(HaveOccurred())
 	u.expectCloudUnchanged(func() {
-		u.Expect(u.mgmt.Manager.Restart(u.t.Context())).To(Succeed())
+		u.startAndDetach()
 		// The recorded status is healthy already, but the Secrets now name another user: that shows a reconcile.
 		u.await(func(g Gomega) {
 			for _, recorded := range u.clusters {
@@ -119,6 +123,22 @@ func (u *upgrade) start() {
 		u.Expect(err).NotTo(HaveOccurred())
 		u.Expect(u.k8s.Patch(u.t.Context(), edited, mergePatch(`{"metadata": {"labels": {"edited": ""}}}`), client.DryRunAll)).To(Succeed(), nameOf(o))
 	}
+}
+
+// applyGateway waits for the routes to leave the gateway's own namespace, where version 1 has them.
+func (u *upgrade) applyGateway() {
+	u.Expect(u.mgmt.Apply(u.t.Context(), u.mgmt.GatewayManifest())).Error().NotTo(HaveOccurred())
+	for _, o := range u.ofKind("Secret") {
+		if u.routeIn(o) == nil || o.GetNamespace() != route.DefaultNamespace {
+			continue
+		}
+		u.Eventually(func() error { _, err := u.current(o); return err }).Should(MatchError(apierrors.IsNotFound, "not found"))
+		o.SetNamespace(route.Namespace(route.DefaultNamespace))
+		moved, err := u.current(o)
+		u.Expect(err).NotTo(HaveOccurred())
+		o.SetUID(moved.GetUID())
+	}
+	u.await()
 }
 
 // repeatSteps does not wait for the sync period. Until then, a step whose checksum matches does not look at the cloud.
@@ -279,12 +299,12 @@ func (u *upgrade) expectAsRecorded(g Gomega, recorded, now *object) {
 		g.Expect(field(now, "status.checksums")).NotTo(BeNil(), "the checksums of %s", name)
 	}
 	if was := u.routeIn(recorded); was != nil {
-		route := u.routeIn(now)
-		g.Expect(route).To(HaveKeyWithValue("token", Not(BeElementOf("", was["token"]))))
+		is := u.routeIn(now)
+		g.Expect(is).To(HaveKeyWithValue("token", Not(BeElementOf("", was["token"]))))
 		for _, renewed := range []string{"token", "expiresAt", "renewAt", "ca"} {
 			delete(was, renewed)
 		}
-		g.Expect(lost(was, route, "")).To(BeEmpty(), name)
+		g.Expect(lost(was, is, "")).To(BeEmpty(), name)
 	}
 }
 

@@ -28,7 +28,7 @@ const (
 	gatewayReady = infrav1.GatewayReadyCondition
 	// No gateway runs here. Specs do with a route what one would.
 	gatewayURL       = "https://127.0.0.1:1"
-	gatewayNamespace = "routes"
+	gatewayNamespace = "gateway"
 )
 
 func restartWithGateway(args ...string) {
@@ -39,9 +39,10 @@ func restartWithGateway(args ...string) {
 // installRoutes makes the manager's part of the gateway's manifest.
 func installRoutes() {
 	GinkgoHelper()
-	writer := metav1.ObjectMeta{Namespace: gatewayNamespace, Name: "route-writer"}
+	writer := metav1.ObjectMeta{Namespace: route.Namespace(gatewayNamespace), Name: "route-writer"}
 	for _, object := range []client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: gatewayNamespace}},
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: writer.Namespace}},
 		&rbacv1.Role{ObjectMeta: writer, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"create"}}}},
 		&rbacv1.RoleBinding{ObjectMeta: writer, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: writer.Name}, Subjects: []rbacv1.Subject{
 			{Kind: rbacv1.ServiceAccountKind, Namespace: "portcullis-system", Name: "portcullis-manager"},
@@ -59,7 +60,7 @@ func (f *fixture) setGateway(enabled bool) {
 }
 
 func (f *fixture) routeSecret() *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: gatewayNamespace, Name: route.SecretName(f.key())}}
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: route.Namespace(gatewayNamespace), Name: route.SecretName(f.key())}}
 }
 
 func (f *fixture) route() (*route.Route, error) {
@@ -73,7 +74,7 @@ func (f *fixture) route() (*route.Route, error) {
 // storeRoute replaces the route's Secret, or makes it.
 func storeRoute(r *route.Route) {
 	GinkgoHelper()
-	secret, err := r.Secret(gatewayNamespace)
+	secret, err := r.Secret(route.Namespace(gatewayNamespace))
 	Expect(err).NotTo(HaveOccurred())
 	if k8s.Update(ctx, secret) != nil {
 		Expect(k8s.Create(ctx, secret)).To(Succeed())

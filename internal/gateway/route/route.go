@@ -1,5 +1,5 @@
 // Package route is all that the manager and the gateway share: for each cluster,
-// a Secret in the gateway's namespace that only the manager writes.
+// a Secret, in a namespace of routes alone, that only the manager writes.
 package route
 
 import (
@@ -39,6 +39,10 @@ const (
 
 // KeystonePrefix marks a bearer token as Keystone's, so that no token reaches the wrong verifier.
 const KeystonePrefix = "keystone:"
+
+// Namespace is where the routes of the gateway in a namespace are. RBAC cannot limit a list to some Secrets, so
+// they are kept apart from the keys of the gateway's issuer.
+func Namespace(gateway string) string { return gateway + "-routes" }
 
 // Path is where the gateway serves a Cluster.
 func Path(cluster types.NamespacedName) string { return "/clusters/" + cluster.String() }
