@@ -17,6 +17,7 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -45,6 +46,8 @@ func (p *plugin) allowCommand() *cobra.Command {
 			return badInput("--for is %s; give a second or more, or leave it out for no expiry", lifetime)
 		case utf8.RuneCountInString(reason) > maxText:
 			return badInput("--reason has %d characters; keep it within %d", utf8.RuneCountInString(reason), maxText)
+		case printable.Text(reason) != reason:
+			return badInput("--reason %q holds an unprintable character, or is not UTF-8; write plain text", reason)
 		}
 		if err := ch.begin(ctx, args); err != nil {
 			return err

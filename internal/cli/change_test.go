@@ -48,7 +48,11 @@ func TestAWaitThatTimesOutReportsItsLastReading(t *testing.T) {
 }
 
 func TestOnlyTheManagersWebhookIsBlamedOnTheManager(t *testing.T) {
-	for cause, ours := range map[string]bool{webhookUnanswered + ": connection refused": true, `failed calling webhook "policy.example.com": EOF`: false} {
+	for cause, ours := range map[string]bool{
+		`failed calling webhook "default.openstackallowlist.infrastructure.cluster.x-k8s.io": connection refused`:    true,
+		`failed calling webhook "validation.openstackallowlist.infrastructure.cluster.x-k8s.io": connection refused`: true,
+		`failed calling webhook "policy.example.com": EOF`:                                                           false,
+	} {
 		reads := apiServer(enforcedCluster(), noon, func() *coordinationv1.Lease { return leaseRenewedAt(noon) })
 		code, output := runWith(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodGet {

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 const (
@@ -73,10 +75,10 @@ func Run(ctx context.Context, version string, argv []string, streams genericioop
 	case err == nil, errors.As(err, &code):
 		return int(code)
 	case errors.As(err, &failure{}) && !errors.As(err, &inputError{}):
-		fmt.Fprintln(streams.ErrOut, "error:", err)
+		fmt.Fprintln(streams.ErrOut, "error:", printable.Text(err.Error()))
 		return int(exitFailed)
 	}
-	fmt.Fprintf(streams.ErrOut, "error: %s\nSee '%s --help'.\n", strings.TrimSpace(err.Error()), command.CommandPath())
+	fmt.Fprintf(streams.ErrOut, "error: %s\nSee '%s --help'.\n", printable.Text(strings.TrimSpace(err.Error())), command.CommandPath())
 	return int(exitBadInput)
 }
 

@@ -165,7 +165,7 @@ func TestDescriptionCannotForgeALine(t *testing.T) {
 	c.infra.Status.APIAccess.Entries[1].Description = "one\ntwo\x1b[2J"
 	var out strings.Builder
 	statusOf(c).describe(&out)
-	NewWithT(t).Expect(out.String()).To(ContainSubstring("one two [2J\n"))
+	NewWithT(t).Expect(out.String()).To(ContainSubstring(`one two\x1b[2J` + "\n"))
 }
 
 func TestBadCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {

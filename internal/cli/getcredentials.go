@@ -20,6 +20,7 @@ import (
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/grant"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // shortestToken is the API server's limit.
@@ -180,7 +181,7 @@ func (p *plugin) gatewayOf(c *cluster) (*infrav1.GatewayStatus, error) {
 	case state == nil:
 		return nil, fmt.Errorf("%s does not use the gateway; set gateway: {enabled: true, allowedCIDRs: [...]} in its OpenStackCluster's spec or, under a ClusterClass, its variable", name)
 	case status == nil || status.URL == "" || status.Audience == "":
-		return nil, fmt.Errorf("%s has no URL on the gateway (%s): %s", name, state.Reason, printable(state.Message))
+		return nil, fmt.Errorf("%s has no URL on the gateway (%s): %s", name, state.Reason, printable.Line(state.Message))
 	}
 	if parsed, err := url.Parse(status.URL); err != nil || parsed.Scheme != "https" {
 		return nil, fmt.Errorf("the gateway's URL %q is not https, so no token is made for it; tell the operator", status.URL)

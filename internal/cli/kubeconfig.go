@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // lockTimeout is long enough for many runs at once, each of which holds the lock for a moment.
@@ -95,7 +97,7 @@ func checkOurs(file string, config *clientcmdapi.Config, name, host string) erro
 	default:
 		return nil
 	}
-	return badInput("%s already has %s, so nothing was changed; choose another name with --context-name, or give --overwrite", file, printable(what))
+	return badInput("%s already has %s, so nothing was changed; choose another name with --context-name, or give --overwrite", file, printable.Line(what))
 }
 
 func onlyAToken(user clientcmdapi.AuthInfo) bool {

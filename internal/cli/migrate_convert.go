@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/portcullis-capi/portcullis/internal/migrate/capo"
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 const maxManifestsMiB = 64
@@ -50,7 +51,7 @@ func (p *plugin) convertManifests(path string) error {
 	}
 	result, err := capo.ConvertManifests(text)
 	if err != nil {
-		return badInput("%s: %s", name, printable(err.Error()))
+		return badInput("%s: %s", name, printable.Line(err.Error()))
 	}
 	if _, err := io.WriteString(p.Out, result.Text); err != nil {
 		return err

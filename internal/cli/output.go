@@ -9,11 +9,12 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/yaml"
+
+	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
 // format is the value of --output. Empty means text for people.
@@ -36,18 +37,10 @@ type report interface{ describe(io.Writer) }
 // answer prints a report, and returns the exit code as an error unless it is 0.
 func (p *plugin) answer(r report, code exitCode) error {
 	var err error
-	switch p.format {
-	case "json":
-		encoder := json.NewEncoder(p.Out)
-		encoder.SetIndent("", "    ")
-		err = encoder.Encode(r)
-	case "yaml":
-		var text []byte
-		if text, err = yaml.Marshal(r); err == nil {
-			_, err = p.Out.Write(text)
-		}
-	default:
+	if p.format == "" {
 		r.describe(p.Out)
+	} else {
+		err = p.encode(r)
 	}
 	if err != nil || code == 0 {
 		return err
@@ -55,21 +48,25 @@ func (p *plugin) answer(r report, code exitCode) error {
 	return code
 }
 
+// encode prints a report as JSON or YAML. What others wrote is escaped first, since YAML cannot hold all of it.
+func (p *plugin) encode(r report) error {
+	text, err := json.MarshalIndent(r, "", "    ")
+	text = append(printable.JSON(text), '\n')
+	if err == nil && p.format == "yaml" {
+		text, err = yaml.JSONToYAML(text)
+	}
+	if err == nil {
+		_, err = p.Out.Write(text)
+	}
+	return err
+}
+
 // note prints progress and warnings on standard error.
 func (p *plugin) note(format string, args ...any) { say(p.ErrOut, format, args...) }
 
+// say prints one line, in which what others wrote can neither forge another nor steer the terminal.
 func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
-}
-
-// printable keeps what others wrote, such as a description, from forging a line or steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	fmt.Fprintln(w, printable.Line(fmt.Sprintf(format, args...)))
 }
 
 func table(w io.Writer, rows [][]string) {
@@ -77,7 +74,7 @@ func table(w io.Writer, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = cmp.Or(printable(cell), "-")
+			cells[i] = cmp.Or(printable.Line(cell), "-")
 		}
 		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
 	}

@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -24,7 +24,7 @@ import (
 const managedByLabel = "app.kubernetes.io/managed-by"
 
 // webhookUnanswered is in the API server's message when it cannot call the manager's webhook. No field of the error says so.
-const webhookUnanswered = `failed calling webhook "validation.openstackallowlist.infrastructure.cluster.x-k8s.io"`
+var webhookUnanswered = regexp.MustCompile(`failed calling webhook "\w+\.openstackallowlist\.infrastructure\.cluster\.x-k8s\.io"`)
 
 // listEntry is an entry of the OpenStackAllowList that the plug-in keeps for a cluster.
 type listEntry = infrav1alpha1.AllowListEntry
@@ -100,7 +100,7 @@ func (a api) store(ctx context.Context, list *infrav1alpha1.OpenStackAllowList, 
 	} else {
 		_, err = a.in(allowLists).Update(ctx, object, metav1.UpdateOptions{DryRun: dry, FieldManager: program})
 	}
-	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), webhookUnanswered) {
+	if apierrors.IsInternalError(err) && webhookUnanswered.MatchString(err.Error()) {
 		return fmt.Errorf("nothing was stored, so access is as it was. The manager seems to be down: its webhook, which checks each change, does not answer.\n"+
 			"  Have the operator look at the manager's pods, then run this command again.\n  The API server said: %w", err)
 	}

@@ -67,6 +67,9 @@ var _ = Describe("A tenant who writes what is too long, forged or unprintable", 
 		t.await(ready, metav1.ConditionTrue, "")
 		t.awaitEnforced()
 		Expect(t.kubectl("get", "openstackclusters", "-o", "yaml")).NotTo(beRaw)
+		for _, output := range []string{"yaml", "json"} {
+			Expect(f.plugin(0, "status", "-o", output)).To(And(ContainSubstring(`\x1b[2J`), Not(beRaw)))
+		}
 	})
 
 	It("gets no escape into a condition or an event through the cloud", func() {
