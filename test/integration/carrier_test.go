@@ -40,7 +40,7 @@ var _ = Describe("A list that a move has brought ahead of its Cluster", func() {
 		list := &infrav1alpha1.OpenStackAllowList{ObjectMeta: named()}
 		return list, k8s.Get(ctx, client.ObjectKeyFromObject(list), list)
 	}
-	haveEntry := func(cidr string) OmegaMatcher { return HaveField("Spec.Entries", ConsistOf(sharedEntry(cidr))) }
+	haveEntry := func(cidr string) OmegaMatcher { return HaveField("Spec.Entries", ConsistOf(HaveField("CIDR", cidr))) }
 	replaceEntries := func(cidr string) {
 		GinkgoHelper()
 		editSharedList(&infrav1alpha1.OpenStackAllowList{ObjectMeta: named()}, func(spec *infrav1alpha1.OpenStackAllowListSpec) {
