@@ -39,6 +39,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/egress"
 	"github.com/portcullis-capi/portcullis/internal/gateway/route"
 	"github.com/portcullis-capi/portcullis/internal/logging"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/webhooks"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
@@ -79,6 +80,8 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 		"How many OpenStackClusters of one namespace and cloud get routine work at once. Access changes get up to twice this many extra workers.")
 	fs.IntVar(&s.controllers.MachineConcurrency, "openstackmachine-concurrency", 10, "How many OpenStackMachines of one namespace and cloud to reconcile at once.")
 	fs.IntVar(&s.controllers.CloudConcurrency, "cloud-concurrency", 64, "Most requests in flight to each service of a cloud, shared between namespaces.")
+	fs.IntVar(&s.controllers.NamespaceReplyMiB, "namespace-reply-mib", budget.DefaultShare>>20,
+		"MiB of memory that each namespace has for its clouds' replies and listings. All namespaces together have five times this.")
 	fs.DurationVar(&s.controllers.LateWriteWindow, "late-write-window", time.Minute, "How long a cloud write that got no answer may take to land.")
 
 	fs.BoolVar(&s.manager.LeaderElection, "leader-elect", false, "Reconcile only while holding the leader's lease.")
@@ -107,6 +110,9 @@ func (s *settings) complete() (err error) {
 	}
 	if min(s.controllers.ClusterConcurrency, s.controllers.MachineConcurrency, s.controllers.CloudConcurrency) < 1 {
 		return errors.New("--openstackcluster-concurrency, --openstackmachine-concurrency and --cloud-concurrency must be at least 1")
+	}
+	if mib := s.controllers.NamespaceReplyMiB; mib < 16 || mib > 1<<20 {
+		return errors.New("--namespace-reply-mib must be from 16 to 1048576")
 	}
 	if s.controllers.LateWriteWindow < 0 {
 		return errors.New("--late-write-window must not be negative")

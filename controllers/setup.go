@@ -13,6 +13,7 @@ import (
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster"
 	"github.com/portcullis-capi/portcullis/internal/access/egress"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 
 	"github.com/portcullis-capi/portcullis/controllers/accesspolicy"
 	"github.com/portcullis-capi/portcullis/controllers/allowlist"
@@ -55,6 +56,8 @@ type Options struct {
 	ClusterConcurrency, MachineConcurrency int
 	// CloudConcurrency bounds the requests in flight to each service of a cloud.
 	CloudConcurrency int
+	// NamespaceReplyMiB is the memory that each namespace has for its clouds' replies.
+	NamespaceReplyMiB int
 }
 
 // +kubebuilder:rbac:groups="";events.k8s.io,resources=events,verbs=create;patch
@@ -81,17 +84,19 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		mgr.GetLogger().Error(err, "Cannot detach the Secrets of cluster identities")
 	}
 	events, gateway := base.Events{Recorder: mgr.GetEventRecorder("portcullis")}, &gatewaystatus.Reports{}
+	replies, tracker := budget.New(options.NamespaceReplyMiB<<20), drift.NewTracker(options.DriftInterval, options.SyncPeriod)
+	tracker.Budget = replies
 	newBase := func() *base.Controller {
 		return &base.Controller{
 			Client: &base.Client{Client: cached, Live: live}, Events: events, Filter: filter,
-			Credentials: source, Scheduler: steps.NewScheduler(options.SyncPeriod, options.LateWriteWindow),
+			Credentials: source, Budget: replies, Scheduler: steps.NewScheduler(options.SyncPeriod, options.LateWriteWindow),
 		}
 	}
 
 	errs := []error{objects.AddIndexes(ctx, mgr.GetFieldIndexer()), mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache()))}
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&cluster.Reconciler{
-			Controller: newBase(), Cache: mgr.GetCache(), Drift: drift.NewTracker(options.DriftInterval, options.SyncPeriod),
+			Controller: newBase(), Cache: mgr.GetCache(), Drift: tracker,
 			Gateway: gateway, Settings: options.Settings, Workers: options.ClusterConcurrency,
 		},
 		&machine.Reconciler{Controller: newBase(), Workers: options.MachineConcurrency, DriftInterval: options.DriftInterval},

@@ -69,6 +69,8 @@ const (
 	AddressNotAllowedReason = "AddressNotAllowed"
 	// CloudNotPermittedReason means that an endpoint is not among those that the operator permits.
 	CloudNotPermittedReason = "CloudNotPermitted"
+	// ReplyTooLargeReason means that a cloud's reply has passed a limit, or does not fit in its namespace's share of memory.
+	ReplyTooLargeReason = "ReplyTooLarge"
 	// ServiceNotFoundReason means that the catalog lacks a service that is needed.
 	ServiceNotFoundReason = "ServiceNotFound"
 	// MissingRoleReason means that the token lacks a role that the request needs.

@@ -52,7 +52,8 @@ type Reconciler struct {
 
 // Reconcile ends by writing status, even after an error, so that no outdated claim stands.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	ctx = connection.ForNamespace(ctx, req.Namespace)
+	ctx, replies := r.Budget.ForReconcile(connection.ForNamespace(ctx, req.Namespace), req.Namespace)
+	defer replies.Close()
 	run, done := r.interrupts.begin(ctx, req.NamespacedName)
 	defer done()
 	object := &infrav1.OpenStackCluster{}

@@ -57,7 +57,8 @@ type scope struct {
 
 // Reconcile creates, adopts or deletes a machine's cloud resources.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	ctx = connection.ForNamespace(ctx, req.Namespace)
+	ctx, replies := r.Budget.ForReconcile(connection.ForNamespace(ctx, req.Namespace), req.Namespace)
+	defer replies.Close()
 	object := &infrav1.OpenStackMachine{}
 	if managed, err := r.Fetch(ctx, req, object); !managed {
 		return ctrl.Result{}, err

@@ -53,7 +53,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile reads the template's flavor and image from the cloud.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	ctx = connection.ForNamespace(ctx, req.Namespace)
+	ctx, replies := r.Budget.ForReconcile(connection.ForNamespace(ctx, req.Namespace), req.Namespace)
+	defer replies.Close()
 	object := &infrav1.OpenStackMachineTemplate{}
 	if managed, err := r.Fetch(ctx, req, object); !managed || !object.DeletionTimestamp.IsZero() {
 		return ctrl.Result{}, err

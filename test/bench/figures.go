@@ -14,13 +14,14 @@ const (
 	sharedEdits = "A shared list's edit, until in force on all"
 	revocations = "A revocation, until sent (p99)"
 	memory      = "The manager's peak resident memory"
+	floods      = "The manager's memory, beside a tenant's huge and endless replies"
 	atRest      = "At rest"
 	restarts    = "A restart"
 	load        = "Requests to one cloud"
 	gateway     = "The gateway"
 )
 
-var groups = []string{sharedEdits, revocations, memory, atRest, restarts, load, gateway}
+var groups = []string{sharedEdits, revocations, memory, floods, atRest, restarts, load, gateway}
 
 // figure is one measured value. Less is better, unless its target is a least.
 type figure struct {

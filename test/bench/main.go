@@ -38,6 +38,7 @@ var scenarios = []scenario{
 	{"restart", (*bench).revokeAfterRestart},
 	{"memory", (*bench).peakMemory},
 	{"logins", (*bench).logins},
+	{"replies", (*bench).memoryBesideFloods},
 	{"gateway", (*bench).throughGateway},
 }
 

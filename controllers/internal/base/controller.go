@@ -24,6 +24,7 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/credentials"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 )
 
 // Controller is what every controller that calls the cloud needs. Use one for one kind.
@@ -33,6 +34,7 @@ type Controller struct {
 	Filter      Filter
 	Credentials credentials.Source
 	Scheduler   *steps.Scheduler
+	Budget      *budget.Budget
 
 	// statuses has a checksum of the status that was last written to each object.
 	statuses sync.Map

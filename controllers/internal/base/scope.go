@@ -1,6 +1,7 @@
 package base
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -127,6 +128,19 @@ func (s *Scope) SaveStatus(ctx context.Context) error {
 	if !s.differs(status) {
 		return nil
 	}
+	tooLarge, err := s.revertIfTooLarge()
+	if err != nil {
+		return err
+	}
+	if tooLarge != nil {
+		if status = printable.Object(s.status); !s.differs(status) {
+			return tooLarge
+		}
+	}
+	return cmp.Or(s.writeStatus(ctx, status), tooLarge)
+}
+
+func (s *Scope) writeStatus(ctx context.Context, status any) error {
 	patch, err := json.Marshal([]map[string]any{
 		{"op": "test", "path": "/metadata/uid", "value": s.Object.GetUID()},
 		{"op": "add", "path": "/status", "value": status},

@@ -28,10 +28,10 @@ func (w *Watch) evidence(now time.Time) access.Evidence {
 	}
 	// The reconcile's own readings take up memory, and are of no more use once a listing is newer.
 	if e.Listeners.ReadAt.After(w.listeners.ReadAt) {
-		w.listeners = access.Fact[[]loadbalancer.Listener]{}
+		w.dropListeners()
 	}
 	if e.Group.ReadAt.After(w.group.ReadAt) {
-		w.group = access.Fact[*securitygroup.Group]{}
+		w.dropGroup()
 	}
 	if balancerID != "" && e.Listeners.Known() && e.Listeners.ReadAt.After(w.observed) && !w.sending {
 		var findings []access.Finding

@@ -14,6 +14,7 @@ import (
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/internal/metrics"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
@@ -125,7 +126,9 @@ type project struct {
 type feed struct {
 	// last is the latest that succeeded, and failure the latest that did not.
 	last, failure access.Fact[any]
-	began         time.Time
+	// account holds the memory of last.
+	account *budget.Account
+	began   time.Time
 	// restUntil keeps a large project from being listed back to back while its clusters are built.
 	restUntil time.Time
 	// again says that the running listing began before a change that some cluster needs to see.
@@ -178,7 +181,7 @@ func (p *project) list(l *listing, since time.Time) {
 	if f.running, f.again, f.began = true, false, time.Now(); f.began.Before(f.restUntil) {
 		f.began = f.restUntil
 	}
-	go p.run(connection.ForNamespace(p.tracker.ctx, p.namespaces()), l, f.began, p.credentials(f.began))
+	go p.run(p.namespaces(), l, f.began, p.credentials(f.began))
 }
 
 // namespaces names whose share the listings count against. Several namespaces have one together, which none of them can use up alone.
@@ -202,8 +205,9 @@ func (p *project) credentials(now time.Time) []*connection.Connection {
 	return ordered[:min(len(ordered), mostTries)]
 }
 
-func (p *project) run(ctx context.Context, l *listing, began time.Time, credentials []*connection.Connection) {
+func (p *project) run(namespaces string, l *listing, began time.Time, credentials []*connection.Connection) {
 	t := p.tracker
+	ctx := connection.ForNamespace(t.ctx, namespaces)
 	select {
 	case <-time.After(time.Until(began)):
 	case <-ctx.Done():
@@ -211,10 +215,15 @@ func (p *project) run(ctx context.Context, l *listing, began time.Time, credenti
 	}
 	fact := access.Fact[any]{ReadAt: began}
 	var refused []*connection.Connection
+	var account *budget.Account
 	for _, cloud := range credentials {
-		if fact.Value, fact.Err = l.read(ctx, cloud, p.key.id); fact.Err == nil {
+		charged, attempt := t.Budget.ForEvidence(ctx, namespaces)
+		if fact.Value, fact.Err = l.read(charged, cloud, p.key.id); fact.Err == nil {
+			account = attempt
 			break
 		}
+		fact.Value = nil
+		attempt.Close()
 		if ctx.Err() != nil {
 			return
 		}
@@ -229,6 +238,10 @@ func (p *project) run(ctx context.Context, l *listing, began time.Time, credenti
 	f := p.feeds[l]
 	recovered := fact.Err == nil && f.failedSince(time.Time{})
 	if f.running = false; fact.Err == nil {
+		f.account.Close()
+		if f.account = account; len(p.watches) == 0 { // The project has been dropped meanwhile.
+			account.Close()
+		}
 		f.last, f.restUntil = fact, time.Now().Add(min(4*time.Since(began), listingWait/2, t.interval/4))
 	} else {
 		f.failure = access.Fact[any]{Err: fact.Err, ReadAt: began}

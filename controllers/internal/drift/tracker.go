@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 )
 
@@ -40,6 +41,9 @@ type Hooks struct {
 
 // Tracker holds the evidence of all clusters.
 type Tracker struct {
+	// Budget, if set before Start, is charged for the evidence for as long as it is kept.
+	Budget *budget.Budget
+
 	interval time.Duration
 
 	mutex    sync.Mutex

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
@@ -42,11 +43,13 @@ type Watch struct {
 	published           metav1.Condition
 
 	// What has been read. A reading from before watchedSince, or before its kind was outdated, does not count.
-	listeners    access.Fact[[]loadbalancer.Listener]
-	group        access.Fact[*securitygroup.Group]
-	watchedSince time.Time
-	outdated     map[access.Kind]time.Time
-	ledger       access.Ledger
+	listeners access.Fact[[]loadbalancer.Listener]
+	group     access.Fact[*securitygroup.Group]
+	// The accounts hold the memory of those two readings.
+	listenersAccount, groupAccount *budget.Account
+	watchedSince                   time.Time
+	outdated                       map[access.Kind]time.Time
+	ledger                         access.Ledger
 	// observed is the time of the last reading that was passed to the ledger.
 	observed time.Time
 
@@ -137,8 +140,13 @@ func (w *Watch) leave() {
 	if p := w.project; p != nil {
 		if delete(p.watches, w); len(p.watches) == 0 {
 			delete(w.tracker.projects, p.key)
+			for _, f := range p.feeds {
+				f.account.Close()
+			}
 		}
 	}
+	w.dropListeners()
+	w.dropGroup()
 	w.project, w.cloud, w.disconnected = nil, nil, errNotLoggedIn
 }
 
@@ -192,21 +200,40 @@ func (w *Watch) outdate(kinds ...access.Kind) {
 
 // ReadListeners takes a reading of the cluster's own listeners as evidence, unless it was cut short.
 func (w *Watch) ReadListeners(ctx context.Context, read func() ([]loadbalancer.Listener, error)) error {
-	return take(ctx, w, &w.listeners, read)
+	return take(ctx, w, &w.listeners, &w.listenersAccount, read)
 }
 
 // ReadGroup does the same for the control plane's group.
 func (w *Watch) ReadGroup(ctx context.Context, read func() (*securitygroup.Group, error)) error {
-	return take(ctx, w, &w.group, read)
+	return take(ctx, w, &w.group, &w.groupAccount, read)
 }
 
-func take[T any](ctx context.Context, w *Watch, into *access.Fact[T], read func() (T, error)) error {
+// freeReading is how large a cluster's own reading can be without a charge, so that a revocation goes on in a namespace that has used up its share.
+const freeReading = 256 << 10
+
+func take[T any](ctx context.Context, w *Watch, into *access.Fact[T], held **budget.Account, read func() (T, error)) error {
 	fact := access.Fact[T]{ReadAt: time.Now()}
-	if fact.Value, fact.Err = read(); fact.Err == nil || ctx.Err() == nil {
-		defer w.lock()()
-		*into = fact
+	if fact.Value, fact.Err = read(); fact.Err != nil && ctx.Err() != nil {
+		return fact.Err
 	}
+	_, account := w.tracker.Budget.ForEvidence(ctx, w.key.Namespace)
+	if exceeded, ok := errors.AsType[*budget.ExceededError](account.Keep(fact.Value, freeReading)); ok {
+		fact = access.Fact[T]{ReadAt: fact.ReadAt, Err: exceeded.Blame("the cloud")}
+	}
+	defer w.lock()()
+	(*held).Close()
+	*into, *held = fact, account
 	return fact.Err
+}
+
+func (w *Watch) dropListeners() {
+	w.listeners = access.Fact[[]loadbalancer.Listener]{}
+	w.listenersAccount.Close()
+}
+
+func (w *Watch) dropGroup() {
+	w.group = access.Fact[*securitygroup.Group]{}
+	w.groupAccount.Close()
 }
 
 // Send makes a write to a listener, and keeps the ledger. From here on the list is unconfirmed, until the write is seen to succeed.

@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/egress"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -151,9 +152,10 @@ func tlsConfig(roots []byte, source string, insecure bool) (*tls.Config, error) 
 
 func newBaseTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
-		TLSClientConfig:     config,
-		TLSHandshakeTimeout: requestTimeout,
-		MaxIdleConnsPerHost: 64,
+		TLSClientConfig:        config,
+		TLSHandshakeTimeout:    requestTimeout,
+		MaxIdleConnsPerHost:    64,
+		MaxResponseHeaderBytes: budget.HeaderBytes,
 		// Apache closes an idle socket after 5 s. A write sent on a closing socket fails and is not retried, so we close first.
 		IdleConnTimeout: 4 * time.Second,
 	}

@@ -59,22 +59,37 @@ func (s service) paths(endpoint string) (root, resources string) {
 	return endpoint + "/", endpoint + "/" + s.version + "/"
 }
 
+// directory is what a session keeps of the catalog: the region in use or why there is none, and its services' URLs.
+type directory struct {
+	region    string
+	regionErr error
+	urls      map[service]string
+}
+
+func (c catalog) directory(cloud clouds.Cloud) directory {
+	d := directory{urls: map[service]string{}}
+	d.region, d.regionErr = c.chooseRegion(cloud.Region)
+	for svc, settings := range map[service]clouds.Service{neutron: cloud.Network, octavia: cloud.LoadBalancer, nova: cloud.Compute, glance: cloud.Image, cinder: cloud.Volume} {
+		iface := cmp.Or(settings.Interface, cloud.Interface)
+		// An endpoint with no region serves them all.
+		d.urls[svc] = cmp.Or(c.find(svc, iface, d.region), c.find(svc, iface, ""))
+	}
+	return d
+}
+
 func (s *session) endpoint(svc service, cloud clouds.Cloud, settings clouds.Service) (string, error) {
-	region, err := s.catalog.chooseRegion(cloud.Region)
-	if err != nil {
-		return "", err
+	if s.regionErr != nil {
+		return "", s.regionErr
 	}
 	if settings.Endpoint != "" {
 		return strings.ReplaceAll(settings.Endpoint, clouds.ProjectPlaceholder, s.identity.ProjectID), nil
 	}
-	iface := cmp.Or(settings.Interface, cloud.Interface)
-	// An endpoint with no region serves them all.
-	if found := cmp.Or(s.catalog.find(svc, iface, region), s.catalog.find(svc, iface, "")); found != "" {
+	if found := s.urls[svc]; found != "" {
 		return found, nil
 	}
 	return "", newError(outcome.Blocked, infrav1.ServiceNotFoundReason, ErrNoService,
 		"the catalog has no %s endpoint for %s (%s) in region %q; check the region and interface, or ask the cloud's operator",
-		iface, svc.name, svc.kind, region)
+		cmp.Or(settings.Interface, cloud.Interface), svc.name, svc.kind, s.region)
 }
 
 type catalog []tokens.CatalogEntry

@@ -9,12 +9,14 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"strings"
 	"syscall"
 
 	"github.com/gophercloud/gophercloud/v2"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/egress"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
@@ -44,6 +46,13 @@ func (t *transport) translate(err error) error {
 	}
 	if reply, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
 		return t.translateReply(reply)
+	}
+	if fromTransport && strings.Contains(err.Error(), "server response headers exceeded") { // net/http has no type for it.
+		err = budget.Exceeded("headers of more than %d KiB", budget.HeaderBytes>>10)
+	}
+	if exceeded, ok := errors.AsType[*budget.ExceededError](err); ok {
+		blamed := exceeded.Blame(svc.name + " at " + host)
+		return &cloudError{message: blamed.Error(), cause: blamed}
 	}
 	if refused, ok := errors.AsType[*egress.RefusedError](err); ok {
 		return newError(outcome.Blocked, infrav1.AddressNotAllowedReason, err, "the address of %s at %s is refused: %v", svc.name, host, refused)

@@ -33,7 +33,7 @@ func (c *Connection) Identity(ctx context.Context) (Identity, error) {
 		return Identity{}, err
 	}
 	identity := session.identity
-	if identity.Region, err = session.catalog.chooseRegion(c.cloud.Region); err != nil {
+	if identity.Region, err = session.region, session.regionErr; err != nil {
 		return Identity{}, err
 	}
 	if session.delegation == "" {

@@ -3,6 +3,7 @@ package connection
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/openstack/authoptions"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
@@ -53,6 +55,8 @@ func (t *keystoneTime) UnmarshalJSON(data []byte) error {
 }
 
 func (c *Connection) logIn(ctx context.Context) (*session, error) {
+	ctx, account := budget.Fork(ctx)
+	defer account.Close()
 	auth := c.cloud.Auth
 	userName := auth.User.Name
 	if c.federation.inUse() {
@@ -61,7 +65,8 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 			return nil, err
 		}
 	}
-	client, err := c.newClient(&transport{service: keystone, refusal: c.loginRefusal}, auth.URL, "")
+	t := &transport{service: keystone, refusal: c.loginRefusal}
+	client, err := c.newClient(t, auth.URL, "")
 	if err != nil {
 		return nil, err
 	}
@@ -87,15 +92,32 @@ func (c *Connection) logIn(ctx context.Context) (*session, error) {
 	if reply.IssuedAt.IsZero() {
 		life = reply.ExpiresAt.Sub(started)
 	}
-	return &session{
+	s := &session{
 		token:      token,
 		identity:   c.identityOf(reply, userName),
 		roles:      reply.roleNames(),
 		delegation: reply.delegation(),
-		catalog:    reply.Catalog,
+		directory:  reply.Catalog.directory(c.cloud),
 		renewAt:    started.Add(life - min(renewalMargin, life/4)),
 		expires:    started.Add(life - min(expiryMargin, life/8)),
-	}, nil
+	}
+	if err := s.checkSize(); err != nil {
+		return nil, t.translate(err)
+	}
+	return s, nil
+}
+
+// checkSize bounds what is kept of a login, which stays in the cache for a day and reaches status.
+func (s *session) checkSize() error {
+	id := s.identity
+	texts := []string{id.ProjectID, id.ProjectName, id.UserID, id.UserName, id.TrustID, id.TrustorID, s.region, s.delegation}
+	if slices.ContainsFunc(slices.AppendSeq(texts, maps.Values(s.urls)), func(text string) bool { return len(text) > budget.FieldBytes }) {
+		return budget.Exceeded("a name, ID or URL of more than %d KiB", budget.FieldBytes>>10)
+	}
+	if len(strings.Join(s.roles, ",")) > budget.RoleBytes {
+		return budget.Exceeded("more than %d KiB of role names", budget.RoleBytes>>10)
+	}
+	return nil
 }
 
 func (c *Connection) noToken() error {
@@ -133,7 +155,7 @@ func (r tokenReply) roleNames() []string {
 		names = append(names, role.Name)
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.Clone(slices.Compact(names))
 }
 
 func (r tokenReply) delegation() string {

@@ -26,8 +26,8 @@ type session struct {
 	identity Identity
 	roles    []string
 	// delegation is the path in Keystone of the trust or application credential behind the token, if any.
-	delegation       string
-	catalog          catalog
+	delegation string
+	directory
 	renewAt, expires time.Time
 	octavia          versionCache
 }

@@ -4,22 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/openstack/budget"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
 )
 
-const (
-	maxReplyBytes = 64 << 20
-	maxRedirects  = 5
-)
-
-var errTooLarge = errors.New("the reply is larger than 64 MiB")
+const maxRedirects = 5
 
 // transport sends the requests of one service. It adds the token itself, so that gophercloud never
 // holds one, and sends nothing outside the origin of its endpoint.
@@ -78,15 +73,13 @@ func (t *transport) sendWithToken(request *http.Request) (*http.Response, error)
 	return response, err
 }
 
-// reply is a fully read response, or an error.
+// reply is a response, or an error.
 type reply struct {
 	*http.Response
-	body []byte
-	err  error
+	err error
 }
 
-// send makes one request and reads the whole reply. If gophercloud read the body from the network,
-// some read errors would bypass RetryFunc and go untranslated.
+// send makes one request.
 func (t *transport) send(request *http.Request, token string) (*http.Response, error) {
 	if err := request.Context().Err(); err != nil {
 		closeBody(request)
@@ -107,7 +100,7 @@ func (t *transport) send(request *http.Request, token string) (*http.Response, e
 	case r.StatusCode == http.StatusTooManyRequests:
 		return nil, cmp.Or(t.connection.checkBackOff(t.service), rateLimited(t.service, 0))
 	}
-	r.Request, r.Body = request, io.NopCloser(bytes.NewReader(withoutToken(r.body, token)))
+	r.Request = request
 	return r.Response, nil
 }
 
@@ -118,31 +111,43 @@ func (t *transport) read(request *http.Request) reply {
 		closeBody(request)
 		return reply{err: err}
 	}
-	defer release()
-	r := t.exchange(request)
+	r := t.exchange(request, release)
 	if r.err != nil && ctx.Err() != nil {
 		r.err = interrupted(t.service, ctx.Err())
 	}
 	return r
 }
 
-func (t *transport) exchange(request *http.Request) (r reply) {
+// exchange calls release when the reply has been read. It reads the reply itself, within the limits, unless
+// the caller streams it: gophercloud would read any amount, and some read errors would bypass RetryFunc.
+func (t *transport) exchange(request *http.Request, release func()) reply {
 	ctx, cancel := context.WithTimeout(request.Context(), t.connection.timeout)
-	defer cancel()
-	if r.Response, r.err = t.connection.base.RoundTrip(request.WithContext(ctx)); r.err == nil { //nolint:bodyclose // It is, below.
-		r.body, r.err = io.ReadAll(io.LimitReader(r.Body, maxReplyBytes+1))
-		_ = r.Body.Close()
+	response, err := t.connection.base.RoundTrip(request.WithContext(ctx)) //nolint:bodyclose // body closes it.
+	finish := func(err error) {
+		t.service.count(ctx, response, err)
+		cancel()
+		release()
 	}
-	switch {
-	case len(r.body) > maxReplyBytes:
-		r.err = errTooLarge
-	case r.err != nil:
-		r.err = cmp.Or(ctx.Err(), r.err)
-	case r.StatusCode == http.StatusTooManyRequests:
-		t.connection.backOff(t.service, r.Header)
+	if err != nil {
+		defer finish(err)
+		return reply{err: cmp.Or(ctx.Err(), err)}
 	}
-	t.service.count(ctx, r.Response, r.err)
-	return r
+	response.Body = &body{
+		source: response.Body, token: []byte(request.Header.Get("X-Auth-Token")), finish: finish,
+		failure: func(err error) error { return t.failureOf(request.Context(), ctx, err) },
+	}
+	switch response.StatusCode {
+	case http.StatusOK, http.StatusNonAuthoritativeInfo:
+		if isRead(request) && budget.IsStreaming(ctx) {
+			return reply{Response: response}
+		}
+	case http.StatusTooManyRequests:
+		t.connection.backOff(t.service, response.Header)
+	}
+	defer response.Body.Close()
+	text, err := budget.ReadAll(ctx, response.Body)
+	response.Body = io.NopCloser(bytes.NewReader(text))
+	return reply{Response: response, err: err}
 }
 
 // followReadsOnly keeps net/http from repeating a redirected write, or from

@@ -51,10 +51,7 @@ func (t *transport) write(request *http.Request) reply {
 		return r.StatusCode == http.StatusBadGateway || r.StatusCode == http.StatusGatewayTimeout
 	}
 	replies := make(chan reply, 1)
-	go func() {
-		defer release()
-		replies <- t.exchange(request.WithContext(detached))
-	}()
+	go func() { replies <- t.exchange(request.WithContext(detached), release) }()
 
 	r, answered := await(ctx, replies)
 	if !answered {

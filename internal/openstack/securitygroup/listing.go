@@ -22,9 +22,9 @@ func ProjectGroups(ctx context.Context, neutron *gophercloud.ServiceClient, proj
 		if err != nil {
 			return fmt.Errorf("list security groups: %w", err)
 		}
-		for _, g := range all {
+		for i, g := range all {
 			g.Shared = g.Shared || shared
-			byID[g.ID] = g.compacted()
+			byID[g.ID], all[i] = g.compacted(), Group{} // So that the rules are not all in memory twice.
 		}
 		return nil
 	}
