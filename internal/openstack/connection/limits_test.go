@@ -2,9 +2,11 @@ package connection
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,14 +64,17 @@ var _ = Describe("The limits", func() {
 			GinkgoHelper()
 			var arrived atomic.Int32
 			var urls []string
-			over := make(chan struct{})
+			// An earlier spec's queued logins outlive it, and may find a new server on their port.
+			over, own := make(chan struct{}), "/"+rand.Text()
 			for range servers {
-				server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-					arrived.Add(1)
-					<-over
+				server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+					if strings.HasPrefix(r.URL.Path, own) {
+						arrived.Add(1)
+						<-over
+					}
 				}))
 				DeferCleanup(server.Close)
-				urls = append(urls, server.URL)
+				urls = append(urls, server.URL+own)
 			}
 			var requests sync.WaitGroup
 			DeferCleanup(requests.Wait)
