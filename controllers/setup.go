@@ -103,7 +103,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		&machinetemplate.Reconciler{Controller: newBase()},
 		&allowlist.Reconciler{Client: cached, Events: events, Filter: filter},
 		&allowlist.CarrierReconciler{Client: cached, Live: live},
-		&accesspolicy.Reconciler{Client: cached, Filter: filter},
+		&accesspolicy.Reconciler{Client: cached, Events: events, Filter: filter},
 		&grant.Reconciler{
 			Client: cached, Live: live, Events: events, Filter: filter, Dialer: route.Direct{Guard: options.Guard}, Guard: options.Guard, Reports: gateway,
 			GatewayURL: options.GatewayURL, GatewayNamespace: options.GatewayNamespace, Namespace: options.Namespace,

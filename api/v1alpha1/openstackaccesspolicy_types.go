@@ -5,6 +5,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // CompliantCondition is True when nothing in a policy's namespaces violates it.
 const CompliantCondition = "Compliant"
 
+// ExemptVerb is the RBAC verb, on openstackaccesspolicies, of those who may bring objects here with clusterctl move although
+// they violate a policy. Nobody else may write an OpenStackAllow.
+const ExemptVerb = "exempt"
+
 // OpenStackAccessPolicySpec has the operator's rules for some namespaces.
 type OpenStackAccessPolicySpec struct {
 	// namespaceSelector selects the namespaces that the policy applies to. If it is absent or {}, the policy applies to all.
@@ -18,12 +22,14 @@ type OpenStackAccessPolicySpec struct {
 	// +optional
 	AlwaysAllow []DescribedRange `json:"alwaysAllow,omitempty"`
 
-	// requireAllowList refuses to create an Open cluster, or to change a Restricted cluster to Open.
+	// requireAllowList refuses to create an Open cluster, or to change a Restricted cluster to Open. It also refuses a range
+	// that admits everyone, such as 0.0.0.0/0, except on the gateway.
 	// +optional
 	RequireAllowList bool `json:"requireAllowList,omitempty"`
 
 	// shortestPrefix refuses a new range that is wider than this. It applies to the lists of clusters, ports and enabled
-	// gateways, and to OpenStackAllowLists.
+	// gateways, and to OpenStackAllowLists. It also applies to a cluster's subnets that are public or on a shared network,
+	// and to its security group rules that open the API's port to a public range.
 	// +optional
 	ShortestPrefix *ShortestPrefix `json:"shortestPrefix,omitempty"`
 }

@@ -8,6 +8,8 @@ const (
 	NoClustersReason = "NoClusters"
 	// InvalidEntryReason means that an entry is not a range.
 	InvalidEntryReason = "InvalidEntry"
+	// EntryForbiddenReason means that a policy forbids an entry, so a cluster that did not already admit it leaves it out.
+	EntryForbiddenReason = "EntryForbidden"
 	// TooManyEntriesReason means that some entries do not fit in a cluster's list.
 	TooManyEntriesReason = "TooManyEntries"
 	// ClusterOpenReason means that a selected cluster is open to everyone, so the entries have no effect.

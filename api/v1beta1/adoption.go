@@ -6,6 +6,9 @@ const (
 	// object of their IDs that `kubectl portcullis migrate` writes.
 	AdoptAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/adopt"
 
+	// AdoptVerb is the RBAC verb, on openstackclusters or openstackmachines, of those who may set AdoptAnnotation.
+	AdoptVerb = "adopt"
+
 	// AdoptNone takes the place of an ID in AdoptAnnotation, and says that the resource may be missing.
 	AdoptNone = "none"
 

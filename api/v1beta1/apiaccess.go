@@ -58,6 +58,11 @@ type APIAccessStatus struct {
 	// +optional
 	Ports []PortAccessStatus `json:"ports,omitempty"`
 
+	// policies are the limits of the OpenStackAccessPolicies that apply in this namespace.
+	// +listType=atomic
+	// +optional
+	Policies []APIAccessPolicy `json:"policies,omitempty"`
+
 	// exposedNodeIPs are the floating IPs of control-plane nodes. Through them a
 	// client could bypass the load balancer, so their security groups are
 	// checked against the list.
@@ -80,6 +85,32 @@ type APIAccessStatus struct {
 	// election.
 	// +optional
 	ManagerLease string `json:"managerLease,omitempty"`
+}
+
+// APIAccessPolicy is a copy of the limits of an OpenStackAccessPolicy, for tenants, who cannot read that object.
+type APIAccessPolicy struct {
+	// name is the policy's name.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// requireAllowList is true if the cluster may not be Open.
+	// +optional
+	RequireAllowList bool `json:"requireAllowList,omitempty"`
+
+	// shortestPrefix is the prefix length of the widest range that is allowed, in each family.
+	// +optional
+	ShortestPrefix ShortestPrefix `json:"shortestPrefix,omitzero"`
+}
+
+// ShortestPrefix limits how wide a range may be. Zero is no limit.
+type ShortestPrefix struct {
+	// ipv4 is the shortest prefix length of an IPv4 range.
+	// +optional
+	IPv4 int32 `json:"ipv4,omitempty"`
+
+	// ipv6 is the shortest prefix length of an IPv6 range.
+	// +optional
+	IPv6 int32 `json:"ipv6,omitempty"`
 }
 
 // ListenerState is the progress of the last write to a listener.
@@ -170,7 +201,7 @@ type SkippedAPIAccessEntry struct {
 	APIAccessEntry `json:",inline"`
 
 	// reason is AddressFamily where the load balancer has no address of the
-	// range's family, or Limit where the list is full.
+	// range's family, Limit where the list is full, or Policy where an OpenStackAccessPolicy forbids the range.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 }

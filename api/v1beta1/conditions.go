@@ -123,6 +123,8 @@ const (
 	// NodePortsOpenReason means that a rule that opens an API port on the nodes could not be deleted.
 	NodePortsOpenReason = "NodePortsOpen"
 
+	// SubnetForbiddenReason means that a policy forbids a subnet of the cluster, so the list leaves it out.
+	SubnetForbiddenReason = "SubnetForbidden"
 	// TooManyEntriesReason means that some entries do not fit.
 	TooManyEntriesReason = "TooManyEntries"
 

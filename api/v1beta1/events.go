@@ -9,6 +9,8 @@ const (
 	APIAccessOpenedEvent = "APIAccessOpened"
 	// APIAccessDriftedEvent reports that someone else changed what enforces the list.
 	APIAccessDriftedEvent = "APIAccessDrifted"
+	// PolicyViolatedEvent says that a cluster or a list violates an OpenStackAccessPolicy. The policy gets it too.
+	PolicyViolatedEvent = "PolicyViolated"
 	// APIPortsChangedEvent reports that the load balancer's ports have changed.
 	APIPortsChangedEvent = "APIPortsChanged"
 	// LoadBalancerMissingEvent reports that the load balancer is gone, and will be built again.

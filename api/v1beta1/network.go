@@ -67,6 +67,10 @@ type NetworkStatus struct {
 type NetworkStatusWithSubnets struct {
 	NetworkStatus `json:",inline"`
 
+	// shared is true for a network that is shared with other projects, or external.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
+
 	// subnets are the subnets in use.
 	// +listType=atomic
 	// +optional

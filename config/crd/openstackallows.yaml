@@ -24,7 +24,7 @@ spec:
       openAPIV3Schema:
         description: >-
           OpenStackAllow is the manager's copy of the OpenStackAllowList of the same name, which carries
-          it through clusterctl move. Do not write to it, or let tenants: edit the list.
+          it through clusterctl move. Edit the list instead: admission refuses to let a tenant write this.
         type: object
         properties:
           spec:

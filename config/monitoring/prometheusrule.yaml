@@ -45,6 +45,14 @@ spec:
       annotations:
         summary: Restricted cluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} is paused.
         description: OpenStackCluster {{ $labels.cluster_namespace }}/{{ $labels.openstackcluster }} gets no revocation, no expiry and no repair of drift until it is unpaused.
+    - alert: PortcullisPolicyViolated
+      expr: max by (policy) (portcullis_access_policy_violations) > 0
+      for: 5m
+      labels:
+        severity: warning
+      annotations:
+        summary: Some clusters or lists admit more than OpenStackAccessPolicy {{ $labels.policy }} allows.
+        description: The status.violations of OpenStackAccessPolicy {{ $labels.policy }} name each object and the fix.
     - alert: PortcullisAccessDrifted
       # increase() misses what a new manager counts before its first scrape.
       expr: |

@@ -65,9 +65,7 @@ rules:
   resources:
   - clusteraccessgrants
   - openstackclusteridentities
-  - openstackclusters
   - openstackidentityproviders
-  - openstackmachines
   - openstackworkloadidentities
   verbs:
   - get
@@ -89,8 +87,8 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - openstackaccesspolicies
-  - openstackmachinetemplates
   verbs:
+  - exempt
   - get
   - list
   - watch
@@ -105,6 +103,25 @@ rules:
   - get
   - list
   - update
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - openstackclusters
+  - openstackmachines
+  verbs:
+  - adopt
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - openstackmachinetemplates
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - ipam.cluster.x-k8s.io

@@ -22,6 +22,9 @@ rules:
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
   verbs: [get, list, watch]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
+  verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -37,6 +40,9 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
+  verbs: [get, list, watch]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -58,6 +64,9 @@ rules:
   verbs: [get, list, watch]
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
+  verbs: [get, list, watch]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -118,6 +127,20 @@ rules:
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [openstackclusteridentities, openstackidentityproviders]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# For the operator only, beside the rights that clusterctl move or a migration needs anyway. Admission asks for
+# these verbs: to bring objects that violate a policy, and to take over cloud resources that are not yet marked.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: system-migrator
+rules:
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackaccesspolicies]
+  verbs: [exempt]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [openstackclusters, openstackmachines]
+  verbs: [adopt]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -4,6 +4,8 @@ package accesspolicy
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,14 +24,17 @@ import (
 	"github.com/portcullis-capi/portcullis/controllers/internal/optional"
 	"github.com/portcullis-capi/portcullis/controllers/internal/queue"
 	"github.com/portcullis-capi/portcullis/controllers/internal/rollout"
+	"github.com/portcullis-capi/portcullis/controllers/internal/steps"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
+	"github.com/portcullis-capi/portcullis/internal/metrics"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
 // Reconciler reports what violates a policy, and where its alwaysAllow is in force. It cuts nobody off.
 type Reconciler struct {
 	Client client.Client
+	Events base.Events
 	Filter base.Filter
 
 	rollouts rollout.Tracker
@@ -57,6 +62,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	policy := &infrav1alpha1.OpenStackAccessPolicy{}
 	if err := r.Client.Get(ctx, req.NamespacedName, policy); err != nil || r.Filter.Excludes(policy) || !policy.DeletionTimestamp.IsZero() {
 		r.rollouts.Forget(req.NamespacedName)
+		metrics.PolicyViolations.DeleteLabelValues(req.Name)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	var clusters infrav1.OpenStackClusterList
@@ -79,9 +85,30 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	progress.NextExpiry = nextExpiry // A policy's own entries do not expire, but a violation does.
 	const mostViolations = 100
 	policy.Status.ViolationCount = new(int32(len(violations))) //nolint:gosec // All are in memory.
-	policy.Status.Violations = violations[:min(len(violations), mostViolations)]
+	metrics.PolicyViolations.WithLabelValues(policy.Name).Set(float64(len(violations)))
 	conditions.Set(policy, compliance(policy, violations))
-	return queue.Result(progress.RequeueAfter(now), base.PatchStatus(ctx, r.Client, before, policy))
+	violations, policy.Status.Violations = violations[:min(len(violations), mostViolations)], nil
+	for _, v := range violations {
+		policy.Status.Violations = append(policy.Status.Violations, v.PolicyViolation)
+	}
+	err := base.PatchStatus(ctx, r.Client, before, policy)
+	if err == nil {
+		r.recordNew(policy, before.Status.Violations, violations)
+	}
+	return queue.Result(progress.RequeueAfter(now), err)
+}
+
+// recordNew gives an event to each object with a new violation, where its team can see it, and one to the policy.
+func (r *Reconciler) recordNew(policy *infrav1alpha1.OpenStackAccessPolicy, known []infrav1alpha1.PolicyViolation, violations []violation) {
+	violations = slices.DeleteFunc(slices.Clone(violations), func(v violation) bool { return slices.Contains(known, v.PolicyViolation) })
+	violations = slices.CompactFunc(violations, func(a, b violation) bool { return a.object == b.object })
+	for i, v := range violations {
+		action := "Audit-" + steps.Checksum(v.PolicyViolation)
+		r.Events.Record(v.object, corev1.EventTypeWarning, infrav1.PolicyViolatedEvent, action, fmt.Sprintf("OpenStackAccessPolicy %s is violated by %s", policy.Name, v.Message))
+		if i == 0 {
+			r.Events.Record(policy, corev1.EventTypeWarning, infrav1.PolicyViolatedEvent, action, fmt.Sprintf("%s %s/%s: %s", v.Kind, v.Namespace, v.Name, v.Message))
+		}
+	}
 }
 
 // addClusters adds every cluster to a policy's rollout. It leaves Open clusters

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/internal/base"
 )
 
 func TestAPolicysStatus(t *testing.T) {
@@ -55,7 +57,7 @@ func TestAPolicysStatus(t *testing.T) {
 			).Build()
 
 			key := client.ObjectKeyFromObject(policy)
-			g.Expect((&Reconciler{Client: k8s}).Reconcile(t.Context(), ctrl.Request{NamespacedName: key})).To(HaveField("RequeueAfter", want.requeue), selected)
+			g.Expect((&Reconciler{Client: k8s, Events: base.Events{Recorder: &events.FakeRecorder{}}}).Reconcile(t.Context(), ctrl.Request{NamespacedName: key})).To(HaveField("RequeueAfter", want.requeue), selected)
 			g.Expect(k8s.Get(t.Context(), key, policy)).To(Succeed())
 			var names []string
 			for _, violation := range policy.Status.Violations {

@@ -129,7 +129,7 @@ func (r *CarrierReconciler) restore(ctx context.Context, arrived, stale *infrav1
 	arrived.OwnerReferences = nil
 	setAwaitedOwners(arrived, owners)
 
-	// For this field manager, admission accepts what violates a policy, as it does for the rest of the move.
+	// For this field manager, and with the manager's verb exempt, admission accepts what violates a policy, as it does for the rest of the move.
 	mover := client.FieldOwner("clusterctl")
 	if stale.UID != "" {
 		// The older list stays if admission would refuse its replacement.

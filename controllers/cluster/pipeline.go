@@ -91,6 +91,8 @@ func (p *pipeline) securityGroupsNeed() error {
 		return nil
 	case !c.SubnetsKnown():
 		return steps.WaitFor("the subnets")
+	case c.Plan.SubnetsUndecided:
+		return steps.WaitFor("the list in force, to learn which subnets it admits; see the APIAccessEnforced condition")
 	case c.Reachable() && c.Spec.HasLoadBalancer() && c.Spec.LoadBalancer().Provider == "" && c.Balancer().Provider == "":
 		return steps.WaitFor("the load balancer, to learn its provider") // On ovn, the group holds the list.
 	}

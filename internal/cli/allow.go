@@ -191,6 +191,7 @@ func (r allowResult) describe(w io.Writer) {
 		say(w, "%s %s (%s): %s.", n.CIDR, outcome, n.Reason, map[allowlist.SkipReason]string{
 			allowlist.SkipAddressFamily: "the load balancer has no address of its family",
 			allowlist.SkipLimit:         fmt.Sprintf("the cluster is past its %d entries; revoke it, or make room", allowlist.Limit),
+			allowlist.SkipPolicy:        "a policy forbids it; revoke it, and allow narrower ranges",
 			withdrawn:                   "it expired or was revoked during the wait",
 		}[n.Reason])
 	}

@@ -105,7 +105,7 @@ func (ch *change) apply(ctx context.Context, edit func([]listEntry) ([]listEntry
 func (c *cluster) planWith(list *infrav1alpha1.OpenStackAllowList, inForce allowlist.List) allowlist.Plan {
 	var wanted []allowlist.Entry
 	for _, e := range c.entriesOn(c.spec().APIPort()) {
-		if !c.inPluginList(e) {
+		if !c.inPluginList(e) && e.Skipped != string(allowlist.SkipPolicy) {
 			wanted = append(wanted, allowlist.Entry{Prefix: e.prefix(), Source: allowlist.Source(e.Source), Name: e.Name})
 		}
 	}

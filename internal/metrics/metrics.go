@@ -28,6 +28,11 @@ var (
 		Name: "portcullis_reconciles_waiting", Help: "Objects that wait because their namespace or cloud has its share of the workers. workqueue_depth leaves them out.",
 	}, []string{"controller"})
 
+	// PolicyViolations is labelled with the policy.
+	PolicyViolations = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "portcullis_access_policy_violations", Help: "The policy's status.violationCount.",
+	}, []string{"policy"})
+
 	changeDuration = factory.NewHistogram(prometheus.HistogramOpts{
 		Name:    "portcullis_api_access_change_duration_seconds",
 		Help:    "Time from when a cluster's wanted ranges first differ from those in force until they are in force.",

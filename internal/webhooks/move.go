@@ -2,7 +2,7 @@ package webhooks
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -12,6 +12,21 @@ import (
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 )
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=openstackaccesspolicies,verbs=exempt
+
+// exemption has no namespace, so that no RoleBinding can give it.
+var exemption = authorizationv1.ResourceAttributes{Verb: infrav1alpha1.ExemptVerb, Group: infrav1alpha1.GroupVersion.Group, Resource: "openstackaccesspolicies"}
+
+const exemptionInWords = "the RBAC verb " + infrav1alpha1.ExemptVerb + " on openstackaccesspolicies, as in the ClusterRole portcullis-system-migrator"
+
+// createdByMove reports whether clusterctl is the field manager, which the API server derives from the user agent. Anyone can
+// claim that name, so it gives no right. It keeps an administrator's ordinary apply under the policy.
+func createdByMove(object metav1.Object) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "clusterctl" && entry.Operation == metav1.ManagedFieldsOperationUpdate
+	})
+}
 
 // isMove reports whether a request is part of `clusterctl move`, by a user who is exempt. It decodes only the managed
 // fields, since the object may be over its limits.
@@ -27,11 +42,5 @@ func (r reviews) isMove(ctx context.Context, req admission.Request) (bool, error
 	if err := json.Unmarshal(req.Object.Raw, &object); err != nil || !createdByMove(&metav1.ObjectMeta{ManagedFields: object.Metadata.ManagedFields}) {
 		return false, err
 	}
-	exempt, err := r.may(ctx, req.UserInfo, &authorizationv1.ResourceAttributes{
-		Verb: "exempt", Group: infrav1alpha1.GroupVersion.Group, Resource: "openstackaccesspolicies",
-	})
-	if err != nil {
-		return false, fmt.Errorf("whether you may move objects cannot be checked; try again, or check the manager's RBAC: %w", err)
-	}
-	return exempt, nil
+	return r.requesterMay(admission.NewContextWithRequest(ctx, req), exemption)
 }

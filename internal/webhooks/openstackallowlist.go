@@ -39,7 +39,11 @@ func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1
 		return nil, nil
 	}
 	now := time.Now()
-	violations, err := w.policies.check(ctx, list, sharedlists.ListRanges(old, now), sharedlists.ListRanges(list, now))
+	var before []sharedlists.Range
+	if sharedlists.SelectsNoMore(old.Spec, list.Spec) { // Otherwise, some cluster gains every entry.
+		before = sharedlists.ListRanges(old, now)
+	}
+	violations, err := w.policies.check(ctx, list, before, sharedlists.ListRanges(list, now))
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,6 @@ func (w clusterWebhook) ValidateCreate(ctx context.Context, cluster *infrav1.Ope
 	}
 	faults := slices.Concat(
 		violations,
-		checkAdoption(nil, cluster),
 		checkCluster(specPath, spec),
 		checkLimits(specPath, spec, nil, addedRangesOf(spec, infrav1.OpenStackClusterStatus{}, w.opts.ManagementCIDRs)),
 	)
@@ -68,7 +67,7 @@ func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav
 			clusterv1.ManagedByAnnotation)
 	}
 	if equality.Semantic.DeepEqual(old.Spec, cluster.Spec) {
-		return unmanaged, refusal("OpenStackCluster", cluster, checkAdoption(old, cluster))
+		return unmanaged, nil
 	}
 	before, spec := clusterspec.Of(&old.Spec), clusterspec.Of(&cluster.Spec)
 	violations, err := w.policies.check(ctx, cluster, sharedlists.ClusterRanges(before), sharedlists.ClusterRanges(spec))
@@ -79,7 +78,6 @@ func (w clusterWebhook) ValidateUpdate(ctx context.Context, old, cluster *infrav
 	automatic := addedRangesOf(spec, old.Status, w.opts.ManagementCIDRs)
 	faults := slices.Concat(
 		fresh,
-		checkAdoption(old, cluster),
 		violations,
 		checkLimits(specPath, spec, listsOf(specPath, before), automatic),
 		checkClusterChanges(specPath, old, spec),

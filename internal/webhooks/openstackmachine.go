@@ -34,17 +34,17 @@ func (machineWebhook) Default(ctx context.Context, machine *infrav1.OpenStackMac
 
 func (w machineWebhook) ValidateCreate(ctx context.Context, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
 	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, nil, machine.Spec.IdentityRef)
-	return append(unusable, machineWarnings(specPath, &machine.Spec)...), refusal("OpenStackMachine", machine, append(checkAdoption(nil, machine), checkMachine(specPath, &machine.Spec)...))
+	return append(unusable, machineWarnings(specPath, &machine.Spec)...), refusal("OpenStackMachine", machine, checkMachine(specPath, &machine.Spec))
 }
 
 func (w machineWebhook) ValidateUpdate(ctx context.Context, old, machine *infrav1.OpenStackMachine) (admission.Warnings, error) {
 	before, after := &old.Spec, &machine.Spec
 	if equality.Semantic.DeepEqual(before, after) {
-		return nil, refusal("OpenStackMachine", machine, checkAdoption(old, machine))
+		return nil, nil
 	}
 	fresh, stored := splitFaults(checkMachine(specPath, before), checkMachine(specPath, after))
 	unusable := w.references.warnOfIdentity(ctx, machine.Namespace, before.IdentityRef, after.IdentityRef)
-	return append(unusable, stored...), refusal("OpenStackMachine", machine, slices.Concat(fresh, checkAdoption(old, machine), checkMachineChanges(specPath, before, after)))
+	return append(unusable, stored...), refusal("OpenStackMachine", machine, slices.Concat(fresh, checkMachineChanges(specPath, before, after)))
 }
 
 func checkMachine(path *field.Path, spec *infrav1.OpenStackMachineSpec) field.ErrorList {

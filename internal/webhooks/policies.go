@@ -18,7 +18,8 @@ import (
 // policies checks objects against the OpenStackAccessPolicies of their namespace.
 type policies struct {
 	// live bypasses the cache, so that a policy applies as soon as it is stored.
-	live client.Reader
+	live    client.Reader
+	reviews reviews
 }
 
 // check returns the violations that an edit adds. If the edit adds no access, no policy is read, so a failing read cannot
@@ -40,24 +41,17 @@ func (p policies) check(ctx context.Context, object metav1.Object, before, after
 	return violations, nil
 }
 
-// checkCreation turns violations into warnings for an object that `clusterctl move` creates. That access is already in
-// force, and a refusal would leave the move half done.
+// checkCreation turns violations into warnings for an object that an administrator's `clusterctl move` creates. That access
+// is already in force, and a refusal would leave the move half done.
 func (p policies) checkCreation(ctx context.Context, object metav1.Object, ranges []sharedlists.Range) (field.ErrorList, admission.Warnings, error) {
 	violations, err := p.check(ctx, object, nil, ranges)
-	if createdByMove(object) {
-		return nil, asWarnings(violations, "accepted because clusterctl is moving it"), err
+	if len(violations) == 0 || !createdByMove(object) {
+		return violations, nil, err
 	}
-	return violations, nil, err
-}
-
-// createdByMove reports whether clusterctl is the field manager, which the API server derives from the user agent. Moved
-// objects have no other sign in common: the source's UID and status do not reach this webhook, and a list has no paused
-// owner. A client can fake the name, but applying a manifest does not set it, and clusterctl creates these kinds only in a
-// move.
-func createdByMove(object metav1.Object) bool {
-	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == "clusterctl" && entry.Operation == metav1.ManagedFieldsOperationUpdate
-	})
+	if exempt, err := p.reviews.requesterMay(ctx, exemption); !exempt {
+		return append(violations, forbidden(field.NewPath("metadata", "managedFields"), "a move may violate a policy only if its user has %s", exemptionInWords)...), nil, err
+	}
+	return nil, asWarnings(violations, "accepted because clusterctl is moving it"), nil
 }
 
 func (p policies) applicable(ctx context.Context, name string) ([]infrav1alpha1.OpenStackAccessPolicy, error) {

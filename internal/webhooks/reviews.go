@@ -9,10 +9,12 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
@@ -60,6 +62,18 @@ func (r reviews) may(ctx context.Context, user authenticationv1.UserInfo, action
 		Spec: authorizationv1.SubjectAccessReviewSpec{User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: action},
 	}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
+}
+
+// requesterMay reports whether the user who sent the request may do something. Its error is ready to be returned from a webhook.
+func (r reviews) requesterMay(ctx context.Context, action authorizationv1.ResourceAttributes) (allowed bool, err error) {
+	req, err := admission.RequestFromContext(ctx)
+	if err == nil {
+		allowed, err = r.may(ctx, req.UserInfo, &action)
+	}
+	if err != nil {
+		return false, apierrors.NewInternalError(fmt.Errorf("the right to %s %s cannot be checked; try again: %w", action.Verb, action.Resource, err))
+	}
+	return allowed, nil
 }
 
 func (r reviews) managerMayCreateTokens(ctx context.Context, account client.ObjectKey) (bool, error) {

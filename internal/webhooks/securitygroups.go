@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
 
@@ -143,8 +144,6 @@ func checkICMP(path *field.Path, rule infrav1.SecurityGroupRuleSpec) field.Error
 
 // opensToAll reports whether a rule lets any address connect to a TCP port.
 func opensToAll(rule infrav1.SecurityGroupRuleSpec, port int) bool {
-	prefix, err := allowlist.Parse(rule.RemoteIPPrefix)
-	anySource := len(remotes(rule)) == 0 || err == nil && prefix.Bits() == 0
-	first, last := int(ptr.Deref(rule.PortRangeMin, 0)), int(ptr.Deref(rule.PortRangeMax, 0))
-	return rule.Direction == "ingress" && anySource && protocolIs(rule, "ip", "tcp") && first <= port && (last == 0 || port <= last)
+	from, opens := clusterspec.RuleOpens(rule, port)
+	return opens && from.Bits() == 0
 }

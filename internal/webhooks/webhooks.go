@@ -48,7 +48,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	mgr = guardedManager{Manager: mgr, reviews: reviews{server: server}}
 	live, scheme, hooks := mgr.GetAPIReader(), mgr.GetScheme(), mgr.GetWebhookServer()
-	rules, refs, reviewer := policies{live: live}, references{live: live}, reviews{server: server, manager: mgr.GetConfig()}
+	refs, reviewer := references{live: live}, reviews{server: server, manager: mgr.GetConfig()}
+	rules := policies{live: live, reviews: reviewer}
 	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
 
 	// The builder can neither return warnings from a defaulter nor check an object before it is decoded.
@@ -59,11 +60,12 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		checkingTimesFirst(admission.WithValidator(scheme, allowListWebhook{policies: rules})))
 	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-clusteraccessgrant",
 		checkingTimesFirst(admission.WithValidator(scheme, grantWebhook{opts: opts, references: refs, reviews: reviewer})))
+	hooks.Register("/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackallow", admission.WithValidator(scheme, carrierWebhook{reviews: reviewer}))
 
 	return errors.Join(
-		register(mgr, &infrav1.OpenStackCluster{}, clusters),
+		register(mgr, &infrav1.OpenStackCluster{}, guardingAdoption[*infrav1.OpenStackCluster]{clusters, reviewer, clusterLeads}),
 		register(mgr, &infrav1.OpenStackClusterTemplate{}, clusterTemplateWebhook{opts: opts}),
-		register(mgr, &infrav1.OpenStackMachine{}, machines),
+		register(mgr, &infrav1.OpenStackMachine{}, guardingAdoption[*infrav1.OpenStackMachine]{machines, reviewer, machineLeads}),
 		register(mgr, &infrav1.OpenStackMachineTemplate{}, machineTemplateWebhook{}),
 		register(mgr, &infrav1alpha1.OpenStackAccessPolicy{}, accessPolicyWebhook{}),
 		register(mgr, &infrav1alpha1.OpenStackClusterIdentity{}, clusterIdentityWebhook{references: refs}),

@@ -73,6 +73,8 @@ const (
 	SkipAddressFamily SkipReason = "AddressFamily"
 	// SkipLimit is an entry that does not fit within Limit.
 	SkipLimit SkipReason = "Limit"
+	// SkipPolicy is an entry that a policy forbids.
+	SkipPolicy SkipReason = "Policy"
 )
 
 // Skipped is an entry that is left out, and why.
@@ -91,20 +93,24 @@ type Plan struct {
 // Restrict works out the list for a listener on the address vip. If vip is not
 // yet known, no family is skipped.
 //
-// Past Limit, what the cluster itself needs is kept first, then what is already
-// in force, so that an overfull list neither holds up a removal nor cuts anyone off.
-// Of the new entries, a policy's and those that replace one in force come first.
+// Past Limit, what the cluster itself needs is kept first, then the operator's ranges. Of the
+// rest, what is already in force is kept, and then what replaces that, so that an overfull
+// list neither holds up a removal nor cuts off a client in favour of a new one.
 func Restrict(wanted []Entry, vip netip.Addr, inForce List) Plan {
 	rank := func(entry Entry) int {
 		switch {
 		case entry.Source.IsAutomatic():
 			return 0
-		case inForce.has(entry.Prefix):
+		case entry.Source == Policy && inForce.has(entry.Prefix):
 			return 1
-		case entry.Source == Policy, slices.ContainsFunc(inForce.prefixes, entry.Prefix.Overlaps):
+		case entry.Source == Policy:
 			return 2
+		case inForce.has(entry.Prefix):
+			return 3
+		case slices.ContainsFunc(inForce.prefixes, entry.Prefix.Overlaps):
+			return 4
 		}
-		return 3
+		return 5
 	}
 	reachable := func(entry Entry) bool { return !vip.IsValid() || entry.Prefix.Addr().Is4() == vip.Is4() }
 

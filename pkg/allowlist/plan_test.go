@@ -109,10 +109,11 @@ func TestRestrictAccountsForEveryEntry(t *testing.T) {
 	})
 }
 
-func TestAPolicyCrowdsOutNeitherTheClusterNorWhatIsInForce(t *testing.T) {
-	listed, router := entries(allowlist.Spec, "192.0.2.7/32"), entries(allowlist.Router, "203.0.113.160/32")
+func TestAPolicyComesAfterTheClusterAndBeforeTheTenant(t *testing.T) {
+	g, listed, router := NewWithT(t), entries(allowlist.Spec, "192.0.2.7/32"), entries(allowlist.Router, "203.0.113.160/32")
 	policy := allowlist.Entries(allowlist.Policy, hosts("10.1.0.0", allowlist.Limit)...)
-	plan := allowlist.Restrict(slices.Concat(listed, policy, router), vip4, allowlist.Only(listed[0].Prefix))
-	NewWithT(t).Expect(plan.Entries).To(ContainElements(listed[0], router[0]))
-	NewWithT(t).Expect(plan.Skipped).To(And(HaveLen(2), HaveEach(HaveField("Source", allowlist.Policy))))
+	last := policy[len(policy)-1]
+	plan := allowlist.Restrict(slices.Concat(listed, policy, router), vip4, allowlist.Only(listed[0].Prefix, last.Prefix))
+	g.Expect(plan.Entries).To(ContainElements(router[0], last))
+	g.Expect(plan.Skipped).To(HaveExactElements(HaveField("Source", allowlist.Spec), HaveField("Source", allowlist.Policy)))
 }

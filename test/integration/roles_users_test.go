@@ -10,7 +10,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -31,11 +30,7 @@ var _ = Describe("The shipped roles", func() {
 		binding.Subjects, binding.RoleRef = subjectAndRole("team", "allowlist-editor")
 		Expect(k8s.Create(ctx, binding)).To(Succeed())
 
-		config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-		Expect(err).NotTo(HaveOccurred())
-		config.Impersonate.UserName = "team"
-		team, err := client.New(config, client.Options{Scheme: k8s.Scheme(), Mapper: k8s.RESTMapper()})
-		Expect(err).NotTo(HaveOccurred())
+		team := clientOf("team")
 
 		list := &infrav1alpha1.OpenStackAllowList{ObjectMeta: f.meta(), Spec: infrav1alpha1.OpenStackAllowListSpec{
 			ClusterName: f.Name, Entries: []infrav1alpha1.AllowListEntry{{DescribedRange: infrav1alpha1.DescribedRange{CIDR: bob}}},
@@ -111,7 +106,8 @@ var _ = Describe("The shipped roles", func() {
 		Entry(nil, "allowlist-editor", []string{"patch openstackallowlists", "watch openstackclusters", "watch clusters"},
 			[]string{"patch openstackclusters", "delete openstackclusters", "create openstackmachines", "patch openstackaccesspolicies"}),
 		Entry(nil, "editor", []string{"patch openstackclusters", "create openstackmachinetemplates", "patch openstackallowlists"},
-			[]string{"patch openstackaccesspolicies", "create clusteraccessgrants", "grant workloadroles"}),
+			[]string{"patch openstackaccesspolicies", "create clusteraccessgrants", "grant workloadroles", "exempt openstackaccesspolicies", "adopt openstackclusters"}),
+		Entry(nil, "migrator", []string{"exempt openstackaccesspolicies", "adopt openstackclusters", "adopt openstackmachines"}, []string{"patch openstackclusters"}),
 		Entry(nil, "granter", []string{"create clusteraccessgrants", "get openstackclusters"},
 			[]string{"grant workloadroles", "grant-cluster-wide workloadroles", "patch clusteraccessgrants/status", "patch openstackclusters"}),
 		Entry(nil, "cluster-wide-granter", []string{"create clusteraccessgrants", "grant workloadroles", "grant-cluster-wide workloadroles"},

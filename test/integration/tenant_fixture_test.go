@@ -24,13 +24,8 @@ func (f *fixture) asTenant() *tenant { return f.withRole("editor") }
 // withRole binds a shipped role, named without its prefix, to a new user in the fixture's namespace.
 func (f *fixture) withRole(role string) *tenant {
 	GinkgoHelper()
-	t := &tenant{fixture: f, user: role + "-of-" + f.Namespace}
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	Expect(err).NotTo(HaveOccurred())
-	config.QPS, config.Impersonate.UserName = -1, t.user
-	t.Client, err = client.New(config, client.Options{Scheme: k8s.Scheme(), Mapper: k8s.RESTMapper()})
-	Expect(err).NotTo(HaveOccurred())
-
+	user := role + "-of-" + f.Namespace
+	t := &tenant{Client: clientOf(user), fixture: f, user: user}
 	Expect(k8s.Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: t.user},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: t.user}},
@@ -38,6 +33,16 @@ func (f *fixture) withRole(role string) *tenant {
 	})).To(Succeed())
 	Eventually(func() error { return t.List(ctx, &infrav1.OpenStackClusterList{}, client.InNamespace(f.Namespace)) }).Should(Succeed())
 	return t
+}
+
+func clientOf(user string) client.Client {
+	GinkgoHelper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	Expect(err).NotTo(HaveOccurred())
+	config.QPS, config.Impersonate.UserName = -1, user
+	impersonating, err := client.New(config, client.Options{Scheme: k8s.Scheme(), Mapper: k8s.RESTMapper()})
+	Expect(err).NotTo(HaveOccurred())
+	return impersonating
 }
 
 // kubectl runs the real one as the tenant.

@@ -191,3 +191,18 @@ tests:
         summary: The credentials of a/ending end within 14 days, or have ended.
         description: Without them nothing can be changed, revoked or deleted. The condition CredentialsExpiring of OpenStackCluster a/ending gives the time and the fix.
   - {eval_time: 21m, alertname: PortcullisCredentialsExpiring}
+
+- name: a violated policy alerts, and a compliant one does not
+  interval: 1m
+  input_series:
+  - {series: 'portcullis_access_policy_violations{policy="tenants"}', values: 2+0x10}
+  - {series: 'portcullis_access_policy_violations{policy="office"}', values: 0+0x10}
+  alert_rule_test:
+  - {eval_time: 4m, alertname: PortcullisPolicyViolated}
+  - eval_time: 6m
+    alertname: PortcullisPolicyViolated
+    exp_alerts:
+    - exp_labels: {severity: warning, policy: tenants}
+      exp_annotations:
+        summary: Some clusters or lists admit more than OpenStackAccessPolicy tenants allows.
+        description: The status.violations of OpenStackAccessPolicy tenants name each object and the fix.

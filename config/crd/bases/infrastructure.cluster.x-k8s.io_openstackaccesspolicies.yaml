@@ -132,13 +132,15 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               requireAllowList:
-                description: requireAllowList refuses to create an Open cluster, or
-                  to change a Restricted cluster to Open.
+                description: |-
+                  requireAllowList refuses to create an Open cluster, or to change a Restricted cluster to Open. It also refuses a range
+                  that admits everyone, such as 0.0.0.0/0, except on the gateway.
                 type: boolean
               shortestPrefix:
                 description: |-
                   shortestPrefix refuses a new range that is wider than this. It applies to the lists of clusters, ports and enabled
-                  gateways, and to OpenStackAllowLists.
+                  gateways, and to OpenStackAllowLists. It also applies to a cluster's subnets that are public or on a shared network,
+                  and to its security group rules that open the API's port to a public range.
                 properties:
                   ipv4:
                     description: ipv4 is the shortest prefix length of an IPv4 range.

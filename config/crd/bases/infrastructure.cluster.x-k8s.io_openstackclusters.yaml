@@ -2548,6 +2548,38 @@ spec:
                       and skipped to keep status small.
                     format: int32
                     type: integer
+                  policies:
+                    description: policies are the limits of the OpenStackAccessPolicies
+                      that apply in this namespace.
+                    items:
+                      description: APIAccessPolicy is a copy of the limits of an OpenStackAccessPolicy,
+                        for tenants, who cannot read that object.
+                      properties:
+                        name:
+                          description: name is the policy's name.
+                          type: string
+                        requireAllowList:
+                          description: requireAllowList is true if the cluster may
+                            not be Open.
+                          type: boolean
+                        shortestPrefix:
+                          description: shortestPrefix is the prefix length of the
+                            widest range that is allowed, in each family.
+                          properties:
+                            ipv4:
+                              description: ipv4 is the shortest prefix length of an
+                                IPv4 range.
+                              format: int32
+                              type: integer
+                            ipv6:
+                              description: ipv6 is the shortest prefix length of an
+                                IPv6 range.
+                              format: int32
+                              type: integer
+                          type: object
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   ports:
                     description: ports are the additional ports that have a list of
                       their own.
@@ -2630,7 +2662,7 @@ spec:
                               reason:
                                 description: |-
                                   reason is AddressFamily where the load balancer has no address of the
-                                  range's family, or Limit where the list is full.
+                                  range's family, Limit where the list is full, or Policy where an OpenStackAccessPolicy forbids the range.
                                 type: string
                               source:
                                 description: |-
@@ -2668,7 +2700,7 @@ spec:
                         reason:
                           description: |-
                             reason is AddressFamily where the load balancer has no address of the
-                            range's family, or Limit where the list is full.
+                            range's family, Limit where the list is full, or Policy where an OpenStackAccessPolicy forbids the range.
                           type: string
                         source:
                           description: |-
@@ -2717,6 +2749,10 @@ spec:
                       name:
                         description: name is the network's name.
                         type: string
+                      shared:
+                        description: shared is true for a network that is shared with
+                          other projects, or external.
+                        type: boolean
                       subnets:
                         description: subnets are the subnets in use.
                         items:
@@ -3252,6 +3288,10 @@ spec:
                   name:
                     description: name is the network's name.
                     type: string
+                  shared:
+                    description: shared is true for a network that is shared with
+                      other projects, or external.
+                    type: boolean
                   subnets:
                     description: subnets are the subnets in use.
                     items:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/internal/openstack/securitygroup"
 	"github.com/portcullis-capi/portcullis/internal/outcome"
@@ -142,12 +143,12 @@ func (j *judge) sourcesOf(rule securitygroup.Rule, path path, firewall *Firewall
 	for _, member := range firewall.byGroup[rule.RemoteGroup] {
 		for _, ip := range member.FixedIPs {
 			// No private address comes in through a floating IP.
-			if host := allowlist.Host(ip.Address); (path.direct || !isPrivate(host)) && !j.isOwn(member, rule.RemoteGroup) {
+			if host := allowlist.Host(ip.Address); (path.direct || !clusterspec.IsPrivate(host)) && !j.isOwn(member, rule.RemoteGroup) {
 				add(host, fmt.Sprintf(", the address of port %s in group %s", member.ID, rule.RemoteGroup), "")
 			}
 		}
 		for _, pair := range member.Pairs {
-			if prefix, err := allowlist.Parse(pair.Range); err == nil && !isPrivate(prefix) { // A pod range is usually private.
+			if prefix, err := allowlist.Parse(pair.Range); err == nil && !clusterspec.IsPrivate(prefix) { // A pod range is usually private.
 				add(prefix, fmt.Sprintf(", an address pair of port %s in group %s", member.ID, rule.RemoteGroup), "narrow the address pair to the pods' range")
 			}
 		}

@@ -14,7 +14,10 @@ import (
 type Discovery struct {
 	// Subnets are the nodes', and BalancerSubnets the load balancer's.
 	Subnets, BalancerSubnets []netip.Prefix
-	Routers, BastionFixedIP  []netip.Prefix
+	// Unused are those subnets that the spec does not name and on which the cluster has no address.
+	// OnSharedNetwork are those of a shared or external network.
+	Unused, OnSharedNetwork []netip.Prefix
+	Routers, BastionFixedIP []netip.Prefix
 	// Management are the routers' addresses of the Cluster called ManagementCluster.
 	Management        []netip.Prefix
 	ManagementCluster string
@@ -52,7 +55,8 @@ func (p *Plan) discover(in Inputs, evidence Evidence) {
 	for i := range p.Discovered {
 		p.Discovered[i].Name = in.ManagementCluster
 	}
-	add(allowlist.Subnet, slices.Concat(in.Subnets, in.BalancerSubnets), in.Incomplete[allowlist.Subnet])
+	add(allowlist.Subnet, allowlist.Only(slices.Concat(in.Subnets, in.BalancerSubnets)...).Without(allowlist.Only(in.Unused...)), in.Incomplete[allowlist.Subnet])
+	p.Discovered, p.forbiddenSubnets, p.subnetErr = p.applyPolicies(in, evidence, p.Discovered)
 	add(allowlist.Router, in.Routers, in.Incomplete[allowlist.Router])
 	if ips := evidence.FloatingIPs; ips.Known() && in.Spec.RestrictsAnyPort() {
 		p.floating = floatingAddresses{nodes: p.nodeAddresses(ips.Value), bastion: p.bastionAddresses(ips.Value)}

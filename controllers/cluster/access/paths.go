@@ -5,22 +5,10 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/network"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
-
-// privateRanges are those that are not routed on the internet.
-var privateRanges = []netip.Prefix{
-	netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"), netip.MustParsePrefix("192.168.0.0/16"),
-	netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("169.254.0.0/16"), netip.MustParsePrefix("127.0.0.0/8"),
-	netip.MustParsePrefix("fc00::/7"), netip.MustParsePrefix("fe80::/10"),
-}
-
-func isPrivate(prefix netip.Prefix) bool {
-	return slices.ContainsFunc(privateRanges, func(private netip.Prefix) bool {
-		return private.Bits() <= prefix.Bits() && private.Contains(prefix.Addr())
-	})
-}
 
 // path is a way for a client to reach a port that no listener filters.
 type path struct {
@@ -47,7 +35,7 @@ func (j *judge) pathsTo(port *network.Port, ips []network.FloatingIP, firewall *
 			paths = append(paths, path{to: ip.Address, direct: true, how: "can be reached by whoever reaches this cluster's private API", fix: leaveGroup})
 		case !firewall.private[port.NetworkID]:
 			paths = append(paths, path{to: ip.Address, direct: true, how: "is on the shared or external network " + port.NetworkID, fix: leaveGroup})
-		case !isPrivate(allowlist.Host(ip.Address)):
+		case !clusterspec.IsPrivate(allowlist.Host(ip.Address)):
 			paths = append(paths, path{to: ip.Address, how: "has the global address " + ip.Address.String(), fix: leaveGroup})
 		}
 	}

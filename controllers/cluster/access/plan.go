@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/internal/openstack/loadbalancer"
@@ -26,6 +27,8 @@ type Inputs struct {
 	Spec clusterspec.Spec
 	// Shared are the unexpired entries of the lists and policies that select the cluster.
 	Shared []allowlist.Entry
+	// Policies are those whose limits apply to the cluster.
+	Policies []*infrav1alpha1.OpenStackAccessPolicy
 	Discovery
 	// Hosted says that the API may be served somewhere other than on the cluster's nodes.
 	Hosted bool
@@ -64,7 +67,14 @@ type Plan struct {
 	// Checksum changes whenever there may be something else to write.
 	Checksum string
 
+	// SubnetsUndecided says that Rules leaves out a subnet which the list in force, once it has been read, may show to be admitted.
+	SubnetsUndecided bool
+
 	floating floatingAddresses
+	policies []*infrav1alpha1.OpenStackAccessPolicy
+	// forbiddenSubnets are left out because of a policy, and subnetErr says so.
+	forbiddenSubnets []allowlist.Skipped
+	subnetErr        error
 }
 
 // PortPlan is the list of one port. That of an unrestricted port is Everyone, with no entries.
@@ -81,7 +91,7 @@ func NewPlan(in Inputs, evidence Evidence) Plan {
 	spec := in.Spec
 	p := Plan{
 		Subject: in.Subject, Restricted: spec.Restricted(), HasBalancer: spec.HasLoadBalancer(), ManagesGroups: spec.ManagedSecurityGroups != nil,
-		Withheld: in.Withheld, MaxAge: in.MaxAge,
+		Withheld: in.Withheld, MaxAge: in.MaxAge, policies: in.Policies,
 	}
 	// With no load balancer, and behind OVN's, the nodes see each client's own address.
 	switch provider := cmp.Or(in.Provider, spec.LoadBalancer().Provider); {
@@ -93,6 +103,7 @@ func NewPlan(in Inputs, evidence Evidence) Plan {
 	p.discover(in, evidence)
 	p.planPorts(in, evidence)
 	p.planRules(in)
+	p.SubnetsUndecided = len(p.Rules.NotAdmitted) > 0 && p.Serving && !p.knowsListInPlace(evidence)
 	if spec.RestrictsAnyPort() {
 		p.Unsupported = p.checkSupport(in)
 	}
@@ -119,8 +130,11 @@ func (p *Plan) planPorts(in Inputs, evidence Evidence) {
 	}
 	automatic := slices.Concat(allowlist.Entries(allowlist.Management, in.ManagementCIDRs...), p.Discovered)
 	restrict := func(port int, own []netip.Prefix, shared []allowlist.Entry) allowlist.Plan {
+		shared, forbidden, _ := p.applyPolicies(in, evidence, shared)
 		wanted := slices.Concat(allowlist.Entries(allowlist.Spec, own...), shared, automatic)
-		return allowlist.Restrict(wanted, p.addressFamily(in), p.listInPlace(evidence, port))
+		plan := allowlist.Restrict(wanted, p.addressFamily(in), p.listInPlace(evidence, port))
+		plan.Skipped = slices.Concat(p.forbiddenSubnets, forbidden, plan.Skipped)
+		return plan
 	}
 	for _, port := range in.Spec.Ports() {
 		own, hasOwn := byPort[port]
@@ -174,6 +188,7 @@ func (p *Plan) planRules(in Inputs) {
 	p.Rules = securitygroup.Policy{
 		APIPorts: in.Spec.Ports(), Restricted: p.Restricted, Bastion: in.Spec.HasBastion(), Subnets: in.Subnets, BalancerSubnets: in.BalancerSubnets,
 	}
+	p.Rules.NotAdmitted = allowlist.Only(slices.Concat(in.Subnets, in.BalancerSubnets)...).Without(allowlist.Only(prefixesFrom(p.Discovered, allowlist.Subnet)...))
 	if p.ManagesGroups {
 		p.Rules.Spec = *in.Spec.ManagedSecurityGroups
 	}

@@ -29,18 +29,21 @@ type Stored struct {
 	// planned is the list of the API's port, and automatic has the discovered entries of every port.
 	planned   allowlist.List
 	automatic []allowlist.Entry
+	// listed has the entries of shared lists. Some may be missing unless complete is set.
+	listed   []allowlist.Entry
+	complete bool
 }
 
 // With returns what is stored once a plan has been rendered, as far as the next plan is concerned.
 func (s Stored) With(p Plan) Stored {
-	s.automatic = p.Discovered
+	s.automatic, s.listed = p.Discovered, p.Ports[0].Entries
 	return s
 }
 
 // Parse reads what must survive a restart. Whatever status lacks is not known.
 func Parse(status *infrav1.OpenStackClusterStatus, ports []int) (Stored, Ledger) {
 	access := ptr.Deref(status.APIAccess, infrav1.APIAccessStatus{})
-	stored := Stored{open: access.Mode == infrav1.APIAccessOpen}
+	stored := Stored{open: access.Mode == infrav1.APIAccessOpen, complete: access.Omitted == 0 && len(access.Entries) > 0}
 	var planned []netip.Prefix
 	read := func(entries []infrav1.APIAccessEntry) {
 		for _, entry := range entries {
@@ -52,6 +55,8 @@ func Parse(status *infrav1.OpenStackClusterStatus, ports []int) (Stored, Ledger)
 			// A Management entry with no name came from a flag, which needs no memory.
 			if source := allowlist.Source(entry.Source); source.IsAutomatic() && (source != allowlist.Management || entry.Name != "") {
 				stored.automatic = append(stored.automatic, allowlist.Entry{Prefix: prefix, Source: source})
+			} else if source == allowlist.AllowList {
+				stored.listed = append(stored.listed, allowlist.Entry{Prefix: prefix, Source: source, Name: entry.Name})
 			}
 		}
 	}
@@ -92,7 +97,7 @@ func lastInForce(status *infrav1.OpenStackClusterStatus, port int) allowlist.Lis
 // Render writes a plan, and how far it has got, into status. The condition is the caller's to set.
 func Render(status *infrav1.OpenStackClusterStatus, p Plan, ledger Ledger, verdict Verdict) {
 	before := ptr.Deref(status.APIAccess, infrav1.APIAccessStatus{})
-	access := &infrav1.APIAccessStatus{Mode: infrav1.APIAccessOpen, ManagerLease: before.ManagerLease}
+	access := &infrav1.APIAccessStatus{Mode: infrav1.APIAccessOpen, ManagerLease: before.ManagerLease, Policies: renderPolicies(p.policies)}
 	status.APIAccess = access
 	if p.Restricted {
 		access.Mode = infrav1.APIAccessRestricted

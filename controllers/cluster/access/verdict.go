@@ -91,6 +91,9 @@ func Judge(p Plan, evidence Evidence, now time.Time) Verdict {
 	j.judgeListeners()
 	j.judgeLedger()
 	j.judgeRoom()
+	if p.subnetErr != nil && !p.SubnetsUndecided {
+		j.fault(outcome.Block(infrav1.SubnetForbiddenReason, "%w. The list leaves that subnet out, so nodes on it may be refused", p.subnetErr))
+	}
 	if p.RestrictsAnyPort() {
 		j.judgeBalancer()
 		j.judgeRuleTemplates()
@@ -140,14 +143,17 @@ func describe(api PortPlan) string {
 	if api.List.Covers(netip.PrefixFrom(netip.IPv4Unspecified(), 0)) || api.List.Covers(netip.PrefixFrom(netip.IPv6Unspecified(), 0)) {
 		message = "The list is in force, but it admits every address"
 	}
-	var skipped []string
+	skipped := map[allowlist.SkipReason][]string{}
 	for _, entry := range api.Skipped {
 		if entry.Source == allowlist.Spec || entry.Source == allowlist.AllowList {
-			skipped = append(skipped, entry.Prefix.String())
+			skipped[entry.Reason] = append(skipped[entry.Reason], entry.Prefix.String())
 		}
 	}
-	if len(skipped) > 0 {
-		message += ". The API has no address of the family of " + lookup.Some(skipped)
+	if ranges := skipped[allowlist.SkipAddressFamily]; len(ranges) > 0 {
+		message += ". The API has no address of the family of " + lookup.Some(ranges)
+	}
+	if ranges := skipped[allowlist.SkipPolicy]; len(ranges) > 0 {
+		message += ". A policy keeps out " + lookup.Some(ranges) + "; see status.apiAccess.skipped"
 	}
 	return message
 }

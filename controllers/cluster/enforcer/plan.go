@@ -32,7 +32,7 @@ type Progress struct {
 // Replan makes the plan from what the steps have found so far.
 func (e *Enforcer) Replan() {
 	e.Plan = e.Watch.Plan(access.Inputs{
-		Subject: e.subject(), Spec: e.Spec, Shared: e.Sources.Entries, Discovery: e.discovery(),
+		Subject: e.subject(), Spec: e.Spec, Shared: e.Sources.Entries, Policies: e.Sources.Policies, Discovery: e.discovery(),
 		Hosted: e.hosted(), Withheld: e.withheld(), Stored: e.stored,
 		ManagementCIDRs: e.settings.ManagementCIDRs, FilteringProviders: e.settings.FilteringProviders, MaxAge: e.maxEvidenceAge,
 	})
@@ -63,21 +63,50 @@ func (e *Enforcer) subject() access.Subject {
 }
 
 func (e *Enforcer) discovery() access.Discovery {
+	subnets, balancerSubnets := resources.Prefixes(e.Network()), resources.Prefixes(e.BalancerNetwork())
+	unused := allowlist.Only(slices.Concat(subnets, balancerSubnets)...).Without(e.usedSubnets())
 	found := access.Discovery{
-		Subnets: resources.Prefixes(e.Network()), BalancerSubnets: resources.Prefixes(e.BalancerNetwork()), Routers: Hosts(e.Status.DiscoveredRouterIPs),
+		Subnets: subnets, BalancerSubnets: balancerSubnets, Unused: unused, Routers: Hosts(e.Status.DiscoveredRouterIPs),
 		Management: Hosts(e.Sources.ManagementIPs), ManagementCluster: e.settings.ManagementCluster.String(),
 		Incomplete: map[allowlist.Source]bool{
 			allowlist.Management: e.settings.ManagementCluster.Name != "" && len(e.Sources.ManagementIPs) == 0,
-			allowlist.Subnet:     !e.SubnetsKnown(),
+			allowlist.Subnet:     !e.SubnetsKnown() || len(unused) > 0 && !e.knowsSubnetsInUse(),
 			allowlist.Router:     e.routersUnknown(),
 			allowlist.Node:       e.Nodes.Incomplete,
 		},
+	}
+	for _, network := range []infrav1.NetworkStatusWithSubnets{e.Network(), e.BalancerNetwork()} {
+		if network.Shared {
+			found.OnSharedNetwork = append(found.OnSharedNetwork, resources.Prefixes(network)...)
+		}
 	}
 	if bastion := optional.Value(e.Status.Bastion); e.Spec.HasBastion() {
 		found.BastionFixedIP = Hosts([]string{bastion.IP})
 		found.Incomplete[allowlist.Bastion] = bastion.FloatingIP == "" && e.Status.Checksums[resources.BastionStepName] == ""
 	}
 	return found
+}
+
+// usedSubnets are those that the spec names, the primary one, and those on which a node or the load balancer has
+// an address. A spec that names only a network takes all of its subnets, and whoever owns the network can add any.
+func (e *Enforcer) usedSubnets() allowlist.List {
+	addresses := append(slices.Clone(e.Nodes.Addresses), optional.Addr(e.Balancer().InternalIP))
+	var used []netip.Prefix
+	add := func(network infrav1.NetworkStatusWithSubnets, named bool) {
+		for _, subnet := range network.Subnets {
+			prefix, err := netip.ParsePrefix(subnet.CIDR)
+			if err == nil && (named || subnet.ID == e.Status.PrimarySubnetID || slices.ContainsFunc(addresses, prefix.Contains)) {
+				used = append(used, prefix)
+			}
+		}
+	}
+	add(e.Network(), e.Spec.ManagesNetwork() || len(e.Spec.Subnets) > 0)
+	add(e.BalancerNetwork(), len(e.Spec.LoadBalancer().Subnets) > 0)
+	return allowlist.Only(used...)
+}
+
+func (e *Enforcer) knowsSubnetsInUse() bool {
+	return e.Status.PrimarySubnetID != "" && !e.Nodes.Incomplete && (e.BalancerKnown() || !e.Spec.HasLoadBalancer())
 }
 
 func (e *Enforcer) routersUnknown() bool {

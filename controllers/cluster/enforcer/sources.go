@@ -24,6 +24,8 @@ type Sources struct {
 	Entries []allowlist.Entry
 	// NextExpiry is zero if none of them expires.
 	NextExpiry time.Time
+	// Policies are those whose limits apply to the cluster, by name. They are the cache's own.
+	Policies []*infrav1alpha1.OpenStackAccessPolicy
 	// ManagementIPs are the routers' addresses of --management-cluster.
 	ManagementIPs []string
 }
@@ -34,10 +36,11 @@ type Sources struct {
 // ReadSources reads a Cluster's sources from the cache. managementCluster can be zero.
 func ReadSources(ctx context.Context, cache client.Reader, cluster *clusterv1.Cluster, managementCluster client.ObjectKey) (sources Sources, err error) {
 	listed, listsErr := listEntries(ctx, cache, cluster)
-	always, policiesErr := policyEntries(ctx, cache, cluster.Namespace)
+	always, policies, policiesErr := readPolicies(ctx, cache, cluster.Namespace)
 	if err := cmp.Or(listsErr, policiesErr); err != nil {
 		return Sources{}, err
 	}
+	sources.Policies = policies
 	entries := slices.Concat(listed, always)
 	slices.SortStableFunc(entries, func(a, b allowlist.Entry) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Name, b.Name))
@@ -62,19 +65,24 @@ func listEntries(ctx context.Context, cache client.Reader, cluster *clusterv1.Cl
 	return entries, err
 }
 
-func policyEntries(ctx context.Context, cache client.Reader, namespaceName string) (entries []allowlist.Entry, err error) {
+// readPolicies returns the entries that policies add in a namespace, and the policies that have limits there.
+func readPolicies(ctx context.Context, cache client.Reader, name string) (entries []allowlist.Entry, limiting []*infrav1alpha1.OpenStackAccessPolicy, err error) {
 	policies := &infrav1alpha1.OpenStackAccessPolicyList{}
 	if err := cache.List(ctx, policies, client.UnsafeDisableDeepCopy); err != nil || len(policies.Items) == 0 {
-		return nil, err
+		return nil, nil, err
 	}
-	namespace, err := objects.Namespace(ctx, cache, namespaceName)
+	namespace, err := objects.Namespace(ctx, cache, name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, policy := range policies.Items {
 		if sharedlists.Covers(&policy, namespace) {
 			entries = append(entries, sharedlists.AlwaysAllowed(&policy)...)
 		}
+		if sharedlists.HasLimits(&policy) && sharedlists.LimitsApply(&policy, namespace) {
+			limiting = append(limiting, &policy)
+		}
 	}
-	return entries, nil
+	slices.SortFunc(limiting, func(a, b *infrav1alpha1.OpenStackAccessPolicy) int { return cmp.Compare(a.Name, b.Name) })
+	return entries, limiting, nil
 }

@@ -4,6 +4,7 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ type Nodes struct {
 	Serving, NotServing []string
 	// FixedIPs has the first address of each of those ports, by its ID.
 	FixedIPs map[string]string
+	// Addresses are the fixed IPs of all the machines.
+	Addresses []netip.Addr
 	// Incomplete says that a machine's status has yet to be rebuilt, as after a move.
 	Incomplete bool
 }
@@ -55,6 +58,11 @@ func Read(ctx context.Context, cache client.Client, cluster *infrav1.OpenStackCl
 			n.WithResources = append(n.WithResources, m.Name)
 		}
 		n.Incomplete = n.Incomplete || lacksStatus(&m)
+		for _, port := range optional.Value(m.Status.Resources).Ports {
+			for _, ip := range port.FixedIPs {
+				n.Addresses = append(n.Addresses, optional.Addr(ip.IPAddress))
+			}
+		}
 
 		primary := PrimaryPort(m.Status.Resources, optional.Value(cluster.Status.Network).ID)
 		node := nodeOf(&m, primary.ID, cluster)

@@ -37,6 +37,7 @@ type obstacle struct {
 var (
 	obstacleBadEntry     = obstacle{metav1.ConditionFalse, infrav1alpha1.InvalidEntryReason, "Admits nobody until it is fixed"}
 	obstacleLimit        = obstacle{metav1.ConditionFalse, infrav1alpha1.TooManyEntriesReason, "Over the limit of entries, so merge or remove some (see status.apiAccess.skipped)"}
+	obstacleForbidden    = obstacle{metav1.ConditionFalse, infrav1alpha1.EntryForbiddenReason, "A policy keeps out an entry, so narrow or remove it (see status.apiAccess.skipped)"}
 	obstacleOpen         = obstacle{metav1.ConditionFalse, infrav1alpha1.ClusterOpenReason, "Open to everyone, so the list has no effect until restricted is true"}
 	obstacleNotEnforced  = obstacle{metav1.ConditionFalse, infrav1alpha1.NotEnforcedReason, "Not enforced (see the APIAccessEnforced condition)"}
 	obstaclePausedBehind = obstacle{metav1.ConditionFalse, infrav1alpha1.ClusterPausedReason, "Paused, so a change or an expiry is not applied"}
@@ -49,7 +50,7 @@ var (
 	// obstacles has the False ones first, and among them those that need a person.
 	// The first that holds gives the status and the reason.
 	obstacles = []obstacle{
-		obstacleBadEntry, obstacleLimit, obstacleOpen, obstacleNotEnforced, obstaclePausedBehind, obstacleApplying, obstacleLeftover,
+		obstacleBadEntry, obstacleLimit, obstacleForbidden, obstacleOpen, obstacleNotEnforced, obstaclePausedBehind, obstacleApplying, obstacleLeftover,
 		obstacleUnverified, obstaclePaused, obstacleRemoving,
 	}
 )
@@ -153,6 +154,8 @@ func (r *Rollout) obstacleIn(infra *infrav1.OpenStackCluster) (obstacle, bool) {
 		return obstacleApplying, true
 	case verdict.Status == metav1.ConditionFalse:
 		return obstacleNotEnforced, true
+	case !r.lags(infra) && slices.ContainsFunc(reportedOf(infra).Skipped, r.isForbidden):
+		return obstacleForbidden, true
 	case !r.lags(infra):
 		return obstacleUnverified, verdict.Status != metav1.ConditionTrue
 	case verdict.Reason == infrav1.NotManagedReason, verdict.Reason == clusterv1.DeletingReason:
@@ -162,6 +165,10 @@ func (r *Rollout) obstacleIn(infra *infrav1.OpenStackCluster) (obstacle, bool) {
 }
 
 func (r *Rollout) owns(key sharedlists.Key) bool { return key.Source == r.source && key.Name == r.name }
+
+func (r *Rollout) isForbidden(entry infrav1.SkippedAPIAccessEntry) bool {
+	return entry.Reason == string(allowlist.SkipPolicy) && r.owns(sharedlists.KeyOf(entry.APIAccessEntry))
+}
 
 // lags reports whether a selected cluster's status speaks of other entries than the wanted ones.
 func (r *Rollout) lags(infra *infrav1.OpenStackCluster) bool {
@@ -257,7 +264,7 @@ func (r *Rollout) clause(o obstacle) string {
 // NewWarnings calls warn for each obstacle that only the list's author can remove, unless the stored condition already names it.
 func (r *Rollout) NewWarnings(warn func(reason, note string)) {
 	stored := strings.Split(r.last.Message, clauseSeparator)
-	for _, o := range []obstacle{obstacleOpen, obstacleLimit} {
+	for _, o := range []obstacle{obstacleOpen, obstacleLimit, obstacleForbidden} {
 		if clause := r.clause(o); clause != "" && !slices.Contains(stored, clause) {
 			warn(o.reason, clause)
 		}

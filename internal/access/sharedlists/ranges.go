@@ -1,15 +1,20 @@
 package sharedlists
 
 import (
-	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
+	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
 	"github.com/portcullis-capi/portcullis/internal/access/clusterspec"
 	"github.com/portcullis-capi/portcullis/pkg/allowlist"
 )
@@ -24,11 +29,16 @@ type Range struct {
 
 	open   bool
 	prefix netip.Prefix
-	// port says which of a cluster's lists has the range: 0 for the main list, gatewayPort, or a port with its own list.
+	// port says which of a cluster's lists has the range: 0 for the main list, a port with its own list, or one of the constants below.
 	port int32
 }
 
-const gatewayPort = -1
+// A range can also be on the gateway's list, or get in through a subnet or a security group rule.
+const (
+	viaGateway = -1 - iota
+	viaSubnet
+	viaRule
+)
 
 // ClusterRanges returns the ranges that a cluster's spec admits. A disabled gateway admits none, so its list is checked
 // when the gateway is enabled.
@@ -50,8 +60,34 @@ func ClusterRanges(spec clusterspec.Spec) []Range {
 		add(path.Child("portAllowedCIDRs").Index(i).Child("allowedCIDRs"), own.Port, own.AllowedCIDRs)
 	}
 	if spec.HasGateway() {
-		add(field.NewPath("spec", "gateway", "allowedCIDRs"), gatewayPort, spec.Gateway.AllowedCIDRs)
+		add(field.NewPath("spec", "gateway", "allowedCIDRs"), viaGateway, spec.Gateway.AllowedCIDRs)
 	}
+	if spec.Restricted() {
+		ranges = append(ranges, indirectRanges(spec)...)
+	}
+	return ranges
+}
+
+// indirectRanges are the public ranges that can reach a Restricted API without being on its list.
+func indirectRanges(spec clusterspec.Spec) (ranges []Range) {
+	add := func(path *field.Path, via int32, prefix netip.Prefix) {
+		if prefix.IsValid() && !clusterspec.IsPrivate(prefix) {
+			ranges = append(ranges, Range{Path: path, prefix: prefix, port: via})
+		}
+	}
+	for i, subnet := range spec.ManagedSubnets {
+		prefix, _ := allowlist.Parse(subnet.CIDR)
+		add(field.NewPath("spec", "managedSubnets").Index(i).Child("cidr"), viaSubnet, prefix)
+	}
+	groups := ptr.Deref(spec.ManagedSecurityGroups, infrav1.ManagedSecurityGroups{})
+	addRules := func(name string, rules []infrav1.SecurityGroupRuleSpec) {
+		for i, rule := range rules {
+			from, _ := clusterspec.RuleOpens(rule, spec.APIPort())
+			add(field.NewPath("spec", "managedSecurityGroups", name).Index(i), viaRule, from)
+		}
+	}
+	addRules("allNodesSecurityGroupRules", groups.AllNodesSecurityGroupRules)
+	addRules("controlPlaneNodesSecurityGroupRules", groups.ControlPlaneNodesSecurityGroupRules)
 	return ranges
 }
 
@@ -68,37 +104,64 @@ func ListRanges(list *infrav1alpha1.OpenStackAllowList, now time.Time) []Range {
 }
 
 // Gained returns the ranges that an object admits after an edit, and did not admit before. Narrowing a range, or making it
-// expire sooner, gains nothing.
+// expire sooner, gains nothing. Nor do the subnets and rules of a cluster that was Open.
 func Gained(before, after []Range) []Range {
-	return slices.DeleteFunc(slices.Clone(after), func(r Range) bool { return slices.ContainsFunc(before, r.within) })
+	type key struct {
+		open   bool
+		port   int32
+		prefix netip.Prefix
+	}
+	const never = math.MaxInt64
+	end := func(r Range) int64 {
+		if r.ExpiresAt.IsZero() {
+			return never
+		}
+		return r.ExpiresAt.Unix()
+	}
+	ends := map[key]int64{}
+	for _, r := range before {
+		k := key{r.open, r.port, r.prefix}
+		ends[k] = max(ends[k], end(r))
+	}
+	return slices.DeleteFunc(slices.Clone(after), func(r Range) bool {
+		for bits := r.prefix.Bits(); bits >= 0; bits-- {
+			if ends[key{port: r.port, prefix: netip.PrefixFrom(r.prefix.Addr(), bits).Masked()}] >= end(r) {
+				return true
+			}
+		}
+		return (r.open || r.port == viaSubnet || r.port == viaRule) && ends[key{open: true}] == never
+	})
 }
 
-func (r Range) within(other Range) bool {
-	if r.open || other.open {
-		return r.open && other.open
+// SelectsNoMore reports whether a list can select only clusters that it could select before an edit.
+func SelectsNoMore(before, after infrav1alpha1.OpenStackAllowListSpec) bool {
+	if before.ClusterSelector == nil {
+		return after.ClusterSelector == nil && after.ClusterName == before.ClusterName
 	}
-	return r.port == other.port &&
-		other.prefix.Bits() <= r.prefix.Bits() && other.prefix.Contains(r.prefix.Addr()) &&
-		(other.ExpiresAt.IsZero() || !r.ExpiresAt.IsZero() && !r.ExpiresAt.After(other.ExpiresAt))
+	had, hadErr := metav1.LabelSelectorAsSelector(before.ClusterSelector)
+	has, hasErr := metav1.LabelSelectorAsSelector(after.ClusterSelector)
+	if hadErr != nil || hasErr != nil {
+		return equality.Semantic.DeepEqual(before.ClusterSelector, after.ClusterSelector)
+	}
+	required, _ := had.Requirements()
+	requires, _ := has.Requirements()
+	byKey := map[string][]labels.Requirement{}
+	for _, r := range requires {
+		byKey[r.Key()] = append(byKey[r.Key()], r)
+	}
+	return !slices.ContainsFunc(required, func(old labels.Requirement) bool {
+		return !slices.ContainsFunc(byKey[old.Key()], func(r labels.Requirement) bool { return implies(r, old) })
+	})
 }
 
-// Violations returns an error, with its fix, for each range that a policy forbids.
-func Violations(policy *infrav1alpha1.OpenStackAccessPolicy, ranges []Range) field.ErrorList {
-	var violations field.ErrorList
-	limits := ptr.Deref(policy.Spec.ShortestPrefix, infrav1alpha1.ShortestPrefix{})
-	for _, r := range ranges {
-		shortest := int(limits.IPv6)
-		if r.prefix.Addr().Is4() {
-			shortest = int(limits.IPv4)
-		}
-		switch {
-		case r.open && policy.Spec.RequireAllowList:
-			violations = append(violations, field.Forbidden(r.Path, fmt.Sprintf(
-				"OpenStackAccessPolicy %s allows no Open cluster; list the ranges that may connect, or set restricted: true", policy.Name)))
-		case !r.open && r.prefix.Bits() < shortest:
-			violations = append(violations, field.Forbidden(r.Path, fmt.Sprintf(
-				"%s is wider than OpenStackAccessPolicy %s allows; write the ranges that need access, each /%d or narrower", r.prefix, policy.Name, shortest)))
-		}
+// implies reports whether labels that meet r always meet other, which is about the same key.
+func implies(r, other labels.Requirement) bool {
+	switch r.Operator() {
+	case selection.Equals, selection.In:
+		return !slices.ContainsFunc(r.ValuesUnsorted(), func(value string) bool { return !other.Matches(labels.Set{r.Key(): value}) })
+	case selection.NotIn:
+		return other.Operator() == selection.NotIn && r.Values().IsSuperset(other.Values())
+	default:
+		return r.Equal(other)
 	}
-	return violations
 }

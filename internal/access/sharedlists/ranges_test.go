@@ -11,7 +11,10 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/access/sharedlists"
 )
 
-const mainList = "spec.apiServerLoadBalancer.allowedCIDRs"
+const (
+	mainList     = "spec.apiServerLoadBalancer.allowedCIDRs"
+	publicSubnet = `managedSubnets: [{cidr: 128.0.0.0/2}]`
+)
 
 func allowing(ranges string) string {
 	return `apiServerLoadBalancer: {allowedCIDRs: [` + ranges + `]}, `
@@ -50,6 +53,8 @@ func TestWhatAnEditOfAClusterGains(t *testing.T) {
 		"another family":       {allowing(`"::/0"`), wide, []string{mainList + "[0]"}},
 		"a disabled gateway":   {wide, wide + gatewayOff, nil},
 		"enabling the gateway": {wide + gatewayOff, wide + gatewayOn, []string{"spec.gateway.allowedCIDRs[0]"}},
+		"a public subnet":      {wide, wide + publicSubnet, []string{"spec.managedSubnets[0].cidr"}},
+		"restricting on one":   {publicSubnet, `apiServerLoadBalancer: {restricted: true}, ` + publicSubnet, nil},
 		"the same range on a port": {
 			wide, `apiServerLoadBalancer: {allowedCIDRs: [10.0.0.0/8], portAllowedCIDRs: [{port: 8132, allowedCIDRs: [10.0.0.0/8]}]}`,
 			[]string{"spec.apiServerLoadBalancer.portAllowedCIDRs[0].allowedCIDRs[0]"},
@@ -82,7 +87,41 @@ func TestWhatAnEditOfAListGains(t *testing.T) {
 	}
 }
 
+func TestWhichEditsOfAListSelectNoMore(t *testing.T) {
+	expression := func(operator, values string) string {
+		return `clusterSelector: {matchExpressions: [{key: env, operator: ` + operator + `, values: [` + values + `]}]}`
+	}
+	const all, prod = `clusterSelector: {}`, `clusterSelector: {matchLabels: {env: prod}}`
+	for _, c := range []struct {
+		before, after string
+		noMore        bool
+	}{
+		{prod, prod, true},
+		{all, prod, true},
+		{all, `clusterName: a`, true},
+		{prod, all, false},
+		{prod, `clusterName: a`, false},
+		{`clusterName: a`, `clusterName: a`, true},
+		{`clusterName: a`, `clusterName: b`, false},
+		{`clusterName: a`, prod, false},
+		{prod, `clusterSelector: {matchLabels: {env: prod, zone: a}}`, true},
+		{expression("In", "prod, dev"), prod, true},
+		{prod, expression("In", "prod, dev"), false},
+		{expression("NotIn", "dev"), expression("NotIn", "dev, test"), true},
+		{expression("NotIn", "dev, test"), expression("NotIn", "dev"), false},
+		{expression("Exists", ""), expression("DoesNotExist", ""), false},
+		{expression("Nonsense", ""), prod, false},
+	} {
+		before, after := parse[infrav1alpha1.OpenStackAllowListSpec](t, c.before), parse[infrav1alpha1.OpenStackAllowListSpec](t, c.after)
+		NewWithT(t).Expect(sharedlists.SelectsNoMore(*before, *after)).To(Equal(c.noMore), "from %s to %s", c.before, c.after)
+	}
+}
+
 func TestViolations(t *testing.T) {
+	const rulePath = "spec.managedSecurityGroups.allNodesSecurityGroupRules[0]"
+	withRule := func(rule string) string {
+		return allowing(`192.0.2.7`) + `managedSecurityGroups: {allNodesSecurityGroupRules: [{direction: ingress, ` + rule + `}]}`
+	}
 	const limits = `shortestPrefix: {ipv4: 16, ipv6: 32}`
 	for name, c := range map[string]struct{ policy, cluster, field, words string }{
 		"no rules":                  {``, allowing(`0.0.0.0/0`), "", ""},
@@ -91,6 +130,17 @@ func TestViolations(t *testing.T) {
 		"Restricted, a list needed": {`requireAllowList: true`, allowing(`192.0.2.7`), "", ""},
 		"at the limits":             {limits, allowing(`10.0.0.0/16, "2001:db8::/32"`), "", ""},
 		"too wide for IPv4":         {limits, allowing(`192.0.2.7, 10.0.0.0/15`), mainList + "[1]", "/16 or narrower"},
+		"everyone, a list needed":   {`requireAllowList: true`, allowing(`0.0.0.0/0`), mainList + "[0]", "write the ranges"},
+		"everyone, on the gateway":  {`requireAllowList: true`, allowing(`192.0.2.7`) + `gateway: {enabled: true, allowedCIDRs: [0.0.0.0/0]}`, "", ""},
+		"a wide public subnet":      {limits, allowing(`192.0.2.7`) + publicSubnet, "spec.managedSubnets[0].cidr", "subnet 128.0.0.0/2"},
+		"a wide private subnet":     {limits, allowing(`192.0.2.7`) + `managedSubnets: [{cidr: 10.0.0.0/8}]`, "", ""},
+		"a subnet always allowed":   {limits + `, alwaysAllow: [{cidr: 128.0.0.0/1}]`, allowing(`192.0.2.7`) + publicSubnet, "", ""},
+		"a rule for anyone":         {limits, withRule(`protocol: "006"`), rulePath, "0.0.0.0/0"},
+		"a rule for any IPv6":       {limits, withRule(`etherType: IPv6`), rulePath, "::/0"},
+		"a rule for another port":   {limits, withRule(`protocol: tcp, portRangeMin: 443, portRangeMax: 443`), "", ""},
+		"a rule for UDP":            {limits, withRule(`protocol: udp`), "", ""},
+		"a rule for pods":           {limits, withRule(`remoteIPPrefix: 10.0.0.0/8`), "", ""},
+		"a rule for the nodes":      {limits, withRule(`remoteManagedGroups: [worker]`), "", ""},
 		"too wide for IPv6":         {limits, allowing(`"2001:db8::/31"`), mainList + "[0]", "/32 or narrower"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -49,11 +49,7 @@ func ProjectPorts(ctx context.Context, neutron *gophercloud.ServiceClient, proje
 
 // PrivateNetworks reports, for each visible network's ID, whether it is neither shared nor external.
 func PrivateNetworks(ctx context.Context, neutron *gophercloud.ServiceClient) (map[string]bool, error) {
-	all, err := lister[struct {
-		ID       string `json:"id"`
-		Shared   bool   `json:"shared"`
-		External bool   `json:"router:external"`
-	}]("networks")(ctx, neutron, lookup.Query{"fields": {"id", "shared", "router:external"}})
+	all, err := lister[foundNetwork]("networks")(ctx, neutron, lookup.Query{"fields": {"id", "shared", "router:external"}})
 	private := map[string]bool{}
 	for _, n := range all {
 		private[n.ID] = !n.Shared && !n.External

@@ -52,7 +52,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 		named = append(named, subnet)
 	}
 	if len(params) > 0 {
-		return networkStatus(found, named...), nil
+		return found.status(named...), nil
 	}
 
 	all, err := listSubnets(ctx, neutron, lookup.Where("network_id", found.ID))
@@ -66,7 +66,7 @@ func Resolve(ctx context.Context, neutron *gophercloud.ServiceClient, path strin
 	slices.SortFunc(all, func(a, b subnets.Subnet) int {
 		return cmp.Or(a.IPVersion-b.IPVersion, a.CreatedAt.Compare(b.CreatedAt), strings.Compare(a.ID, b.ID))
 	})
-	return networkStatus(found, all...), nil
+	return found.status(all...), nil
 }
 
 // ResolveSubnet returns the ID of the subnet that a parameter names on a network.
@@ -95,12 +95,27 @@ func ResolveExternal(ctx context.Context, neutron *gophercloud.ServiceClient, o 
 	if err != nil {
 		return nil, err
 	}
-	return &networkStatus(found).NetworkStatus, nil
+	return &found.status().NetworkStatus, nil
 }
 
-func findNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, path, kind string, query lookup.Query) (networks.Network, error) {
-	matches, err := listNetworks(ctx, neutron, query)
-	return lookup.One(path, kind, matches, err, func(n networks.Network) string { return n.Name + " " + n.ID })
+// foundNetwork is somebody else's network. gophercloud's type does not say whether one is external.
+type foundNetwork struct {
+	ID       string   `json:"id"`
+	Name     string   `json:"name"`
+	Tags     []string `json:"tags"`
+	Shared   bool     `json:"shared"`
+	External bool     `json:"router:external"`
+}
+
+func (n foundNetwork) status(on ...subnets.Subnet) *infrav1.NetworkStatusWithSubnets {
+	status := networkStatus(networks.Network{ID: n.ID, Name: n.Name, Tags: n.Tags}, on...)
+	status.Shared = n.Shared || n.External
+	return status
+}
+
+func findNetwork(ctx context.Context, neutron *gophercloud.ServiceClient, path, kind string, query lookup.Query) (foundNetwork, error) {
+	matches, err := lister[foundNetwork]("networks")(ctx, neutron, query)
+	return lookup.One(path, kind, matches, err, func(n foundNetwork) string { return n.Name + " " + n.ID })
 }
 
 func subnetQuery(param infrav1.SubnetParam) lookup.Query {

@@ -37,6 +37,8 @@ type Policy struct {
 	Bastion bool
 	// Subnets are the nodes', and BalancerSubnets the load balancer's.
 	Subnets, BalancerSubnets []netip.Prefix
+	// NotAdmitted are those of the subnets that get no rule for the API's ports.
+	NotAdmitted []netip.Prefix `json:",omitempty"`
 }
 
 // rulesFor returns the rules that a role's group should have. Some may be duplicates.
@@ -75,12 +77,13 @@ func (p Policy) rulesFor(role Role, ids IDs) []Rule {
 // a rule, which a full quota cannot block.
 func (p Policy) apiRules() []Rule {
 	var all []Rule
+	subnets := slices.DeleteFunc(slices.Concat(p.Subnets, p.BalancerSubnets), func(subnet netip.Prefix) bool { return slices.Contains(p.NotAdmitted, subnet) })
 	for i, port := range p.APIPorts {
 		api := portRule("Kubernetes API", "tcp", port, port)
 		if i > 0 {
 			api.Description = "Additional port"
 		}
-		all = append(all, fromPrefixes(api, slices.Concat(p.Subnets, p.BalancerSubnets, p.Clients[port]))...)
+		all = append(all, fromPrefixes(api, slices.Concat(subnets, p.Clients[port]))...)
 		if !p.Restricted && !slices.Contains(p.RestrictedPorts, port) {
 			all = append(all, p.fromGroups(api, "")...)
 		}
