@@ -6,9 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"maps"
 	"net/http"
-	"sync"
 	"time"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
@@ -18,12 +16,7 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
-const (
-	requestTimeout = 30 * time.Second
-	// idleLimit is how long an unused entry stays cached. It exceeds the usual sync period and token lifetime.
-	idleLimit     = 24 * time.Hour
-	sweepInterval = time.Minute
-)
+const requestTimeout = 30 * time.Second
 
 // Options are the manager's settings for every cloud.
 type Options struct {
@@ -37,18 +30,15 @@ type Options struct {
 	MaxRequests int
 }
 
-// Cache shares a Connection among all callers with the same credential. It has no size limit, so a
-// large fleet cannot evict connections that are in use.
+// Cache shares a Connection among all callers with the same credential.
 type Cache struct {
 	options Options
 	now     func() time.Time
 	limits  limits
 
-	mu          sync.Mutex
-	connections map[connectionKey]*cached[*Connection]
+	connections kept[connectionKey, Connection]
 	// Credentials that trust the same roots share their sockets.
-	transports map[trust]*cached[*guardedTransport]
-	swept      time.Time
+	transports kept[trust, guardedTransport]
 }
 
 type connectionKey struct {
@@ -68,19 +58,9 @@ type trust struct {
 	insecure bool
 }
 
-type cached[T any] struct {
-	value T
-	used  time.Time
-}
-
 // NewCache returns an empty cache.
 func NewCache(options Options) *Cache {
-	return &Cache{
-		options:     options,
-		now:         time.Now,
-		connections: map[connectionKey]*cached[*Connection]{},
-		transports:  map[trust]*cached[*guardedTransport]{},
-	}
+	return &Cache{options: options, now: time.Now}
 }
 
 // Get returns the connection for a cloud and the Secret's cacert, which may be
@@ -97,45 +77,22 @@ func (c *Cache) get(cloud clouds.Cloud, federation Federation, caCert []byte) (*
 	}
 	key := connectionKey{cloud: cloud, federation: federation, trust: trust{roots: sha256.Sum256(roots), insecure: cloud.Insecure}}
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	now := c.now()
-	c.sweep(now)
-
-	base := c.transports[key.trust]
-	if base == nil {
-		config, err := tlsConfig(roots, source, cloud.Insecure)
+	return c.connections.get(key, c.now(), func() (*Connection, error) {
+		base, err := c.transports.get(key.trust, c.now(), func() (*guardedTransport, error) {
+			config, err := tlsConfig(roots, source, cloud.Insecure)
+			if err != nil {
+				return nil, err
+			}
+			return guarded(newBaseTransport(config), c.options.Guard), nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		base = &cached[*guardedTransport]{value: guarded(newBaseTransport(config), c.options.Guard)}
-		c.transports[key.trust] = base
-	}
-	connection := c.connections[key]
-	if connection == nil {
-		connection = &cached[*Connection]{value: &Connection{
+		return &Connection{
 			cloud: cloud, federation: federation, settingNames: federation.settingNames(), view: key.view(), permitted: c.options.Permitted,
-			base: base.value, cache: c, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
-		}}
-		c.connections[key] = connection
-	}
-	base.used, connection.used = now, now
-	return connection.value, nil
-}
-
-// sweep drops idle entries and closes nothing: a caller that still has a connection can go on using
-// it, and idle sockets time out.
-func (c *Cache) sweep(now time.Time) {
-	if now.Sub(c.swept) < sweepInterval {
-		return
-	}
-	c.swept = now
-	forgetIdle(c.connections, now)
-	forgetIdle(c.transports, now)
-}
-
-func forgetIdle[K comparable, T any](entries map[K]*cached[T], now time.Time) {
-	maps.DeleteFunc(entries, func(_ K, entry *cached[T]) bool { return now.Sub(entry.used) > idleLimit })
+			base: base, cache: c, userAgent: c.options.UserAgent, timeout: requestTimeout, now: c.now,
+		}, nil
+	})
 }
 
 func tlsConfig(roots []byte, source string, insecure bool) (*tls.Config, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
@@ -189,19 +190,32 @@ var _ = Describe("The cache", func() {
 		Expect(cloud.cache.Get(cloud.parse(""), ca)).NotTo(BeIdenticalTo(first))
 	})
 
-	It("holds thousands, and forgets only the idle ones", func() {
+	It("holds thousands that are in use, and only the latest of the others", func() {
+		held := func() (count int) {
+			runtime.GC()
+			for range cloud.cache.connections.all.Range {
+				count++
+			}
+			return count
+		}
 		busy := cloud.connect("")
+		var fleet []*Connection
 		for i := range 3000 {
 			other := busy.cloud
 			other.Region = fmt.Sprint(i)
-			must(cloud.cache.Get(other, ca))
+			cloud.pass(time.Millisecond)
+			fleet = append(fleet, must(cloud.cache.Get(other, ca)))
 		}
-		for range 2 {
-			cloud.pass(idleLimit * 2 / 3)
-			Expect(cloud.connect("")).To(BeIdenticalTo(busy))
-		}
-		Expect(cloud.cache.connections).To(HaveLen(1))
-		Expect(cloud.cache.transports).To(HaveLen(1))
+		Expect(held()).To(Equal(3001))
+		Expect(cloud.cache.Get(fleet[0].cloud, ca)).To(BeIdenticalTo(fleet[0]))
+
+		clear(fleet)
+		Expect(cloud.connect("")).To(BeIdenticalTo(busy))
+		Eventually(held).Should(Equal(mostIdle))
+
+		cloud.pass(idleLimit + time.Second)
+		Expect(cloud.connect("")).To(BeIdenticalTo(busy))
+		Eventually(held).Should(Equal(1))
 	})
 
 	It("trusts the Secret's CA or the manager's, or skips the check when told to", func(ctx context.Context) {
