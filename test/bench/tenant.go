@@ -61,6 +61,12 @@ func (b *bench) revokeBesideTenant(ctx context.Context) error {
 		if err := errors.Join(
 			tenant.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: tenant.namespace}}),
 			each(ctx, tenant.createCluster),
+			// As after each cluster's first reconcile. Until then, the manager's queue does not know a cluster's cloud.
+			each(ctx, func(ctx context.Context, c *cluster) error {
+				held := tenant.credentials(c.name, nil)
+				held.Labels = map[string]string{infrav1.CredentialsLabel: ""}
+				return b.k8s.Patch(ctx, held, client.MergeFrom(tenant.credentials(c.name, nil)))
+			}),
 			sleep(ctx, onset),
 			each(ctx, func(ctx context.Context, c *cluster) error { return tenant.admitOnly(ctx, c, c.guest.Next()) }),
 			sleep(ctx, onset),
