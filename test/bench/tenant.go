@@ -58,6 +58,7 @@ func (b *bench) revokeBesideTenant(ctx context.Context) error {
 
 	name := fmt.Sprintf("beside a tenant's %d edited clusters that hang", hangingClusters)
 	if err := b.revocations(ctx, "tenant", b.clusters, name, func(ctx context.Context) (samples, error) {
+		defer release()
 		if err := errors.Join(
 			tenant.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: tenant.namespace}}),
 			each(ctx, tenant.createCluster),
@@ -82,7 +83,6 @@ func (b *bench) revokeBesideTenant(ctx context.Context) error {
 	}
 
 	return b.measure(ctx, "tenant-delete", b.clusters, func(ctx context.Context) error {
-		release()
 		return errors.Join(
 			// Before their endpoints work, so that they are never built.
 			b.k8s.DeleteAllOf(ctx, &infrav1.OpenStackCluster{}, client.InNamespace(tenant.namespace)),
