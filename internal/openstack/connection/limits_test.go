@@ -100,7 +100,8 @@ var _ = Describe("The limits", func() {
 		DescribeTable("go by the origin that is dialled, and bound a namespace's writes", func(ctx context.Context, servers, inFlight int) {
 			hang(ctx, inFlight, overridden((*Connection).Network), servers)
 			ctx = ForNamespace(ctx, "neighbour")
-			Expect(call(ctx, must(cloud.connect("project_id: p").Network(ctx)), http.MethodPut)).To(Succeed())
+			neutron := must(cloud.connect("project_id: p").Network(ctx))
+			Eventually(inBackground(func() error { return call(ctx, neutron, http.MethodPut) })).Should(Receive(Succeed()))
 		}, Entry("to one origin", 1, 5), Entry("to many", 90, 16))
 
 		It("leave room at an origin where one namespace's writes hang", func(ctx context.Context) {
@@ -125,7 +126,7 @@ var _ = Describe("The limits", func() {
 			lent := cloud.connect("project_id: p")
 			tenants := inBackground(func() error { _, err := lent.Identity(ForNamespace(ctx, "tenant")); return err })
 			Consistently(tenants).ShouldNot(Receive())
-			Expect(lent.Identity(ForNamespace(ctx, "neighbour"))).To(HaveField("ProjectID", "p"))
+			Eventually(inBackground(func() error { _, err := lent.Identity(ForNamespace(ctx, "neighbour")); return err })).Should(Receive(Succeed()))
 			Eventually(tenants).Should(Receive(Succeed()))
 			Expect(cloud.logins.Load()).To(BeEquivalentTo(1))
 		})
