@@ -33,7 +33,7 @@ var _ = Describe("A list that a move has brought ahead of its Cluster", func() {
 		Expect(k8s.Patch(ctx, carrier(), client.RawPatch(types.ApplyPatchType, fmt.Appendf(nil, `{"apiVersion": %q, "kind": "OpenStackAllow",
 			"metadata": {"name": "moved"}, "spec": {"home": "elsewhere", "list": {
 				"metadata": {"ownerReferences": [{"apiVersion": %q, "kind": "Cluster", "name": "late", "uid": ""}]},
-				"spec": {"clusterName": "demo", "entries": [{"cidr": %q}]}}}}`, infrav1alpha1.GroupVersion, clusterv1.GroupVersion, cidr)),
+				"spec": {"clusterName": "demo", "entries": [{"cidr": %q, "addedBy": "author"}]}}}}`, infrav1alpha1.GroupVersion, clusterv1.GroupVersion, cidr)),
 			client.FieldOwner("clusterctl"), client.ForceOwnership)).To(Succeed())
 	}
 	stored := func() (*infrav1alpha1.OpenStackAllowList, error) {
@@ -57,7 +57,7 @@ var _ = Describe("A list that a move has brought ahead of its Cluster", func() {
 	It("replaces an older namesake once, and then follows edits, also after the Cluster has come", func() {
 		shareEarlier(stranger)
 		arrive(bob)
-		Eventually(stored).Should(haveEntry(bob))
+		Eventually(stored).Should(And(haveEntry(bob), HaveField("Spec.Entries", HaveEach(HaveField("AddedBy", "author")))))
 		f.awaitAdmits(bob, true)
 		replaceEntries("127.0.0.4")
 		f.awaitAdmits(bob, false)
