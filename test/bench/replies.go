@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +25,8 @@ import (
 const (
 	// floodingClusters is how many send each kind of reply.
 	floodingClusters = 8
-	floodTime        = 10 * time.Second
+	// floodPatience is how long all of them may take to report a limit.
+	floodPatience = 40 * time.Second
 	// shippedLimitMiB is the memory limit in config/manager.
 	shippedLimitMiB = 512
 )
@@ -62,12 +64,28 @@ func (b *bench) memoryBesideFloods(ctx context.Context) error {
 				}
 				return b.k8s.Patch(ctx, tenant.credentials(c.name, files[c]), client.MergeFrom(tenant.credentials(c.name, nil)))
 			}),
-			sleep(ctx, floodTime),
 		); err != nil {
 			return err
 		}
-		told, err := tenant.countReason(ctx, infrav1.ReplyTooLargeReason)
-		if err != nil {
+		var told int
+		err := wait.PollUntilContextTimeout(ctx, time.Second, floodPatience, false, func(context.Context) (_ bool, err error) {
+			told, err = tenant.countReason(ctx, infrav1.ReplyTooLargeReason)
+			return told == len(tenant.clusters), err
+		})
+		if err != nil && !wait.Interrupted(err) {
+			return err
+		}
+
+		// They own nothing in any cloud, and their endpoints would never let the manager confirm that.
+		if err := errors.Join(
+			b.k8s.DeleteAllOf(ctx, &clusterv1.Cluster{}, client.InNamespace(tenant.namespace)),
+			b.k8s.DeleteAllOf(ctx, &infrav1.OpenStackCluster{}, client.InNamespace(tenant.namespace)),
+			each(ctx, func(ctx context.Context, c *cluster) error {
+				release := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
+				return client.IgnoreNotFound(b.k8s.Patch(ctx, &infrav1.OpenStackCluster{ObjectMeta: tenant.meta(c.name)}, release))
+			}),
+			b.calm(ctx),
+		); err != nil {
 			return err
 		}
 
@@ -77,20 +95,11 @@ func (b *bench) memoryBesideFloods(ctx context.Context) error {
 		if peak == 0 {
 			total.flaw = "the manager has ended, or /proc has no VmHWM"
 		}
-		if told < len(tenant.clusters)/2 {
-			growth.flaw = "too few have met a limit"
+		if told < len(tenant.clusters) {
+			growth.flaw = "not all have met a limit"
 		}
 		b.record(total, growth)
-
-		// They own nothing in any cloud, and their endpoints would never let the manager confirm that.
-		return errors.Join(
-			b.k8s.DeleteAllOf(ctx, &clusterv1.Cluster{}, client.InNamespace(tenant.namespace)),
-			b.k8s.DeleteAllOf(ctx, &infrav1.OpenStackCluster{}, client.InNamespace(tenant.namespace)),
-			each(ctx, func(ctx context.Context, c *cluster) error {
-				release := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
-				return client.IgnoreNotFound(b.k8s.Patch(ctx, &infrav1.OpenStackCluster{ObjectMeta: tenant.meta(c.name)}, release))
-			}),
-		)
+		return nil
 	})
 }
 
