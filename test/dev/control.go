@@ -15,7 +15,7 @@ import (
 
 const usage = `
   export KUBECONFIG=$PWD/` + kubeconfig + ` PATH=$PWD/` + binDir + `:$PATH
-  kubectl create secret generic cloud --from-file=` + cloudsYAML + `
+  kubectl create secret generic my-cloud --from-file=` + cloudsYAML + `
 
 The simulated cloud is named "openstack" in that file. The cluster example/demo has a real API server. To reach it through the gateway:
 
