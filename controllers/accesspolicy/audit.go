@@ -2,6 +2,7 @@ package accesspolicy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,6 +26,8 @@ import (
 type violation struct {
 	infrav1alpha1.PolicyViolation
 	object client.Object
+	// carried says that this only stands for an earlier violation, which is not known to have ended.
+	carried bool
 }
 
 // audit returns the violations in a steady order, and when an entry next expires.
@@ -38,13 +40,18 @@ func audit(
 		for _, fault := range faults {
 			violations = append(violations, violation{infrav1alpha1.PolicyViolation{
 				Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Message: fault.Field + ": " + fault.Detail,
-			}, object})
+			}, object, errors.Is(fault, errNotKnownFixed)})
+		}
+	}
+	violatedBefore := sets.New[client.ObjectKey]()
+	for _, v := range policy.Status.Violations {
+		if v.Kind == "OpenStackCluster" {
+			violatedBefore.Insert(client.ObjectKey{Namespace: v.Namespace, Name: v.Name})
 		}
 	}
 	for i := range clusters {
 		if cluster := &clusters[i]; bound.Has(cluster.Namespace) && sharedlists.HasLimits(policy) {
-			inSpec := sharedlists.Violations(policy, sharedlists.ClusterRanges(clusterspec.Of(&cluster.Spec)))
-			add("OpenStackCluster", cluster, append(inSpec, auditStatus(policy, cluster, len(inSpec) == 0)...))
+			add("OpenStackCluster", cluster, auditCluster(policy, cluster, violatedBefore.Has(client.ObjectKeyFromObject(cluster))))
 		}
 	}
 	for i := range lists {
@@ -66,38 +73,64 @@ func audit(
 
 // bypassed are the reasons of APIAccessEnforced which say that clients can get past the list.
 var bypassed = sets.New(
-	infrav1.NodeExposedReason, infrav1.NodePortsOpenReason, infrav1.LoadBalancerExposedReason,
+	infrav1.NodeExposedReason, infrav1.NodeLacksGroupReason, infrav1.NodePortsOpenReason, infrav1.LoadBalancerExposedReason,
 	infrav1.ForeignListenerReason, infrav1.EndpointMovedReason, infrav1.EnforcementUnsupportedReason,
 )
 
-// auditStatus finds what a cluster admits that its spec does not show: a subnet, a bypass,
-// or an earlier list that stays in force because the cluster is paused or not managed.
-func auditStatus(policy *infrav1alpha1.OpenStackAccessPolicy, cluster *infrav1.OpenStackCluster, specComplies bool) (faults field.ErrorList) {
-	spec, access, path := clusterspec.Of(&cluster.Spec), optional.Value(cluster.Status.APIAccess), field.NewPath("status", "apiAccess")
-	verdict := optional.Value(conditions.Get(cluster, infrav1.APIAccessEnforcedCondition))
-	if spec.Restricted() && bypassed.Has(verdict.Reason) && spec.Endpoint().Host != "" {
+var errNotKnownFixed = field.Forbidden(field.NewPath("status", "conditions"), "an earlier violation counts until the condition APIAccessEnforced is True again")
+
+// auditCluster judges a cluster's spec, and what its status shows besides. A tenant can stop the manager from checking a
+// cluster, by a pause or a wrong password. So only a verdict ends a violation: an edit of the spec does not.
+func auditCluster(policy *infrav1alpha1.OpenStackAccessPolicy, cluster *infrav1.OpenStackCluster, violatedBefore bool) field.ErrorList {
+	spec, verdict := clusterspec.Of(&cluster.Spec), optional.Value(conditions.Get(cluster, infrav1.APIAccessEnforcedCondition))
+	faults := sharedlists.Violations(policy, sharedlists.ClusterRanges(spec))
+	for _, shown := range optional.Value(cluster.Status.APIAccess).Entries {
+		if prefix, err := allowlist.Parse(shown.CIDR); err == nil && shown.Source == string(allowlist.Subnet) && othersCanUse(cluster, prefix) {
+			if why := sharedlists.Forbids(policy, allowlist.Entry{Prefix: prefix, Source: allowlist.Subnet}); why != "" {
+				faults = append(faults, field.Forbidden(field.NewPath("status", "apiAccess", "entries"), why))
+			}
+		}
+	}
+
+	inForce := verdict.Status == metav1.ConditionTrue || verdict.Reason == infrav1.TooManyEntriesReason
+	if !spec.Restricted() || spec.Endpoint().Host == "" || inForce && verdict.ObservedGeneration == cluster.Generation {
+		return faults
+	}
+	if bypassed.Has(verdict.Reason) {
 		faults = append(faults, field.Forbidden(field.NewPath("status", "conditions"),
 			fmt.Sprintf("clients can get past the list (%s); the condition APIAccessEnforced has the fix", verdict.Reason)))
 	}
+	if len(faults) == 0 && !inForce && !clusterspec.InProgress(verdict.Reason) {
+		faults = auditLastConfirmed(policy, cluster)
+	}
+	if len(faults) == 0 && violatedBefore {
+		faults = field.ErrorList{errNotKnownFixed}
+	}
+	return faults
+}
 
-	frozen := specComplies && (verdict.Reason == clusterv1.PausedReason || verdict.Reason == infrav1.NotManagedReason)
-	stays := fmt.Sprintf("this stays in force while APIAccessEnforced says %s: ", verdict.Reason)
-	if frozen && policy.Spec.RequireAllowList && access.Mode == infrav1.APIAccessOpen {
-		faults = append(faults, field.Forbidden(path.Child("mode"), stays+"the cluster is Open"))
+// auditLastConfirmed judges the lists that stay in force while a cluster's own cannot be applied.
+func auditLastConfirmed(policy *infrav1alpha1.OpenStackAccessPolicy, cluster *infrav1.OpenStackCluster) (faults field.ErrorList) {
+	const stays = "this stays in force until APIAccessEnforced is True: "
+	access, path := optional.Value(cluster.Status.APIAccess), field.NewPath("status", "apiServerLoadBalancer", "allowedCIDRs")
+	confirmed := slices.Clone(optional.Value(cluster.Status.APIServerLoadBalancer).AllowedCIDRs)
+	if len(confirmed) == 0 && cluster.Status.Ready && access.Mode != "" && policy.Spec.RequireAllowList {
+		return field.ErrorList{field.Forbidden(path, "no list has been confirmed, so the cluster may be Open until APIAccessEnforced is True")}
 	}
-	entries := slices.Clone(access.Entries)
 	for _, port := range access.Ports {
-		entries = append(entries, slices.DeleteFunc(slices.Clone(port.Entries), func(e infrav1.APIAccessEntry) bool { return e.Source != string(allowlist.Spec) })...)
+		confirmed = append(confirmed, port.AllowedCIDRs...)
 	}
-	for _, shown := range entries {
-		prefix, err := allowlist.Parse(shown.CIDR)
-		entry := allowlist.Entry{Prefix: prefix, Source: allowlist.Source(shown.Source)}
-		switch why := sharedlists.Forbids(policy, entry); {
-		case why == "", err != nil:
-		case entry.Source == allowlist.Subnet && othersCanUse(cluster, prefix):
-			faults = append(faults, field.Forbidden(path.Child("entries"), why))
-		case frozen && (entry.Source == allowlist.Spec || entry.Source == allowlist.AllowList):
-			faults = append(faults, field.Forbidden(path.Child("entries"), stays+why))
+	tenants := sets.New(confirmed...)
+	for _, entry := range access.Entries {
+		if source := allowlist.Source(entry.Source); source.IsAutomatic() || source == allowlist.Policy {
+			tenants.Delete(entry.CIDR)
+		}
+	}
+	for _, cidr := range sets.List(tenants) {
+		if prefix, err := allowlist.Parse(cidr); err == nil {
+			if why := sharedlists.Forbids(policy, allowlist.Entry{Prefix: prefix}); why != "" {
+				faults = append(faults, field.Forbidden(path, stays+why))
+			}
 		}
 	}
 	return faults

@@ -51,7 +51,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&infrav1alpha1.OpenStackAccessPolicy{}).
-		Watches(&infrav1.OpenStackCluster{}, all, base.OnChangeOf(rollout.Inputs)).
+		Watches(&infrav1.OpenStackCluster{}, all, base.OnChangeOf(func(c *infrav1.OpenStackCluster) []any {
+			return append(rollout.Inputs(c), c.Status.Network, optional.Value(c.Status.APIServerLoadBalancer).LoadBalancerNetwork)
+		})).
 		Watches(&infrav1alpha1.OpenStackAllowList{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Namespace{}, all, builder.OnlyMetadata, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
@@ -100,7 +102,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // recordNew gives an event to each object with a new violation, where its team can see it, and one to the policy.
 func (r *Reconciler) recordNew(policy *infrav1alpha1.OpenStackAccessPolicy, known []infrav1alpha1.PolicyViolation, violations []violation) {
-	violations = slices.DeleteFunc(slices.Clone(violations), func(v violation) bool { return slices.Contains(known, v.PolicyViolation) })
+	violations = slices.DeleteFunc(slices.Clone(violations), func(v violation) bool { return v.carried || slices.Contains(known, v.PolicyViolation) })
 	violations = slices.CompactFunc(violations, func(a, b violation) bool { return a.object == b.object })
 	for i, v := range violations {
 		action := "Audit-" + steps.Checksum(v.PolicyViolation)

@@ -55,7 +55,11 @@ func (p *Plan) discover(in Inputs, evidence Evidence) {
 	for i := range p.Discovered {
 		p.Discovered[i].Name = in.ManagementCluster
 	}
-	add(allowlist.Subnet, allowlist.Only(slices.Concat(in.Subnets, in.BalancerSubnets)...).Without(allowlist.Only(in.Unused...)), in.Incomplete[allowlist.Subnet])
+	// A subnet that is admitted stays so until it is known to be unused, as after an adoption, when no machine has a status yet.
+	unused := slices.DeleteFunc(slices.Clone(in.Unused), func(subnet netip.Prefix) bool {
+		return in.Incomplete[allowlist.Subnet] && p.alreadyAdmits(in, evidence, allowlist.Entry{Prefix: subnet, Source: allowlist.Subnet})
+	})
+	add(allowlist.Subnet, allowlist.Only(slices.Concat(in.Subnets, in.BalancerSubnets)...).Without(allowlist.Only(unused...)), in.Incomplete[allowlist.Subnet])
 	p.Discovered, p.forbiddenSubnets, p.subnetErr = p.applyPolicies(in, evidence, p.Discovered)
 	add(allowlist.Router, in.Routers, in.Incomplete[allowlist.Router])
 	if ips := evidence.FloatingIPs; ips.Known() && in.Spec.RestrictsAnyPort() {

@@ -58,3 +58,12 @@ func TestNoRuleIsDroppedForASubnetUntilTheListInForceIsKnown(t *testing.T) {
 	g.Expect(NewPlan(w.Inputs, Evidence{}).SubnetsUndecided).To(BeTrue())
 	g.Expect(w.plan()).To(And(HaveField("SubnetsUndecided", false), HaveField("Rules.NotAdmitted", w.Unused)))
 }
+
+func TestASubnetThatCAPOAdmittedStaysUntilItIsKnownToBeUnused(t *testing.T) {
+	g, second := NewWithT(t), prefix("10.7.0.0/24")
+	w := newWorld(func(w *world) { w.Subnets = append(w.Subnets, second) })
+	w.listeners[0].Tags, w.ledger, w.Unused = []string{string(mark)}, Ledger{}, []netip.Prefix{second}
+	g.Expect(w.plan().APIList().Covers(second)).To(BeFalse())
+	w.Incomplete = map[allowlist.Source]bool{allowlist.Subnet: true}
+	g.Expect(w.plan().APIList().Covers(second)).To(BeTrue())
+}

@@ -58,9 +58,9 @@ func Read(ctx context.Context, cache client.Client, cluster *infrav1.OpenStackCl
 			n.WithResources = append(n.WithResources, m.Name)
 		}
 		n.Incomplete = n.Incomplete || lacksStatus(&m)
-		for _, port := range optional.Value(m.Status.Resources).Ports {
-			for _, ip := range port.FixedIPs {
-				n.Addresses = append(n.Addresses, optional.Addr(ip.IPAddress))
+		for _, address := range m.Status.Addresses {
+			if address.Type == clusterv1.MachineInternalIP {
+				n.Addresses = append(n.Addresses, optional.Addr(address.Address))
 			}
 		}
 
