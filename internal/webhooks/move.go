@@ -28,9 +28,9 @@ func createdByMove(object metav1.Object) bool {
 	})
 }
 
-// isMove reports whether a request is part of `clusterctl move`, by a user who is exempt. It decodes only the managed
-// fields, since the object may be over its limits.
-func (r reviews) isMove(ctx context.Context, req admission.Request) (bool, error) {
+// claimsMove reports whether a request creates an object as clusterctl. It decodes only the managed fields, since the
+// object may be over its limits.
+func claimsMove(req admission.Request) (bool, error) {
 	var object struct {
 		Metadata struct {
 			ManagedFields []metav1.ManagedFieldsEntry `json:"managedFields"`
@@ -39,7 +39,15 @@ func (r reviews) isMove(ctx context.Context, req admission.Request) (bool, error
 	if req.Operation != admissionv1.Create {
 		return false, nil
 	}
-	if err := json.Unmarshal(req.Object.Raw, &object); err != nil || !createdByMove(&metav1.ObjectMeta{ManagedFields: object.Metadata.ManagedFields}) {
+	if err := json.Unmarshal(req.Object.Raw, &object); err != nil {
+		return false, err
+	}
+	return createdByMove(&metav1.ObjectMeta{ManagedFields: object.Metadata.ManagedFields}), nil
+}
+
+// isMove reports whether a request is part of `clusterctl move`, by a user who is exempt.
+func (r reviews) isMove(ctx context.Context, req admission.Request) (bool, error) {
+	if claimed, err := claimsMove(req); !claimed {
 		return false, err
 	}
 	return r.requesterMay(admission.NewContextWithRequest(ctx, req), exemption)

@@ -46,6 +46,9 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("making a client for reviews: %w", err)
 	}
+	// arrival puts the guard only before a move, so that the schema is the first to judge any other new cluster.
+	mgr.GetWebhookServer().Register("/arrival-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster",
+		&admission.Webhook{Handler: arrival{live: mgr.GetAPIReader(), reviews: reviews{server: server}}})
 	mgr = guardedManager{Manager: mgr, reviews: reviews{server: server}}
 	live, scheme, hooks := mgr.GetAPIReader(), mgr.GetScheme(), mgr.GetWebhookServer()
 	refs, reviewer := references{live: live}, reviews{server: server, manager: mgr.GetConfig()}

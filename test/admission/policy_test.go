@@ -135,4 +135,24 @@ var _ = Describe("A policy", func() {
 		Entry("a cluster", func() *object { return cluster(``) }, list),
 		Entry("a list", func() *object { return sharedList(`{cidr: 10.0.0.0/8}`) }, "spec.entries[0].cidr"),
 	)
+
+	DescribeTable("stops a move that would take a cluster out of it, until the namespace is labelled", func(ctx SpecContext, status string) {
+		name := stored(policy(`namespaceSelector: {matchLabels: {tier: ` + namespace + `}}, ` + rules)).GetName()
+		arriving := func(policy string) *object {
+			o := in(cluster(allowing(`192.0.2.7`)))
+			o.Object["status"] = fields(`apiAccess: {` + strings.ReplaceAll(status, "NAME", policy) + `}`)
+			return o
+		}
+		Expect(clusterctl.Create(ctx, arriving(name))).To(beRefused("metadata.namespace", name, "tier="+namespace))
+
+		By("leaving alone a copy that is no move, and a policy that the target lacks")
+		Expect(dryRun(arriving(name))).To(Succeed())
+		Expect(clusterctl.Create(ctx, arriving("absent"))).To(Succeed())
+
+		Expect(user.Update(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"tier": namespace}}})).To(Succeed())
+		Expect(clusterctl.Create(ctx, arriving(name))).To(Succeed())
+	},
+		Entry("its ranges", `entries: [{cidr: 192.0.2.128/25, source: Policy, name: NAME}]`),
+		Entry("its limits", `policies: [{name: NAME, requireAllowList: true}]`),
+	)
 })
