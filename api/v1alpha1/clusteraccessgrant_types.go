@@ -11,6 +11,7 @@ const GrantFinalizer = "clusteraccessgrant.infrastructure.cluster.x-k8s.io"
 const GrantRevokedAnnotation = "portcullis.infrastructure.cluster.x-k8s.io/revoked"
 
 // ClusterAccessGrantSpec says who may do what in a cluster, and until when.
+// +kubebuilder:pruning:PreserveUnknownFields
 type ClusterAccessGrantSpec struct {
 	// clusterName is the name of a Cluster in this namespace, which need not exist yet. It cannot be changed.
 	// +kubebuilder:validation:MinLength=1

@@ -10,8 +10,10 @@ const CompliantCondition = "Compliant"
 const ExemptVerb = "exempt"
 
 // OpenStackAccessPolicySpec has the operator's rules for some namespaces.
+// +kubebuilder:pruning:PreserveUnknownFields
 type OpenStackAccessPolicySpec struct {
 	// namespaceSelector selects the namespaces that the policy applies to. If it is absent or {}, the policy applies to all.
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
@@ -35,6 +37,7 @@ type OpenStackAccessPolicySpec struct {
 }
 
 // ShortestPrefix limits how wide a range may be. Zero is no limit.
+// +kubebuilder:pruning:PreserveUnknownFields
 type ShortestPrefix struct {
 	// ipv4 is the shortest prefix length of an IPv4 range.
 	// +kubebuilder:validation:Minimum=0

@@ -9,6 +9,7 @@ const InForceCondition = "InForce"
 
 // OpenStackAllowListSpec has ranges, and the clusters that admit them. Give
 // exactly one of clusterName and clusterSelector.
+// +kubebuilder:pruning:PreserveUnknownFields
 type OpenStackAllowListSpec struct {
 	// clusterName selects one Cluster in this namespace, by name.
 	// +kubebuilder:validation:MaxLength=253
@@ -16,6 +17,7 @@ type OpenStackAllowListSpec struct {
 	ClusterName string `json:"clusterName,omitempty"`
 
 	// clusterSelector selects Clusters in this namespace by their labels; {} selects all.
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 
@@ -27,6 +29,7 @@ type OpenStackAllowListSpec struct {
 }
 
 // DescribedRange is a range, and why it is admitted.
+// +kubebuilder:pruning:PreserveUnknownFields
 type DescribedRange struct {
 	// cidr is an address or a CIDR.
 	// +kubebuilder:validation:MaxLength=256

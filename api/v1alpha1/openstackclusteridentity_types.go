@@ -3,12 +3,14 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // OpenStackClusterIdentitySpec names a Secret, and the namespaces that may use it.
+// +kubebuilder:pruning:PreserveUnknownFields
 type OpenStackClusterIdentitySpec struct {
 	// secretRef is a Secret with the key clouds.yaml and, for a private certificate authority, the key cacert.
 	// +required
 	SecretRef SecretReference `json:"secretRef"`
 
 	// namespaceSelector selects the namespaces that may use the identity. If it is absent or {}, all may.
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }

@@ -3,6 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // OpenStackIdentityProviderSpec says where service-account tokens are exchanged for Keystone tokens.
+// +kubebuilder:pruning:PreserveUnknownFields
 type OpenStackIdentityProviderSpec struct {
 	// authURL is Keystone's HTTPS address, with or without /v3.
 	// +kubebuilder:validation:MinLength=1
@@ -45,6 +46,7 @@ type OpenStackIdentityProviderSpec struct {
 	Audience string `json:"audience"`
 
 	// namespaceSelector selects the namespaces that may use the provider. If it is absent or {}, all may.
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }

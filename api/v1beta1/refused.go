@@ -5,6 +5,9 @@ import "k8s.io/apimachinery/pkg/runtime"
 // The API server prunes unknown fields, and only some clients report that. A pruned misspelling of allowedCIDRs would
 // leave a cluster open, so the types below add such fields to the schema in order to refuse them. Each type is a named
 // field with the inline tag: controller-gen then puts its fields in the schema, while encoding/json does not.
+//
+// The v1alpha1 kinds keep their unknown keys instead, and admission refuses them all. A cluster must not: some releases of
+// Terraform's kubernetes_manifest replace an object when a value under x-kubernetes-preserve-unknown-fields changes.
 
 // RefusedClusterFields are refused in a cluster's spec.
 type RefusedClusterFields struct {
@@ -85,11 +88,11 @@ type RefusedLoadBalancerFields struct {
 	// +optional
 	SnakeCase []string `json:"allowed_cidrs,omitempty"`
 
-	// allowedCIDR is refused; write allowedCIDRs.
-	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write allowedCIDRs, as a list"
-	// +kubebuilder:validation:MaxLength=256
+	// allowedCIDR is refused; write allowedCIDRs, as a list.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
-	Singular string `json:"allowedCIDR,omitempty"`
+	Singular *runtime.RawExtension `json:"allowedCIDR,omitempty"`
 
 	// portAllowedCidrs is refused; write portAllowedCIDRs.
 	// +kubebuilder:validation:XValidation:rule="false",reason=FieldValueForbidden,message="this spelling would restrict nothing; write portAllowedCIDRs"

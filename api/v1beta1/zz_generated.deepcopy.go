@@ -1751,6 +1751,11 @@ func (in *RefusedLoadBalancerFields) DeepCopyInto(out *RefusedLoadBalancerFields
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Singular != nil {
+		in, out := &in.Singular, &out.Singular
+		*out = new(runtime.RawExtension)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.MisspeltPortAllowedCIDRs != nil {
 		in, out := &in.MisspeltPortAllowedCIDRs, &out.MisspeltPortAllowedCIDRs
 		*out = make([]runtime.RawExtension, len(*in))

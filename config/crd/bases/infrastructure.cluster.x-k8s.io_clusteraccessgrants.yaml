@@ -160,6 +160,7 @@ spec:
             - clusterName
             - subjects
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: status says whether the grant works.
             properties:

@@ -81,6 +81,7 @@ spec:
                   required:
                   - cidr
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
@@ -131,6 +132,7 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               requireAllowList:
                 description: |-
                   requireAllowList refuses to create an Open cluster, or to change a Restricted cluster to Open. It also refuses a range
@@ -155,7 +157,9 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: status says where alwaysAllow is in force, and reports violations.
             properties:

@@ -110,6 +110,7 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               entries:
                 description: entries are the ranges to admit.
                 items:
@@ -139,10 +140,12 @@ spec:
                   required:
                   - cidr
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: status says where the list is in force.
             properties:

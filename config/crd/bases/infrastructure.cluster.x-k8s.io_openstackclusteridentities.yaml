@@ -103,6 +103,7 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               secretRef:
                 description: secretRef is a Secret with the key clouds.yaml and, for
                   a private certificate authority, the key cacert.
@@ -134,6 +135,7 @@ spec:
             required:
             - secretRef
             type: object
+            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object

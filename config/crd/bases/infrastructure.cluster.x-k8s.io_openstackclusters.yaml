@@ -158,14 +158,9 @@ spec:
                       reason: FieldValueForbidden
                       rule: "false"
                   allowedCIDR:
-                    description: allowedCIDR is refused; write allowedCIDRs.
-                    maxLength: 256
-                    type: string
-                    x-kubernetes-validations:
-                    - message: this spelling would restrict nothing; write allowedCIDRs,
-                        as a list
-                      reason: FieldValueForbidden
-                      rule: "false"
+                    description: allowedCIDR is refused; write allowedCIDRs, as a
+                      list.
+                    x-kubernetes-preserve-unknown-fields: true
                   allowedCIDRS:
                     description: allowedCIDRS is refused; write allowedCIDRs.
                     items:

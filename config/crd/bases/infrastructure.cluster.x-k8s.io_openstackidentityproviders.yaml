@@ -141,6 +141,7 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               protocol:
                 default: openid
                 description: protocol is the ID of that identity provider's protocol
@@ -164,6 +165,7 @@ spec:
             - authURL
             - identityProvider
             type: object
+            x-kubernetes-preserve-unknown-fields: true
         required:
         - spec
         type: object

@@ -14,9 +14,10 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/printable"
 )
 
-// Check returns one fault for each field of a JSON object that is over its limit, or holds an unprintable character. It
-// leaves out a field that is no worse than in stored, which is nil at creation. So an object from before a limit can still
-// be edited, shortened and deleted. The cost is linear, and the work ends with the context.
+// Check returns one fault for each field of a JSON object that is over its limit, holds an unprintable character, or
+// is an unknown key of a strict object. It leaves out a field that is no worse than in stored, which is nil at creation.
+// So an object from before a limit can still be edited, shortened and deleted. The cost is linear,
+// and the work ends with the context.
 func Check(ctx context.Context, kind string, stored, object []byte) (field.ErrorList, error) {
 	byKind, err := specs()
 	if err != nil || byKind[kind] == nil || len(object) == 0 {
@@ -94,13 +95,18 @@ func (s *scan) value(ctx context.Context, n *node, path *field.Path) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if n != nil && n.refusal != "" {
+		s.note(rule{n, "refused"}, path, 1, "%s", n.refusal)
+	}
 	token, err := s.tokens.Token()
 	if err != nil {
 		return err
 	}
 	switch token := token.(type) {
 	case string:
-		if n != nil {
+		if n != nil && n.isList {
+			s.note(rule{n, "type"}, path, 1, "must be a list; write [%.64q]", token)
+		} else if n != nil {
 			s.length(rule{n, "length"}, path, token, n.limit)
 			s.characters(n, path, token)
 		}
@@ -162,6 +168,9 @@ func (s *scan) entry(ctx context.Context, n *node, path *field.Path) error {
 		err := s.tokens.Decode(&text)
 		s.length(rule{n, key}, annotationsPath.Key(key), text, maxAnnotation)
 		return err
+	case n.strict && n.fields[key] == nil:
+		s.unknown(n, path, key)
+		return s.value(ctx, nil, nil)
 	case n.each != nil:
 		s.length(rule{n, "keys"}, path, key, maxKey)
 		s.characters(n, path, key)

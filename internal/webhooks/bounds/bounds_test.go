@@ -25,7 +25,7 @@ type place struct {
 }
 
 func (p place) walk(visit func(place)) {
-	if slices.ContainsFunc(p.schema.XValidations, func(r apiextensionsv1.ValidationRule) bool { return r.Rule == "false" }) {
+	if p.node.refusal != "" || slices.ContainsFunc(p.schema.XValidations, func(r apiextensionsv1.ValidationRule) bool { return r.Rule == "false" }) {
 		return // Any value is refused here.
 	}
 	visit(p)
@@ -75,7 +75,7 @@ func TestEveryListMapAndStringOfEverySpecHasALimit(t *testing.T) {
 		kind, spec := crd.Spec.Names.Kind, crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
 		place{kind, "spec", spec, byKind[kind], func(value any) any { return map[string]any{"spec": value} }}.walk(func(p place) {
 			where, limit := kind+" "+p.path, p.node.limit
-			if ptr.Deref(p.schema.XPreserveUnknownFields, false) || p.schema.XIntOrString {
+			if ptr.Deref(p.schema.XPreserveUnknownFields, false) && !p.node.strict || p.schema.XIntOrString {
 				t.Errorf("%s is free-form; give it a type", where)
 			}
 			full, over := p.ofSize(g, limit), p.ofSize(g, limit+2)

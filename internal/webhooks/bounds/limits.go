@@ -57,10 +57,21 @@ type node struct {
 	// fields are an object's, and each is for the items of a list or the values of a map.
 	fields map[string]*node
 	each   *node
+	// strict is set for an object whose unknown keys the API server keeps, so that they can be refused.
+	strict bool
+	isList bool
+	// refusal is the description of a field with no type. It is in the schema only to be refused, whatever its value.
+	refusal string
 }
 
 func nodeOf(path string, schema *apiextensionsv1.JSONSchemaProps) *node {
-	n := &node{fields: map[string]*node{}}
+	n := &node{fields: map[string]*node{}, isList: schema.Type == "array"}
+	if ptr.Deref(schema.XPreserveUnknownFields, false) {
+		n.strict = len(schema.Properties) > 0
+		if schema.Type == "" {
+			n.refusal = schema.Description
+		}
+	}
 	n.limit = int(max(ptr.Deref(schema.MaxLength, 0), ptr.Deref(schema.MaxItems, 0), ptr.Deref(schema.MaxProperties, 0)))
 	for end, limit := range beyondSchema {
 		if strings.HasSuffix(path, end) {
