@@ -64,8 +64,8 @@ func TestLimitsOfAResource(t *testing.T) {
 		limit int
 	}{"entries": {list, resourceEntries}, "string": {text, stringBytes}, "deep": {nested, resourceDepth}, "fields": {object, resourceFields}} {
 		g := NewWithT(t)
-		g.Expect(weigh([]byte(c.make(c.limit)))).Error().NotTo(HaveOccurred(), words)
-		g.Expect(weigh([]byte(c.make(c.limit + 1)))).Error().To(MatchError(ContainSubstring(words)))
+		g.Expect(weigh([]byte(c.make(c.limit)), stringBytes)).Error().NotTo(HaveOccurred(), words)
+		g.Expect(weigh([]byte(c.make(c.limit+1)), stringBytes)).Error().To(MatchError(ContainSubstring(words)))
 	}
 }
 

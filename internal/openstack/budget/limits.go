@@ -67,7 +67,7 @@ const (
 
 // weigh checks a JSON text against the limits before it is decoded, and estimates what decoding may allocate.
 // It allocates nothing, and leaves the syntax to the decoder.
-func weigh(text []byte) (int, error) {
+func weigh(text []byte, longestString int) (int, error) {
 	var entries, containers, fields, depth int
 	var isList uint64 // One bit for each open container.
 	for i := 0; i < len(text); i++ {
@@ -79,8 +79,8 @@ func weigh(text []byte) (int, error) {
 					i++
 				}
 			}
-			if i-start-1 > stringBytes {
-				return 0, Exceeded("a string of more than %d KiB", stringBytes>>10)
+			if i-start-1 > longestString {
+				return 0, Exceeded("a string of more than %d KiB", longestString>>10)
 			}
 		case '[', '{':
 			if containers, depth, isList = containers+1, depth+1, isList<<1; depth > resourceDepth {

@@ -75,7 +75,7 @@ func (r *Reader) Release() {
 // Decode decodes one resource that has been read, and charges for the value until the account is closed.
 func (r *Reader) Decode(text []byte, into any) error {
 	r.pending = 0
-	weight, err := weigh(text)
+	weight, err := weigh(text, stringBytes)
 	if err != nil {
 		return err
 	}
@@ -94,13 +94,22 @@ func (r *Reader) Decode(text []byte, into any) error {
 
 // ReadAll reads a reply that gophercloud will decode, and charges for all that this may allocate.
 func ReadAll(ctx context.Context, body io.Reader) ([]byte, error) {
+	return readAll(ctx, body, stringBytes)
+}
+
+// ReadRefusal is ReadAll for an error's reply, whose message can be long: Nova quotes overlong user data twice.
+func ReadRefusal(ctx context.Context, body io.Reader) ([]byte, error) {
+	return readAll(ctx, body, resourceBytes)
+}
+
+func readAll(ctx context.Context, body io.Reader, longestString int) ([]byte, error) {
 	r := NewReader(ctx, body)
 	defer r.Release()
 	text, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}
-	weight, err := weigh(text)
+	weight, err := weigh(text, longestString)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,11 @@ import (
 	"github.com/portcullis-capi/portcullis/pkg/clouds"
 )
 
-const maxQuotedRunes = 300
+const (
+	maxQuotedRunes = 300
+	// maxFaultBytes is how much of a message is searched for its cause.
+	maxFaultBytes = 16 << 10
+)
 
 // Octavia and Nova relay Neutron's errors with their own status and without the error's type, so these
 // patterns also match the message.
@@ -42,6 +46,7 @@ type refusal func(status int, isJSON bool) diagnosis
 func (t *transport) translateReply(reply gophercloud.ErrUnexpectedResponseCode) error {
 	isJSON := json.Valid(reply.Body) || reply.Method == http.MethodHead
 	fault := readFault(reply.Actual, reply.Body)
+	fault.Type, fault.Message = outcome.Shorten(fault.Type, maxQuotedRunes), outcome.Shorten(fault.Message, maxFaultBytes)
 	if t.service == keystone {
 		fault.Message = knownLoginFault(fault.Message)
 	}

@@ -145,7 +145,11 @@ func (t *transport) exchange(request *http.Request, release func()) reply {
 		t.connection.backOff(t.service, response.Header)
 	}
 	defer response.Body.Close()
-	text, err := budget.ReadAll(ctx, response.Body)
+	readAll := budget.ReadAll
+	if response.StatusCode >= http.StatusBadRequest {
+		readAll = budget.ReadRefusal
+	}
+	text, err := readAll(ctx, response.Body)
 	response.Body = io.NopCloser(bytes.NewReader(text))
 	return reply{Response: response, err: err}
 }
