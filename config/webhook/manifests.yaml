@@ -151,6 +151,7 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+    - DELETE
     resources:
     - openstackaccesspolicies
   sideEffects: None
@@ -278,6 +279,7 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+    - DELETE
     resources:
     - openstackidentityproviders
   sideEffects: None

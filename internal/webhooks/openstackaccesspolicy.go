@@ -13,7 +13,7 @@ import (
 	infrav1alpha1 "github.com/portcullis-capi/portcullis/api/v1alpha1"
 )
 
-// +kubebuilder:webhook:name=validation.openstackaccesspolicy.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackaccesspolicy,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackaccesspolicies,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=validation.openstackaccesspolicy.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update;delete,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackaccesspolicy,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackaccesspolicies,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
 type accessPolicyWebhook struct {
 	allowDeletion[*infrav1alpha1.OpenStackAccessPolicy]

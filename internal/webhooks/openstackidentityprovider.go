@@ -17,7 +17,7 @@ import (
 	"github.com/portcullis-capi/portcullis/internal/openstack/connection"
 )
 
-// +kubebuilder:webhook:name=validation.openstackidentityprovider.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackidentityprovider,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackidentityproviders,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=validation.openstackidentityprovider.infrastructure.cluster.x-k8s.io,mutating=false,verbs=create;update;delete,path=/validate-infrastructure-cluster-x-k8s-io-v1alpha1-openstackidentityprovider,groups=infrastructure.cluster.x-k8s.io,versions=v1alpha1,resources=openstackidentityproviders,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,admissionReviewVersions=v1
 
 type identityProviderWebhook struct {
 	allowDeletion[*infrav1alpha1.OpenStackIdentityProvider]

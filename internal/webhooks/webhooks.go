@@ -70,9 +70,9 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		register(mgr, &infrav1.OpenStackClusterTemplate{}, clusterTemplateWebhook{opts: opts}),
 		register(mgr, &infrav1.OpenStackMachine{}, guardingAdoption[*infrav1.OpenStackMachine]{machines, reviewer, machineLeads}),
 		register(mgr, &infrav1.OpenStackMachineTemplate{}, machineTemplateWebhook{}),
-		register(mgr, &infrav1alpha1.OpenStackAccessPolicy{}, accessPolicyWebhook{}),
-		register(mgr, &infrav1alpha1.OpenStackClusterIdentity{}, clusterIdentityWebhook{references: refs}),
-		register(mgr, &infrav1alpha1.OpenStackIdentityProvider{}, identityProviderWebhook{reviews: reviewer}),
+		register(mgr, &infrav1alpha1.OpenStackAccessPolicy{}, guardingDeletion[*infrav1alpha1.OpenStackAccessPolicy]{accessPolicyWebhook{}, reviewer}),
+		register(mgr, &infrav1alpha1.OpenStackClusterIdentity{}, guardingDeletion[*infrav1alpha1.OpenStackClusterIdentity]{clusterIdentityWebhook{references: refs}, reviewer}),
+		register(mgr, &infrav1alpha1.OpenStackIdentityProvider{}, guardingDeletion[*infrav1alpha1.OpenStackIdentityProvider]{identityProviderWebhook{reviews: reviewer}, reviewer}),
 		register(mgr, &infrav1alpha1.OpenStackWorkloadIdentity{}, workloadIdentityWebhook{references: refs, reviews: reviewer}),
 		register(mgr, &corev1.Namespace{}, namespaceWebhook{live: live}),
 	)
