@@ -20,12 +20,10 @@ import (
 )
 
 // underPolicy puts the fixture's namespace under a policy that requires a list of /24s or narrower.
-func (f *fixture) underPolicy() (policy func() *infrav1alpha1.OpenStackAccessPolicy) {
+func (f *fixture) underPolicy() {
 	GinkgoHelper()
 	policystatusBind(f)
-	policy = policystatusCreate(f)
-	awaitCondition(policy, infrav1alpha1.InForceCondition, metav1.ConditionFalse, "") // The manager's cache has it.
-	return policy
+	awaitCondition(policystatusCreate(f), infrav1alpha1.InForceCondition, metav1.ConditionFalse, "") // The manager's cache has it.
 }
 
 func (f *fixture) wideList(selector map[string]string) *infrav1alpha1.OpenStackAllowList {

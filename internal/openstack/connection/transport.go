@@ -122,7 +122,7 @@ func (t *transport) read(request *http.Request) reply {
 // the caller streams it: gophercloud would read any amount, and some read errors would bypass RetryFunc.
 func (t *transport) exchange(request *http.Request, release func()) reply {
 	ctx, cancel := context.WithTimeout(request.Context(), t.connection.timeout)
-	response, err := t.connection.base.RoundTrip(request.WithContext(ctx)) //nolint:bodyclose // body closes it.
+	response, err := t.connection.base.RoundTrip(request.WithContext(ctx))
 	finish := func(err error) {
 		t.service.count(ctx, response, err)
 		cancel()
