@@ -1,4 +1,4 @@
-# Roles for people and for Prometheus. Nothing is bound to them; see docs/guides/monitoring.md.
+# Roles for people and for Prometheus. Nothing is bound to them; see docs/security.md.
 # `clusterctl delete` removes a ClusterRole only if its name begins with the
 # namespace's, as these do once they have the prefix.
 apiVersion: rbac.authorization.k8s.io/v1

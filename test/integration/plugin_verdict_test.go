@@ -16,7 +16,7 @@ import (
 	"github.com/portcullis-capi/portcullis/test/internal/simulator"
 )
 
-// newTeamFixture binds the plug-in's user to a shipped role, as docs/guides/monitoring.md shows.
+// newTeamFixture binds the plug-in's user to a shipped role, as docs/security.md shows.
 func newTeamFixture() pluginFixture {
 	GinkgoHelper()
 	awaitJudgingLeader()
