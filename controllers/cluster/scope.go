@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/portcullis-capi/portcullis/api/v1beta1"
+	"github.com/portcullis-capi/portcullis/controllers/cluster/access"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/enforcer"
 	"github.com/portcullis-capi/portcullis/controllers/cluster/resources"
 	"github.com/portcullis-capi/portcullis/controllers/internal/nodes"
@@ -92,16 +93,24 @@ func (s *scope) open(ctx context.Context) {
 	s.pipeline = newPipeline(s.Scope, s.infra, s.enforcer)
 }
 
+// firstReport is how long a new cluster's first steps may run before status is written.
+const firstReport = 10 * time.Second
+
 // cloudContext returns the context for cloud requests. It ends when there is newer work, or an entry expires, so that
 // no slow read delays a revocation. With a stale claim it has ended already, so that no request delays the correction.
 func (s *scope) cloudContext() (context.Context, context.CancelFunc) {
 	if s.staleClaim {
 		s.run.interrupt()
 	}
-	if expiry := s.enforcer.Sources.NextExpiry; !expiry.IsZero() {
-		return context.WithDeadlineCause(s.run.ctx, expiry, outcome.ErrInterrupted)
+	deadline := s.enforcer.Sources.NextExpiry
+	// Status would go on asking for a Cluster, which has come, for as long as a cloud that hangs holds up the first steps.
+	if soon := s.began.Add(firstReport); access.ConditionIn(s.stored).Reason == infrav1.WaitingForClusterReason && (deadline.IsZero() || soon.Before(deadline)) {
+		deadline = soon
 	}
-	return s.run.ctx, func() {}
+	if deadline.IsZero() {
+		return s.run.ctx, func() {}
+	}
+	return context.WithDeadlineCause(s.run.ctx, deadline, outcome.ErrInterrupted)
 }
 
 // schedule takes the time until the next step is due, and returns the time until the next reconcile.

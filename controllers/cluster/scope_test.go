@@ -45,6 +45,17 @@ func TestSchedule(t *testing.T) {
 	}
 }
 
+func TestOnlyAStatusThatAsksForAClusterCutsTheStepsShort(t *testing.T) {
+	for reason, want := range map[string]bool{infrav1.WaitingForClusterReason: true, infrav1.ApplyingReason: false} {
+		s := openScope()
+		s.run, s.stored = &run{ctx: t.Context()}, &infrav1.OpenStackClusterStatus{Conditions: []metav1.Condition{{Type: infrav1.APIAccessEnforcedCondition, Reason: reason}}}
+		ctx, done := s.cloudContext()
+		_, limited := ctx.Deadline()
+		done()
+		NewWithT(t).Expect(limited).To(Equal(want), reason)
+	}
+}
+
 func TestOnlyAClusterThatHasBuiltNothingStartsOver(t *testing.T) {
 	for reason, want := range map[string]bool{infrav1.NoMatchReason: true, infrav1.SeveralMatchesReason: true, infrav1.TransientErrorReason: false} {
 		g, c := NewWithT(t), openScope().infra
