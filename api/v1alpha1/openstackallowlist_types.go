@@ -51,7 +51,7 @@ type AllowListEntry struct {
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// addedBy is the user who added the entry, or last changed it. Admission sets it and ignores what a client writes, so
-	// leave it out of manifests.
+	// leave it out of manifests. In a list that is applied from a manifest it then stays empty, so that the two are equal.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	AddedBy string `json:"addedBy,omitempty"`

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -68,7 +70,7 @@ func (s stamper) Handle(ctx context.Context, req admission.Request) admission.Re
 		known.Insert(entry.AddedBy)
 	}
 	response := admission.Allowed("")
-	for i, stamp := range stamps(stored, given, fmt.Sprintf("%.*s", maxAddedBy, printable.Line(req.UserInfo.Username))) {
+	for i, stamp := range stamps(stored, given, fmt.Sprintf("%.*s", maxAddedBy, printable.Line(req.UserInfo.Username)), isApplied(req.Object.Raw)) {
 		if stamp == given[i].AddedBy || given[i] == (writtenEntry{}) { // An empty entry may be null, which takes no patch.
 			continue
 		}
@@ -84,9 +86,20 @@ func (s stamper) Handle(ctx context.Context, req admission.Request) admission.Re
 	return response
 }
 
+// isApplied reports whether a list comes from a manifest, by client-side or server-side apply. entries is atomic, so with
+// a stamp it would never equal that manifest: a GitOps tool would show drift, and a second field manager would conflict.
+func isApplied(raw []byte) bool {
+	var list metav1.PartialObjectMetadata
+	return json.Unmarshal(raw, &list) == nil && (metav1.HasAnnotation(list.ObjectMeta, corev1.LastAppliedConfigAnnotation) ||
+		slices.ContainsFunc(list.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Operation == metav1.ManagedFieldsOperationApply
+		}))
+}
+
 // stamps returns each given entry's addedBy: that of a stored entry with the same content, or else the user. Each stored
 // entry is matched once. Exact matches go first, so that removing one of two equal entries leaves the right name.
-func stamps(stored, given []writtenEntry, user string) []string {
+// A new entry that names nobody stays as it is if the list is applied.
+func stamps(stored, given []writtenEntry, user string, applied bool) []string {
 	unmatched := map[writtenEntry]int{}
 	names := map[writtenEntry][]string{}
 	whole := func(content writtenEntry, name string) writtenEntry {
@@ -110,6 +123,9 @@ func stamps(stored, given []writtenEntry, user string) []string {
 	}
 	var rest []int
 	for i, entry := range given {
+		if applied && entry.AddedBy == "" {
+			result[i] = ""
+		}
 		if entry.AddedBy == "" || !take(i, entry.AddedBy) {
 			rest = append(rest, i)
 		}

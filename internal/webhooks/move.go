@@ -18,7 +18,7 @@ import (
 // exemption has no namespace, so that no RoleBinding can give it.
 var exemption = authorizationv1.ResourceAttributes{Verb: infrav1alpha1.ExemptVerb, Group: infrav1alpha1.GroupVersion.Group, Resource: "openstackaccesspolicies"}
 
-const exemptionInWords = "the RBAC verb " + infrav1alpha1.ExemptVerb + " on openstackaccesspolicies, as in the ClusterRole portcullis-system-migrator"
+const exemptionInWords = "the RBAC verb " + infrav1alpha1.ExemptVerb + " on openstackaccesspolicies, as from a ClusterRoleBinding to portcullis-system-migrator"
 
 // createdByMove reports whether clusterctl is the field manager, which the API server derives from the user agent. Anyone can
 // claim that name, so it gives no right. It keeps an administrator's ordinary apply under the policy.

@@ -47,6 +47,9 @@ func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1
 	if err != nil {
 		return nil, err
 	}
+	if len(violations) > 0 && !sharedlists.SelectsNoMore(old.Spec, list.Spec) {
+		violations = append(forbidden(specPath, "this edit lets the list select other clusters, so each of its entries must first meet the policy"), violations...)
+	}
 	fresh, stored := splitFaults(checkAllowList(old), checkAllowList(list))
 	return append(stored, allowListWarnings(old.Spec.Entries, list, now)...), refusal("OpenStackAllowList", list, append(fresh, violations...))
 }

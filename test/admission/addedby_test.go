@@ -52,7 +52,7 @@ var _ = Describe("An entry's addedBy", func() {
 			return o
 		}
 		first := apply(t.member)
-		Expect(addedBy(first)).To(HaveExactElements("member", "member"))
+		Expect(addedBy(first)).To(HaveExactElements("member", BeNil()))
 		Expect(apply(user)).To(Equal(first))
 
 		// Client-side apply sends the whole list.

@@ -52,8 +52,16 @@ var _ = Describe("A tenant who writes what is too long, forged or unprintable", 
 		}
 		list := &infrav1alpha1.OpenStackAllowList{}
 		Expect(t.Get(ctx, t.key(), list)).To(Succeed())
-		Expect(list.Spec.Entries).To(HaveEach(HaveField("AddedBy", t.user)))
+		Expect(list.Spec.Entries).To(HaveExactElements(HaveField("AddedBy", t.user), HaveField("AddedBy", "")))
 		Expect(list.Generation).To(BeEquivalentTo(1))
+
+		By("leaving addedBy out, and changing tools")
+		Expect(os.WriteFile(manifest, []byte(`# YAML, not JSON
+{apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: OpenStackAllowList,
+  metadata: {name: demo}, spec: {clusterName: demo, entries: [{cidr: 127.0.0.5}]}}`), 0o600)).To(Succeed())
+		Expect(t.kubectl("apply", "-f", manifest)).To(ContainSubstring("configured"))
+		Expect(t.kubectl("apply", "-f", manifest)).To(ContainSubstring("unchanged"))
+		Expect(t.kubectl("apply", "-f", manifest, "--server-side", "--field-manager=gitops")).To(ContainSubstring("serverside-applied"))
 	})
 
 	It("cannot store it, and what is stored already is shown escaped", func() {

@@ -87,7 +87,7 @@ var _ = Describe("A tenant under a policy", Label("tenant"), func() {
 		selecting := func(selector string) error {
 			return t.Patch(ctx, list.DeepCopy(), client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/spec/clusterSelector","value":`+selector+`}]`)), client.DryRunAll)
 		}
-		Expect(selecting(`{}`)).To(beTooWide)
+		Expect(selecting(`{}`)).To(And(beTooWide, MatchError(ContainSubstring("select other clusters"))))
 		Expect(selecting(`{"matchLabels":{"env":"old","zone":"a"}}`)).To(Succeed())
 
 		setLabel(&clusterv1.Cluster{ObjectMeta: other.meta()}, "env", `"old"`)

@@ -120,7 +120,7 @@ spec:
                     addedBy:
                       description: |-
                         addedBy is the user who added the entry, or last changed it. Admission sets it and ignores what a client writes, so
-                        leave it out of manifests.
+                        leave it out of manifests. In a list that is applied from a manifest it then stays empty, so that the two are equal.
                       maxLength: 255
                       type: string
                     cidr:

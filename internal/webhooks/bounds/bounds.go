@@ -24,8 +24,11 @@ func Check(ctx context.Context, kind string, stored, object []byte) (field.Error
 		return nil, err
 	}
 	after, err := measure(ctx, byKind[kind], object)
-	if err != nil || len(after.found) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(after.found) == 0 {
+		return checkMetadata(stored, object), nil
 	}
 	before := &scan{}
 	if len(stored) > 0 {
@@ -40,6 +43,17 @@ func Check(ctx context.Context, kind string, stored, object []byte) (field.Error
 		}
 	}
 	return faults, nil
+}
+
+// checkMetadata is for an object whose spec is in order. Annotations may hold almost anything, so it refuses only
+// the characters that JSON leaves raw and YAML forbids: one of them breaks `kubectl get -o yaml` for the whole kind.
+func checkMetadata(stored, object []byte) field.ErrorList {
+	breaksYAML := func(r rune) bool { return r >= 0x7f && r <= 0x9f && r != 0x85 || r == 0xfffe || r == 0xffff }
+	if i := bytes.IndexFunc(object, breaksYAML); i >= 0 && !bytes.ContainsFunc(stored, breaksYAML) {
+		r, _ := utf8.DecodeRune(object[i:])
+		return field.ErrorList{field.Forbidden(field.NewPath("metadata"), fmt.Sprintf("an annotation or another field holds the unprintable character %U; remove it", r))}
+	}
+	return nil
 }
 
 // rule is a limit on one part of the schema. It has no list index, because removing one item shifts the others.

@@ -105,6 +105,7 @@ func TestWhatIsOutsideTheSpecOrUnprintable(t *testing.T) {
 		annotated("kubectl.kubernetes.io/last-applied-configuration"):            nil,
 		annotated("portcullis.infrastructure.cluster.x-k8s.io/converted-fields"): nil,
 
+		`{"metadata": {"annotations": {"note": "a` + "\x7f" + `"}}}`:                              {"metadata"},
 		`{"status": {"resolved": {"ports": [` + strings.Repeat("null,", maxOtherItems) + `{}]}}}`: {"status"},
 
 		`{"spec": {"ports": [{}, {"description": "\u007f"}], "flavor": "\u202e"}}`: {"spec.ports[1].description", "spec.flavor"},
