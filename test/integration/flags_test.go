@@ -22,6 +22,7 @@ var _ = Describe("The manager", Serial, func() {
 		f := newFixtureIn(secure.NewProject(), "").withoutLoadBalancer()
 		l := f.lend(f.CloudsYAML())
 		unlabelled, elsewhere := f.sibling("unlabelled"), newFixture()
+		Expect(patchObject(l.identity, func() { l.identity.Spec.NamespaceSelector = &metav1.LabelSelector{} })).To(Succeed()) // Both may use it.
 		f.Spec.IdentityRef, elsewhere.Spec.IdentityRef = l.ref(), l.ref()
 
 		DeferCleanup(func() { Expect(mgmt.Manager.Restart(ctx)).To(Succeed()) })

@@ -140,6 +140,8 @@ var _ = Describe("Metrics", Serial, Ordered, ContinueOnFailure, func() {
 		open := newFixture().withoutLoadBalancer().build()
 		open.await(enforced, metav1.ConditionFalse, "Open")
 		Eventually(open.metric).WithArguments("portcullis_api_access_info").Should(Equal(1.0))
+		policystatusCreate(open)
+		Eventually(metricValue).WithArguments("portcullis_access_policy_violations", "policy", open.Namespace).Should(BeZero())
 
 		known := map[string]map[string][]string{}
 		for _, sample := range scrapeManager() {

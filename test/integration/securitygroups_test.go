@@ -35,7 +35,7 @@ var _ = Describe("Managed security groups", func() {
 	It("follow the real ports and address families", func() {
 		f := newFixture()
 		n := f.addUsersNetwork("dual", "10.1.0.0/24", "fd00:1::/64")
-		f.Spec.ManagedSubnets, f.Spec.Network = nil, &infrav1.NetworkParam{ID: n.id}
+		f.Spec.ManagedSubnets, f.Spec.Subnets = nil, []infrav1.SubnetParam{{ID: n.subnetIDs[0]}, {ID: n.subnetIDs[1]}}
 		f.Spec.APIServerPort = new(int32(8443))
 		f.Spec.APIServerLoadBalancer.AdditionalPorts = []int32{8132}
 		status := f.build().status()

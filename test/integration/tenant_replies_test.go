@@ -31,8 +31,9 @@ var _ = Describe("A tenant whose Secret names a server of its own", Label("tenan
 	}
 	asKeystone := func(url string) { t.setCloudsYAML(bytes.Replace(t.CloudsYAML(), []byte(t.AuthURL()), []byte(url), 1)) }
 
+	// Serial, since the race detector makes megabytes of JSON too slow to read, within a request's timeout, beside other specs.
 	for _, kind := range flood.Kinds {
-		It("gets a condition, and no resource, for "+kind.Name, func() {
+		It("gets a condition, and no resource, for "+kind.Name, Serial, func() {
 			var writes atomic.Int32
 			asNeutron(serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if r.Method != http.MethodGet {
@@ -77,7 +78,7 @@ var _ = Describe("A tenant whose Secret names a server of its own", Label("tenan
 	})
 })
 
-var _ = Describe("A tenant whose project has 5,000 servers", Label("tenant"), func() {
+var _ = Describe("A tenant whose project has 5,000 servers", Label("tenant"), Serial, func() {
 	It("is within the limits, also while its listings are replaced", func() {
 		crowded, err := simulator.Start(simulator.Options{PageSize: 100_000}) // By default, Neutron sends everything in one page.
 		Expect(err).NotTo(HaveOccurred())
