@@ -14,15 +14,15 @@ import (
 var _ = DescribeTable("The operator's objects cannot be deleted through Cluster API", func(ctx SpecContext, build func(string) *object, editor string) {
 	o := stored(build(noNamespace))
 	DeferCleanup(func(ctx SpecContext) error { return user.Delete(ctx, o) })
-	// deletion binds a new user to a ClusterRole, and tries until the API server has seen the binding.
-	deletion := func(role string) AsyncAssertion {
+	// deletion binds a new user to a ClusterRole, and returns their attempt, to repeat until the API server has seen the binding.
+	deletion := func(role string) func() error {
 		t := newTeam()
 		Expect(user.Create(ctx, &rbacv1.ClusterRoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: t.name},
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{t.group()},
 		})).To(Succeed())
-		return Eventually(func() error { return t.member.Delete(ctx, o, client.DryRunAll) }, "20s")
+		return func() error { return t.member.Delete(ctx, o, client.DryRunAll) }
 	}
 	everythingIn := func(group string) string {
 		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{GenerateName: "controller-"}, Rules: []rbacv1.PolicyRule{{
@@ -32,10 +32,10 @@ var _ = DescribeTable("The operator's objects cannot be deleted through Cluster 
 		return role.Name
 	}
 
-	deletion(everythingIn(infrav1alpha1.GroupVersion.Group)).Should(And(Satisfy(apierrors.IsForbidden), MatchError(ContainSubstring("deletecollection"))))
-	deletion(editor).Should(Succeed())
+	Eventually(deletion(everythingIn(infrav1alpha1.GroupVersion.Group)), "20s").Should(And(Satisfy(apierrors.IsForbidden), MatchError(ContainSubstring("deletecollection"))))
+	Eventually(deletion(editor), "20s").Should(Succeed())
 	By("letting the garbage collector through")
-	deletion(everythingIn("*")).Should(Succeed())
+	Eventually(deletion(everythingIn("*")), "20s").Should(Succeed())
 },
 	Entry("a policy", policy, "system-accesspolicy-editor"),
 	Entry("a cluster identity", clusterIdentity, "system-identity-editor"),
