@@ -71,8 +71,7 @@ func (r *resolution) fromClusterIdentity(ctx context.Context, key Key) (Credenti
 	found, err := r.connect(secret)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot use an identity's Secret", "identity", key.Name)
-		_, reason := outcome.Of(err)
-		err = outcome.Block(reason, "the Secret of %s gives no usable login for cloud %q; check identityRef.cloudName and region with the identity's owner. "+
+		err = outcome.Block(outcome.Reason(err), "the Secret of %s gives no usable login for cloud %q; check identityRef.cloudName and region with the identity's owner. "+
 			"The cause is in the manager's log, under \"Cannot use an identity's Secret\"", key, r.ref.CloudName)
 	}
 	return found, polledUnlessHeld(secret, err)

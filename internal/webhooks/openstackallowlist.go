@@ -40,14 +40,15 @@ func (w allowListWebhook) ValidateUpdate(ctx context.Context, old, list *infrav1
 	}
 	now := time.Now()
 	var before []sharedlists.Range
-	if sharedlists.SelectsNoMore(old.Spec, list.Spec) { // Otherwise, some cluster gains every entry.
+	selectsNoMore := sharedlists.SelectsNoMore(old.Spec, list.Spec)
+	if selectsNoMore { // Otherwise, some cluster gains every entry.
 		before = sharedlists.ListRanges(old, now)
 	}
 	violations, err := w.policies.check(ctx, list, before, sharedlists.ListRanges(list, now))
 	if err != nil {
 		return nil, err
 	}
-	if len(violations) > 0 && !sharedlists.SelectsNoMore(old.Spec, list.Spec) {
+	if len(violations) > 0 && !selectsNoMore {
 		violations = append(forbidden(specPath, "this edit lets the list select other clusters, so each of its entries must first meet the policy"), violations...)
 	}
 	fresh, stored := splitFaults(checkAllowList(old), checkAllowList(list))

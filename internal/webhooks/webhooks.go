@@ -46,12 +46,13 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("making a client for reviews: %w", err)
 	}
+	reviewer := reviews{server: server, manager: mgr.GetConfig()}
 	// arrival puts the guard only before a move, so that the schema is the first to judge any other new cluster.
 	mgr.GetWebhookServer().Register("/arrival-infrastructure-cluster-x-k8s-io-v1beta1-openstackcluster",
-		&admission.Webhook{Handler: arrival{live: mgr.GetAPIReader(), reviews: reviews{server: server}}})
-	mgr = guardedManager{Manager: mgr, reviews: reviews{server: server}}
+		&admission.Webhook{Handler: arrival{live: mgr.GetAPIReader(), reviews: reviewer}})
+	mgr = guardedManager{Manager: mgr, reviews: reviewer}
 	live, scheme, hooks := mgr.GetAPIReader(), mgr.GetScheme(), mgr.GetWebhookServer()
-	refs, reviewer := references{live: live}, reviews{server: server, manager: mgr.GetConfig()}
+	refs := references{live: live}
 	rules := policies{live: live, reviews: reviewer}
 	clusters, machines := clusterWebhook{opts: opts, policies: rules, references: refs}, machineWebhook{references: refs}
 

@@ -23,8 +23,7 @@ func Condition(conditionType string, err error) metav1.Condition {
 	if err == nil {
 		return metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: clusterv1.ReadyReason}
 	}
-	_, reason := outcome.Of(err)
-	return metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: outcome.Message(err)}
+	return metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: outcome.Reason(err), Message: outcome.Message(err)}
 }
 
 // Events records Kubernetes events.

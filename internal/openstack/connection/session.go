@@ -40,8 +40,7 @@ func (r refusedLogin) Unwrap() error { return r.error }
 // IsLoginRefused reports whether err means that the credentials will not work until someone fixes them.
 func IsLoginRefused(err error) bool {
 	_, refused := errors.AsType[refusedLogin](err)
-	_, reason := outcome.Of(err)
-	return refused || reason == infrav1.AuthenticationFailedReason
+	return refused || outcome.Reason(err) == infrav1.AuthenticationFailedReason
 }
 
 // loginFailure is the result of the latest login, if that failed.

@@ -179,7 +179,7 @@ func find(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner
 // findOwn is find for a caller that creates nothing, and so can ignore an unmarked group of the same name.
 func findOwn(ctx context.Context, neutron *gophercloud.ServiceClient, o owner.Owner, role Role, knownID string) (*Group, error) {
 	g, err := find(ctx, neutron, o, role, knownID)
-	if _, reason := outcome.Of(err); reason == infrav1.NameTakenReason {
+	if outcome.Reason(err) == infrav1.NameTakenReason {
 		err = nil
 	}
 	return g, err
